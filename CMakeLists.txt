@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+project(argocd-k8s-auth VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Kubernetes credential plugin for Argo CD, kubectl and pipelines")
+
+option(BUILD_TESTING "Build the unit tests" OFF)
+option(K8S_AUTH_WERROR "Treat compiler warnings as errors" ON)
+option(K8S_AUTH_STATIC "Link a static PIE; cmake/build-static.sh supplies the archives" OFF)
+option(K8S_AUTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(K8S_AUTH_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(K8S_AUTH_COVERAGE "Record line coverage for gcov" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Flags.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layer.cmake)
+
+# Each folder of src/ is a library, and may use only the layers that it names and theirs.
+add_layer(base LIBRARIES fmt::fmt k8s_auth_spdlog nlohmann_json::nlohmann_json Threads::Threads)
+add_layer(crypto USES base LIBRARIES OpenSSL::Crypto)
+add_layer(http USES crypto LIBRARIES PkgConfig::curl OpenSSL::SSL)
+add_layer(settings USES base LIBRARIES PkgConfig::yaml)
+add_layer(cache USES crypto)
+add_layer(kube USES settings http)
+add_layer(provider USES cache kube)
+add_layer(azure USES provider)
+add_layer(aws USES provider LIBRARIES PkgConfig::pugixml)
+add_layer(gcp USES provider)
+add_layer(argocd USES provider)
+add_layer(login USES azure aws gcp argocd)
+add_layer(doctor USES login)
+add_layer(generate USES doctor)
+add_layer(cli USES generate LIBRARIES CLI11::CLI11 DEFINES K8S_AUTH_VERSION="${PROJECT_VERSION}")
+
+add_executable(argocd-k8s-auth src/main.cpp)
+target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
+
+include(cmake/Tests.cmake)
+include(cmake/Install.cmake)

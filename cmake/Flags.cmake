@@ -1,0 +1,66 @@
+# Compiler and linker flags for every target.
+include(CheckLinkerFlag)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0) # a unity build has one file per folder
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 sees overlaps inside an optimised std::string that are not there (GCC bug 105329).
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    add_compile_options(-Wno-restrict)
+  endif()
+else()
+  # Clang's -Wconversion takes in sign changes; GCC's does not. Both get the same rule.
+  add_compile_options(-Wno-sign-conversion)
+endif()
+if(K8S_AUTH_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(CMAKE_BUILD_TYPE MATCHES "Rel")
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+                      -fstack-clash-protection -fPIE -ffunction-sections -fdata-sections)
+  add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--gc-sections)
+endif()
+
+if(K8S_AUTH_STATIC)
+  add_compile_definitions(K8S_AUTH_STATIC)
+  add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
+  add_link_options(-static-pie -s)
+  # A PIE relocates itself at every start. A packed table is a fraction of the pages to read,
+  # but glibc before 2.36 would skip it and crash.
+  include(CheckCXXSourceCompiles)
+  check_cxx_source_compiles("#include <features.h>
+                             static_assert(__GLIBC_PREREQ(2, 36));
+                             int main() {}" LIBC_UNPACKS_RELOCATIONS)
+  check_linker_flag(CXX LINKER:--fatal-warnings,-z,pack-relative-relocs LINKER_PACKS_RELOCATIONS)
+  if(LIBC_UNPACKS_RELOCATIONS AND LINKER_PACKS_RELOCATIONS)
+    add_link_options(LINKER:-z,pack-relative-relocs)
+  endif()
+elseif(CMAKE_BUILD_TYPE MATCHES "Rel")
+  add_link_options(-pie LINKER:--as-needed)
+endif()
+
+if(K8S_AUTH_SANITIZE)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(K8S_AUTH_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
+
+if(K8S_AUTH_COVERAGE)
+  add_compile_options(--coverage -fprofile-update=atomic)
+  add_link_options(--coverage)
+endif()
