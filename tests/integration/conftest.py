@@ -1,0 +1,84 @@
+"""Fixtures for every area. An area's own are in the conftest.py of its folder."""
+
+import contextlib
+import os
+import socket
+
+import pytest
+
+from standins import pki
+from standins.entra import Entra
+from standins.workload import Workload
+from support import programs
+from support.plugin import Plugin
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups, and before -m selects
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "peer" in item.fixturenames:
+            item.add_marker("peer")
+        if "cluster" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("cluster"))
+    if programs.BINARY.exists() and not programs.is_static(programs.BINARY):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("static")])
+        items[:] = [item for item in items if not item.get_closest_marker("static")]
+
+
+@pytest.fixture(scope="session")
+def lacking():
+    """`lacking("why")` skips a test that this machine cannot run. In CI, it fails the test."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def peer(lacking):
+    """`peer("kubectl")` is the path of a real program."""
+    def find(name):
+        return programs.find_peer(name) or lacking(
+            f"{name} is in neither {programs.PEERS}/bin nor the PATH")
+    return find
+
+
+@pytest.fixture(scope="session")
+def ca():
+    """The authority that `plugin` trusts: `ca.leaf()` is a certificate for a stand-in."""
+    return pki.root()
+
+
+@pytest.fixture(scope="session")
+def ca_file(ca, tmp_path_factory):
+    return ca.write(tmp_path_factory.mktemp("trust") / "ca.pem")
+
+
+@pytest.fixture(scope="session")
+def dead_port():
+    """A loopback port that refuses connections, and that nothing else can take."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture
+def plugin(tmp_path, ca_file, dead_port):
+    """Runs the binary; see support.plugin.Plugin."""
+    with contextlib.closing(Plugin(programs.BINARY, tmp_path, ca_file, dead_port)) as runner:
+        yield runner
+
+
+@pytest.fixture
+def serve():
+    """`serve(stand_in)` starts it for the length of the test, and returns it."""
+    with contextlib.ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def entra(serve, ca):
+    return serve(Entra(ca.leaf()))
+
+
+@pytest.fixture
+def workload(entra, tmp_path):
+    """An identity that `entra` accepts: `plugin("azure", env=workload.env)` logs in."""
+    return Workload(entra, tmp_path / "azure-identity-token")

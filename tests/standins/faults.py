@@ -1,0 +1,69 @@
+"""Ways for any stand-in to misbehave.
+
+    entra.script(faults.reset, faults.unavailable())   # the next two requests
+    entra.always(faults.stall)                         # all of them
+    entra.always(Reply.json({"access_token": 7}))      # a canned reply is a fault too
+"""
+
+from __future__ import annotations
+
+import socket
+import struct
+from urllib.parse import unquote_plus
+
+from standins.server import Reply, Request, StandIn
+
+
+def reset(server: StandIn, request: Request) -> None:
+    """Aborts the connection with a TCP reset."""
+    request.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+
+def stall(server: StandIn, request: Request) -> None:
+    """Never answers."""
+    server.stopped.wait()
+
+
+def drip(server: StandIn, request: Request) -> None:
+    """Sends the headers, then ten bytes a second."""
+    request.connection.sendall(Reply(headers={"Content-Length": "100000"}).encode())
+    while not server.stopped.wait(0.1):
+        request.connection.sendall(b" ")
+
+
+def endless(server: StandIn, request: Request) -> None:
+    """Sends a body with no end, at full speed."""
+    request.connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n")
+    while not server.stopped.is_set():
+        request.connection.sendall(b" " * 65536)
+
+
+def truncated(server: StandIn, request: Request) -> None:
+    """Hangs up halfway through the body of the right reply."""
+    reply = server.handle(request)
+    request.connection.sendall(reply.encode()[:-max(1, len(reply.body) // 2)])
+
+
+def echo(server: StandIn, request: Request) -> Reply:
+    """Refuses, quoting the whole request, raw and decoded, where each provider puts its message."""
+    body = request.body.decode(errors="replace")
+    text = f"{request.method} {request.target} {request.headers} {body} {unquote_plus(body)}"
+    return Reply.json({"error": "invalid_request", "error_description": text, "message": text}, 400)
+
+
+def proxy_html(status: int = 200) -> Reply:
+    """The page of a captive portal or a filtering proxy."""
+    return Reply(status, "<!DOCTYPE html>\n<html><body><h1>Access denied</h1></body></html>\n",
+                 {"Content-Type": "text/html"})
+
+
+def throttled(retry_after: int | str = 60) -> Reply:
+    return Reply(429, "Too Many Requests", {"Retry-After": str(retry_after)})
+
+
+def unavailable(status: int = 503) -> Reply:
+    return Reply(status, "The service is unavailable.", {"Content-Type": "text/plain"})
+
+
+def redirect(location: str, status: int = 307) -> Reply:
+    return Reply(status, headers={"Location": location})

@@ -1,0 +1,62 @@
+"""An HTTP proxy that leads only to other stand-ins.
+
+It lets a test check a cloud's default host name without reaching the cloud:
+
+    entra = serve(Entra(ca.leaf("login.microsoftonline.com")))
+    proxy = serve(Proxy({"login.microsoftonline.com": entra}))
+    plugin("azure", env={"HTTPS_PROXY": proxy.url, ...})
+"""
+
+from __future__ import annotations
+
+import base64
+import select
+import socket
+from typing import Mapping, Protocol
+from urllib.parse import urlsplit
+
+from standins.server import Reply, Request, StandIn
+
+
+class Destination(Protocol):
+    host: str
+    port: int
+
+
+class Proxy(StandIn):
+    """Tunnels CONNECT requests for the host names in `routes`, and refuses every other request.
+
+    With `password` ("user:secret"), it demands Basic authentication.
+    """
+
+    def __init__(self, routes: Mapping[str, Destination], password: str | None = None) -> None:
+        super().__init__()
+        self.routes = dict(routes)
+        self._password = password
+
+    @property
+    def targets(self) -> list[str]:
+        """The "host:port" of each request, refused ones included."""
+        return [request.target for request in self.requests]
+
+    def handle(self, request: Request) -> Reply:
+        if self._password is not None:
+            expected = "Basic " + base64.b64encode(self._password.encode()).decode()
+            if request.headers["Proxy-Authorization"] != expected:
+                return Reply(407, headers={"Proxy-Authenticate": 'Basic realm="proxy"'})
+        destination = self.routes.get(urlsplit("//" + request.target).hostname or "")
+        if request.method != "CONNECT" or destination is None:
+            return Reply(403, "this proxy has no such route")
+        with socket.create_connection((destination.host, destination.port)) as upstream:
+            request.connection.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
+            _relay(request.connection, upstream)
+        raise ConnectionAbortedError("the tunnel has closed")
+
+
+def _relay(client: socket.socket, upstream: socket.socket) -> None:
+    while True:
+        for source in select.select([client, upstream], [], [])[0]:
+            data = source.recv(65536)
+            if not data:
+                return
+            (upstream if source is client else client).sendall(data)
