@@ -1,0 +1,10 @@
+#pragma once
+
+#include "k8s_auth/provider/provider.h"
+
+namespace k8s_auth::azure {
+
+const Provider& provider();
+const Provider& get_token_provider();
+
+}  // namespace k8s_auth::azure

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <exception>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace k8s_auth {
+
+// Argo CD's UI shows the exit code and nothing else, so the code is the diagnosis.
+enum class Exit {
+  kOk = 0,
+  kUsage = 1,
+  kUnclassified = 20,
+  kMissing = 21,
+  kInvalid = 22,
+  kCredentialFile = 23,
+  kNetwork = 24,
+  kTls = 25,
+  kUnknownIdentity = 26,
+  kRefused = 27,
+  kProviderDown = 28,
+  kNeedsPerson = 29,
+  kClusterUnauthorized = 30,
+  kClusterForbidden = 31,
+};
+
+struct ExitMeaning {
+  Exit code;
+  std::string_view meaning;
+  std::string_view advice;
+};
+
+std::span<const ExitMeaning> exit_meanings();
+
+// One fault or warning, as data. Wording starts in lower case and has no full stop.
+struct Diagnostic {
+  Exit code = Exit::kOk;  // kOk marks what is never more than a warning
+  std::string message;    // stands alone, and holds no text from a server or a helper program
+  std::string setting;
+  std::string origin;
+
+  // These three come from the other side. `Error` scrubs and shortens them.
+  std::string provider_code;
+  std::string correlation_id;
+  std::string reply;
+
+  std::vector<std::string> notes;
+  std::string help;
+
+  long retry_after_seconds = 0;  // how long later runs must leave the provider alone
+  bool own_deadline = false;     // says nothing about runs that have more time
+};
+
+// Every failure that we foresee. It holds one or more faults.
+class Error : public std::exception {
+ public:
+  explicit Error(Diagnostic fault);
+  explicit Error(std::vector<Diagnostic> faults);
+
+  // The first fault's code; `Error` sorts 22 before 21 before 23.
+  [[nodiscard]] Exit code() const { return faults_.front().code; }
+  [[nodiscard]] const char* what() const noexcept override;
+  [[nodiscard]] const std::vector<Diagnostic>& faults() const { return faults_; }
+
+  // For a caller that knows more and adds it before `throw;`.
+  Diagnostic& first() { return faults_.front(); }
+
+ private:
+  std::vector<Diagnostic> faults_;
+};
+
+[[noreturn]] void fail(Diagnostic fault);
+
+// Inside a `catch`: the exception as an `Error`. A library's own text may quote its input, so it
+// is dropped.
+Error current_error();
+
+}  // namespace k8s_auth

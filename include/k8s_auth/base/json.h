@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/base/json_fwd.h"
+
+namespace k8s_auth {
+
+// Parses within the limits. A syntax error throws `failure`, with a position and no text; a
+// passed limit throws 22. `what` names the input in the message.
+Json parse_json(std::string_view text, std::string_view what, Exit failure = Exit::kInvalid);
+
+// Null unless `text` is a JSON object within the limits.
+Json parse_object_or_null(std::string_view text);
+
+// Never throws: bytes that are not UTF-8 are replaced. `indent` -1 is compact.
+std::string to_json_text(const Json& value, int indent = -1);
+
+// The accessors take any value, and treat a wrong type as absence.
+const Json& member(const Json& object, std::string_view key);   // null when absent
+std::string text_at(const Json& object, std::string_view key);  // empty when absent
+bool is_true_at(const Json& object, std::string_view key);
+const Json& array_at(const Json& object, std::string_view key);  // empty when absent
+
+// A number, or a string that spells a whole one. Fractions are dropped.
+std::optional<std::int64_t> integer_at(const Json& object, std::string_view key);
+
+}  // namespace k8s_auth

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "k8s_auth/base/clock.h"
+
+namespace k8s_auth {
+
+// A helper program. No shell is involved unless `arguments` names one.
+struct Program {
+  std::string name;                      // for messages, as the arguments may hold secrets
+  std::vector<std::string> arguments;    // the first is looked up in `environment`'s PATH
+  std::vector<std::string> environment;  // NAME=value; the last of a repeated name wins
+  Milliseconds limit{Seconds{10}};       // the peers' limit; a binding deadline may shorten it
+  std::string folder;                    // the working directory, when not ours
+  bool may_prompt = false;               // on a terminal it gets our stdin and stderr
+};
+
+struct ProgramResult {
+  int status = 0;  // 128 + N when signal N ended it
+  std::string output;
+  std::string errors;
+};
+
+std::optional<std::string> find_program(const Program& program);
+
+// Throws 23 when the program cannot start, 22 past the output limit and 24 when time is up.
+// Whatever it started ends with it, and with us. A deadline that is not binding starts anew if
+// the program has used it up.
+ProgramResult run_program(const Program& program, Deadline& deadline);
+
+// Starts a program that may outlive us, such as a browser, with none of our descriptors. False
+// when it is missing or fails within its first moments.
+bool launch_program(const Program& program);
+
+// Process-wide rules: no core dump, no death by SIGPIPE, and descriptors 0 to 2 never reused.
+void harden_process();
+
+}  // namespace k8s_auth

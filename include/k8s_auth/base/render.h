@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/base/json_fwd.h"
+
+namespace k8s_auth {
+
+// Whether `descriptor` is a terminal that wants colour (`NO_COLOR`, `TERM`).
+bool wants_colour(int descriptor);
+
+enum class Colour { kRed, kYellow, kGreen, kCyan, kBold, kDim };
+std::string paint(std::string_view text, Colour colour, bool enabled);
+
+// What follows a diagnostic's message: "from", "code", "reply", "note", "help". The text is
+// escaped already.
+struct Detail {
+  std::string_view label;
+  std::string text;
+};
+std::vector<Detail> details_of(const Diagnostic& diagnostic);
+
+// The message and its details on one line, escaped.
+std::string to_line(const Diagnostic& diagnostic);
+
+// The documented JSON form; empty fields are left out.
+Json diagnostic_to_json(const Diagnostic& diagnostic);
+Diagnostic diagnostic_from_json(const Json& object);
+
+// Writes to stdout in one piece. Throws 20 when that fails.
+void print(std::string_view text);
+
+// Columns padded to their widest cell; the cells are escaped.
+std::string format_table(const std::vector<std::vector<std::string>>& rows,
+                         std::string_view indent = "");
+
+}  // namespace k8s_auth

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "k8s_auth/base/json_fwd.h"
+
+namespace k8s_auth {
+
+// Calls `take` with each document of a YAML or JSON text and the line on which it starts, typed as
+// kubectl types it. Throws 22, with a position and no text.
+void read_documents(std::string_view text, std::string_view what,
+                    const std::function<void(Json document, int line)>& take);
+
+// Block style. Strings stay strings, whatever they look like.
+std::string to_yaml_text(const Json& document);
+
+}  // namespace k8s_auth

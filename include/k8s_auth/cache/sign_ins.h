@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "k8s_auth/base/secret.h"
+#include "k8s_auth/cache/folder.h"
+
+namespace k8s_auth {
+
+// A person's lasting sign-in.
+struct SignIn {
+  std::string realm;    // what it is good for, such as authority, tenant and client; printable
+  std::string account;  // printable
+  Secret refresh_token;
+  TimePoint signed_in_at;  // when the person signed in; a refresh keeps it
+};
+
+// Sign-ins, side by side. They are never evicted, never kept in the temp folder, and their files
+// open in every later release. With no folder, nothing is found and nothing is kept.
+class SignIns {
+ public:
+  SignIns() = default;
+  explicit SignIns(const CacheFolder* folder) : folder_(folder) {}
+
+  // The latest first.
+  [[nodiscard]] std::vector<SignIn> list() const;
+  [[nodiscard]] std::vector<SignIn> in_realm(std::string_view realm) const;
+
+  // Replaces the one of the same realm and account. False when it could not be kept.
+  [[nodiscard]] bool save(const SignIn& sign_in) const;
+  void forget(const SignIn& sign_in) const;
+
+ private:
+  const CacheFolder* folder_ = nullptr;
+};
+
+}  // namespace k8s_auth

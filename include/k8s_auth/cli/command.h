@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/settings/settings.h"
+
+namespace k8s_auth::cli {
+
+inline constexpr std::string_view kProgramName = "argocd-k8s-auth";
+
+struct Invocation {
+  Settings settings;                   // the command line's flags and the process environment
+  std::vector<std::string> words;      // after the command's name
+  const Provider* provider = nullptr;  // when the command is a provider's
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view operands;  // for the usage line; a|b|c is offered by the completions
+  std::string_view summary;
+  std::string_view examples;            // lines that end in a newline
+  SettingList (*settings)() = nullptr;  // beyond kReportSettings
+
+  // Throws an `Error` for the caller to report, or returns the code of what it reported itself.
+  Exit (*run)(Invocation&) = nullptr;
+
+  const Provider* provider = nullptr;
+  bool hidden = false;  // from the help and the completions
+};
+
+std::vector<Command> commands();
+SettingList settings_of(const Command& command);
+
+// Each is defined in the file of its name.
+Command doctor_command();
+Command explain_command();
+Command generate_command();
+Command convert_kubeconfig_command();
+Command cache_command();
+Command remove_cache_dir_command();
+Command install_command();
+Command completion_command();
+Command manual_command();
+
+Exit run_login(Invocation& invocation);
+std::string_view version();
+
+// The whole program; returns its exit status.
+int run(std::span<const std::string> arguments_with_program_name);
+
+}  // namespace k8s_auth::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "k8s_auth/base/clock.h"
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/base/secret.h"
+#include "k8s_auth/crypto/rsa_key.h"
+
+namespace k8s_auth {
+
+// What a token says of itself. The signature is not checked: that is its receiver's job.
+struct Claims {
+  std::string issuer;
+  std::string subject;
+  std::vector<std::string> audiences;
+  std::optional<TimePoint> not_before;
+  std::optional<TimePoint> expires_at;
+};
+
+// Null, or nothing, when `token` is not a JWT.
+Json jwt_payload(std::string_view token);
+std::optional<Claims> jwt_claims(std::string_view token);
+
+// The caller's `header` names the algorithm.
+Secret sign_jwt(const Json& header, const Json& payload, const RsaKey& key, Signature signature);
+
+}  // namespace k8s_auth

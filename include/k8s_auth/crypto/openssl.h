@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+namespace k8s_auth {
+
+// Call before any EVP, X509 or TLS function. It costs milliseconds, so never on a cache hit.
+void start_openssl();
+
+template <auto Free>
+struct FreeWith {
+  template <typename Object>
+  void operator()(Object* object) const {
+    Free(object);
+  }
+};
+
+// A C library's object, as in `Owned<X509, X509_free>`.
+template <typename Object, auto Free>
+using Owned = std::unique_ptr<Object, FreeWith<Free>>;
+
+}  // namespace k8s_auth

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "k8s_auth/base/clock.h"
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/limits.h"
+#include "k8s_auth/base/secret.h"
+
+namespace k8s_auth {
+
+struct Response {
+  int status = 0;
+  Fields headers;  // names in lower case
+  std::string body;
+  std::string url;     // printable
+  TimePoint asked_at;  // taken before sending, so that a slow reply cannot stretch an expiry
+
+  [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
+  [[nodiscard]] std::string header(std::string_view lower_case_name) const;
+
+  // From `retry-after-ms`, `x-ms-retry-after-ms` or `Retry-After`.
+  [[nodiscard]] std::optional<Milliseconds> retry_after() const;
+};
+
+// 408, 429, 500, 502, 503 and 504.
+bool is_transient(const Response& response);
+
+// How one server is trusted, where that differs from the system's roots.
+struct TlsOptions {
+  std::string roots_pem;    // replaces the system's roots; --ca-file still adds to it
+  std::string server_name;  // sent and verified in place of the URL's host
+  std::string pinned_sha1;  // hex thumbprint of the server's certificate, in place of a chain
+  bool insecure = false;    // the caller warns
+  std::string client_certificate_pem;
+  Secret client_key_pem;
+};
+
+struct RetryPolicy {
+  int attempts = 4;
+  Milliseconds first_pause{200};  // doubles each time, with jitter
+  bool (*transient)(const Response&) = is_transient;
+  std::optional<Milliseconds> connect_limit;  // for each attempt, within the deadline
+  std::optional<Milliseconds> attempt_limit;
+};
+
+struct Request {
+  std::string method = "GET";
+  std::string url;
+  Fields headers;
+  std::string body;
+
+  bool allow_plain_http = false;
+  bool bypass_proxy = false;
+  std::string proxy_url;  // replaces the proxy variables
+  TlsOptions tls;
+  RetryPolicy retry;
+  std::size_t reply_limit = kSizeLimit;
+};
+
+Request form_post(std::string url, const Fields& fields);
+Request json_post(std::string url, std::string body);
+
+// For a metadata, container or local identity endpoint: plain HTTP is allowed and no proxy is used.
+Request local_request(std::string method, std::string url, Fields headers);
+
+// Returns the last reply, whatever its status, and never follows a redirect. Throws 22 for a URL
+// or header that cannot be sent, 24 for the network, 25 for TLS and 28 for a reply that is not
+// HTTP or is past the limit.
+using Transport = std::function<Response(const Request&, const Deadline&)>;
+
+}  // namespace k8s_auth

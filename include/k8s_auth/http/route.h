@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "k8s_auth/base/url.h"
+
+namespace k8s_auth {
+
+// The proxy and trust settings, which mean what they mean to Go programs.
+struct Route {
+  std::string https_proxy;
+  std::string http_proxy;
+  std::string no_proxy;
+  std::string ca_file;    // adds to the roots
+  std::string cert_file;  // SSL_CERT_FILE: replaces the system's bundle
+  std::string cert_dirs;  // SSL_CERT_DIR: replaces the system's folders
+
+  // The proxy's URL, which may hold a password. Empty for a direct connection.
+  [[nodiscard]] std::string proxy_for(const Url& url) const;
+
+  // All of the above, for a cache key.
+  [[nodiscard]] std::vector<std::string> parts() const;
+};
+
+bool is_loopback(const Url& url);
+
+}  // namespace k8s_auth

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "k8s_auth/base/secret.h"
+#include "k8s_auth/http/message.h"
+#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/settings/settings.h"
+
+namespace k8s_auth {
+
+// Requests to one cluster's API, with its CA, server name, proxy and credentials.
+class KubeClient {
+ public:
+  // `exec_token` is called, once, only when client-go would run the cluster's plugin. Reads the
+  // files that a kubeconfig names. The caller warns when the cluster is insecure.
+  KubeClient(const Cluster& cluster, const std::function<Secret()>& exec_token,
+             const Deadline& deadline);
+
+  // `path` starts with a slash, and its parts are encoded already. A body is JSON.
+  [[nodiscard]] Request request(std::string method, std::string_view path,
+                                std::string body = "") const;
+
+ private:
+  Request base_;
+};
+
+// The cluster that this pod runs in, with its service account: `KUBERNETES_SERVICE_HOST`,
+// `KUBERNETES_SERVICE_PORT` and `kServiceAccountDir`. Throws 21 outside a pod.
+Cluster pod_cluster(Settings& settings);
+std::string pod_namespace(Settings& settings);
+
+inline constexpr Setting kServiceAccountDir{
+    .flag = "service-account-dir",
+    .variables = {"ARGOCD_K8S_AUTH_SERVICE_ACCOUNT_DIR"},
+    .help = "where the pod's token, ca.crt and namespace are mounted",
+    .kind = Kind::kPath,
+    .fallback = "/var/run/secrets/kubernetes.io/serviceaccount",
+    .operator_only = true};
+
+}  // namespace k8s_auth

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/settings/cluster.h"
+
+namespace k8s_auth {
+
+std::span<const Provider* const> providers();
+const Provider* find_provider(std::string_view command);
+
+// The provider's settings and the common ones; every provider's when it is null.
+SettingList settings_of(const Provider* provider);
+
+// The login that a stanza asks for. Null when it runs another plugin or another command.
+const Provider* provider_of(const ExecStanza& stanza);
+
+}  // namespace k8s_auth

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/base/process.h"
+#include "k8s_auth/provider/login.h"
+
+namespace k8s_auth {
+
+// The JSON object that a helper program prints. A non-zero exit throws 23, with the program's
+// stderr as the reply and `remedy` as the help. Its stdout is never quoted.
+Json run_json_helper(const Program& program, Io& io, std::string_view remedy);
+
+}  // namespace k8s_auth

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/cache/token.h"
+#include "k8s_auth/http/message.h"
+#include "k8s_auth/provider/catalogue.h"
+
+// Reading providers' replies, good and bad.
+namespace k8s_auth {
+
+struct Service {
+  std::string_view name;  // "Microsoft Entra ID"
+  Catalogue errors;
+};
+
+// What an error reply says, in the provider's own words.
+struct Complaint {
+  std::string code;
+  std::string message;
+  std::string correlation_id;
+};
+
+// Reads OAuth's shape (with Entra's numbers as "AADSTS…"), Google's nested one, and a flat `code`
+// and `message`. A body that is not JSON becomes the message.
+Complaint read_complaint(const Response& response);
+
+// A failed reply as a diagnostic: from the catalogue when it knows the code, else from the status.
+// Throttling, an outage, a redirect and a page of HTML are 28.
+Diagnostic describe_failure(const Service& service, const Response& response,
+                            const Complaint& complaint);
+
+// Exit 28. `flaw` continues "its reply …". The body may hold a credential, so it is not quoted.
+[[noreturn]] void fail_nonsense(const Service& service, std::string_view flaw);
+
+// The JSON object of a successful reply. Throws the failure of any other.
+Json json_reply(const Service& service, const Response& response);
+
+// A member that must be a non-empty string fit for a header.
+Secret required_secret(const Service& service, const Json& reply, std::string_view key);
+
+// A member that is a time: epoch seconds as a number or a string, RFC 3339, or Azure's
+// `MM/DD/YYYY hh:mm:ss`.
+std::optional<TimePoint> time_at(const Json& reply, std::string_view key);
+
+// `access_token`, with `expires_in` (which a skewed clock cannot spoil) or else `expires_on`.
+Token oauth_token(const Service& service, const Json& reply, TimePoint asked_at);
+Token oauth_token(const Service& service, const Response& response);
+
+}  // namespace k8s_auth

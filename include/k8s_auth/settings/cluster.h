@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/base/secret.h"
+#include "k8s_auth/settings/layer.h"
+
+namespace k8s_auth {
+
+// The plugin that a client would run. `awsAuthConfig` appears as the stanza that Argo CD makes of
+// it. `arguments` and `environment` may hold secrets.
+struct ExecStanza {
+  std::string command;
+  std::string api_version;
+  std::vector<std::string> arguments;
+  std::vector<Assignment> environment;
+};
+
+// One cluster and the way into it, from a cluster Secret or a kubeconfig's context.
+struct Cluster {
+  std::string name;
+  std::string secret_name;  // `metadata.name`, when it came from a Secret
+  std::string place;        // "Secret aks-prod (clusters.yaml:12)", "context dev (config)"
+  std::string server;
+  std::string server_name;
+  std::string proxy_url;
+  std::string ca_pem;
+  bool insecure = false;
+
+  std::optional<ExecStanza> exec;
+  Secret bearer_token;
+  std::string username;
+  Secret password;
+  std::string client_certificate_pem;
+  Secret client_key_pem;
+
+  // Only a kubeconfig names files. They are not opened here.
+  std::string ca_file;
+  std::string token_file;
+  std::string client_certificate_file;
+  std::string client_key_file;
+
+  std::vector<std::string> namespaces;  // empty: Argo CD manages the whole cluster
+  bool cluster_resources = false;
+
+  // What the client would reject (with an exit code) or ignore (without). A login only warns of
+  // them, unless the entry is `unreadable`.
+  std::vector<Diagnostic> findings;
+  bool unreadable = false;
+
+  // Argo CD then uses the pod's own service account, and runs no plugin.
+  [[nodiscard]] bool is_in_cluster() const { return server == "https://kubernetes.default.svc"; }
+};
+
+}  // namespace k8s_auth

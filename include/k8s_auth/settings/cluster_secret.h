@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "k8s_auth/base/clock.h"
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/settings/cluster.h"
+
+namespace k8s_auth {
+
+inline constexpr std::string_view kSecretTypeLabel = "argocd.argoproj.io/secret-type";
+
+// The clusters in YAML or JSON text: Secrets, Lists, several documents, or a bare `config`. Other
+// kinds of object and of Secret are passed over. A syntax error throws 22, after the clusters
+// before it were appended; a bad Secret is appended with its findings.
+void parse_cluster_secrets(std::string_view text, const std::string& file,
+                           std::vector<Cluster>& clusters);
+
+// The same for one parsed document. `where` reads "clusters.yaml:12".
+void collect_cluster_secrets(const Json& document, const std::string& where,
+                             std::vector<Cluster>& clusters);
+
+// The same for a file, or for stdin when `path` is `-`.
+void read_cluster_secrets(const std::string& path, const Deadline& deadline,
+                          std::vector<Cluster>& clusters);
+
+// Whether `wanted` is the cluster's name, its Secret's name or its server.
+bool is_cluster_named(const Cluster& cluster, std::string_view wanted);
+
+// The one that `wanted` names, or the only one when `wanted` is empty. Throws 21 or 22.
+Cluster select_cluster(std::vector<Cluster> clusters, std::string_view wanted,
+                       std::string_view where);
+
+}  // namespace k8s_auth

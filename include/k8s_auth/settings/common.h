@@ -1,0 +1,136 @@
+#pragma once
+
+#include "k8s_auth/settings/setting.h"
+
+// The settings that every login has.
+namespace k8s_auth {
+
+inline constexpr Setting kClusterSecret{
+    .flag = "cluster-secret",
+    .variables = {"ARGOCD_K8S_AUTH_CLUSTER_SECRET"},
+    .help = "log in as Argo CD would with this cluster Secret (- is stdin)",
+    .kind = Kind::kPaths,
+    .operator_only = true};
+inline constexpr Setting kCluster{.flag = "cluster",
+                                  .variables = {"ARGOCD_K8S_AUTH_CLUSTER"},
+                                  .help = "which of several clusters: its name or its server",
+                                  .kind = Kind::kText,
+                                  .operator_only = true};
+inline constexpr Setting kKubeconfig{.flag = "kubeconfig",
+                                     .variables = {"ARGOCD_K8S_AUTH_KUBECONFIG"},
+                                     .help = "the kubeconfig to use (- is stdin)",
+                                     .kind = Kind::kPath,
+                                     .operator_only = true};
+inline constexpr Setting kContext{
+    .flag = "context",
+    .variables = {"ARGOCD_K8S_AUTH_CONTEXT"},
+    .help = "the context to use, from --kubeconfig, KUBECONFIG or ~/.kube/config",
+    .kind = Kind::kText,
+    .operator_only = true};
+inline constexpr Setting kEnvFile{.flag = "env-file",
+                                  .variables = {"ARGOCD_K8S_AUTH_ENV_FILE"},
+                                  .help = "variables from a file; a later file beats an earlier",
+                                  .kind = Kind::kPaths};
+inline constexpr Setting kTimeout{.flag = "timeout",
+                                  .variables = {"ARGOCD_K8S_AUTH_TIMEOUT"},
+                                  .help = "one deadline for the whole login",
+                                  .kind = Kind::kDuration,
+                                  .fallback = "20s",
+                                  .check = check_positive_duration};
+inline constexpr Setting kMinValidity{.flag = "min-validity",
+                                      .variables = {"ARGOCD_K8S_AUTH_MIN_VALIDITY"},
+                                      .help = "never return a token that expires sooner than this",
+                                      .kind = Kind::kDuration};
+inline constexpr Setting kNoCache{.flag = "no-cache",
+                                  .variables = {"ARGOCD_K8S_AUTH_NO_CACHE"},
+                                  .help = "neither read nor write the cache",
+                                  .kind = Kind::kSwitch};
+inline constexpr Setting kCacheDir{.flag = "cache-dir",
+                                   .variables = {"ARGOCD_K8S_AUTH_CACHE_DIR"},
+                                   .help = "where to keep the cache's folder",
+                                   .kind = Kind::kPath,
+                                   .flag_alias = "token-cache-dir",
+                                   .operator_only = true};
+inline constexpr Setting kCacheMaxAge{.flag = "cache-max-age",
+                                      .variables = {"ARGOCD_K8S_AUTH_CACHE_MAX_AGE"},
+                                      .help = "renew a cached token after this long",
+                                      .kind = Kind::kDuration,
+                                      .fallback = "10m"};
+inline constexpr Setting kCaFile{.flag = "ca-file",
+                                 .variables = {"ARGOCD_K8S_AUTH_CA_FILE"},
+                                 .help = "extra trust roots, as PEM",
+                                 .kind = Kind::kPath};
+inline constexpr Setting kCertFile{.variables = {"SSL_CERT_FILE"},
+                                   .help = "trust roots in place of the system's bundle",
+                                   .kind = Kind::kPath};
+inline constexpr Setting kCertDirs{.variables = {"SSL_CERT_DIR"},
+                                   .help = "folders of trust roots in place of the system's",
+                                   .kind = Kind::kPath};
+inline constexpr Setting kHttpsProxy{.variables = {"HTTPS_PROXY", "https_proxy"},
+                                     .help = "the proxy for https requests",
+                                     .kind = Kind::kUrl};
+inline constexpr Setting kHttpProxy{.variables = {"HTTP_PROXY", "http_proxy"},
+                                    .help = "the proxy for http requests",
+                                    .kind = Kind::kUrl};
+inline constexpr Setting kNoProxy{.variables = {"NO_PROXY", "no_proxy"},
+                                  .help = "hosts, domains and networks to reach directly",
+                                  .kind = Kind::kText};
+
+inline constexpr Setting kVerbose{.flag = "verbose",
+                                  .variables = {"ARGOCD_K8S_AUTH_VERBOSE", "ARGOCD_K8S_AUTH_V"},
+                                  .help = "log each step on stderr; a level may follow",
+                                  .kind = Kind::kLevel,
+                                  .letter = 'v',
+                                  .flag_alias = "v",
+                                  .operator_only = true};
+inline constexpr Setting kLogFormat{.flag = "log-format",
+                                    .variables = {"ARGOCD_K8S_AUTH_LOG_FORMAT"},
+                                    .help = "the form of what goes to stderr",
+                                    .fallback = "text",
+                                    .choices = "text|json",
+                                    .operator_only = true};
+inline constexpr Setting kExitCodes{.flag = "exit-codes",
+                                    .variables = {"ARGOCD_K8S_AUTH_EXIT_CODES"},
+                                    .help = "stock turns the exit codes 21 to 31 into 20",
+                                    .fallback = "detailed",
+                                    .choices = "detailed|stock",
+                                    .operator_only = true};
+
+inline constexpr Setting kOutput{.flag = "output",
+                                 .variables = {"ARGOCD_K8S_AUTH_OUTPUT"},
+                                 .help = "what to print",
+                                 .fallback = "exec-credential",
+                                 .choices = "exec-credential|token|json|env|terraform",
+                                 .letter = 'o',
+                                 .operator_only = true};
+inline constexpr Setting kOutputFile{.flag = "output-file",
+                                     .variables = {"ARGOCD_K8S_AUTH_OUTPUT_FILE"},
+                                     .help = "write to this file (0600, atomic) and not to stdout",
+                                     .kind = Kind::kPath,
+                                     .operator_only = true};
+inline constexpr Setting kEnvName{.flag = "env-name",
+                                  .variables = {"ARGOCD_K8S_AUTH_ENV_NAME"},
+                                  .help = "the variable that --output env sets",
+                                  .fallback = "KUBE_TOKEN",
+                                  .check = check_variable_name,
+                                  .operator_only = true};
+inline constexpr Setting kMask{
+    .flag = "mask",
+    .variables = {"ARGOCD_K8S_AUTH_MASK"},
+    .help = "have GitHub Actions or Azure Pipelines mask the token in its log",
+    .kind = Kind::kSwitch,
+    .operator_only = true};
+
+// What decides a login.
+inline constexpr std::array kLoginSettings{
+    &kClusterSecret, &kCluster,    &kKubeconfig, &kContext,     &kEnvFile, &kTimeout,
+    &kMinValidity,   &kNoCache,    &kCacheDir,   &kCacheMaxAge, &kCaFile,  &kCertFile,
+    &kCertDirs,      &kHttpsProxy, &kHttpProxy,  &kNoProxy};
+
+// What becomes of its token.
+inline constexpr std::array kOutputSettings{&kOutput, &kOutputFile, &kEnvName, &kMask};
+
+// What every command takes.
+inline constexpr std::array kReportSettings{&kVerbose, &kLogFormat, &kExitCodes};
+
+}  // namespace k8s_auth

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/settings/settings.h"
+
+namespace k8s_auth {
+
+// `--kubeconfig` alone; else the files of `KUBECONFIG` that exist; else ~/.kube/config. Throws 21
+// when that leaves none.
+std::vector<std::string> kubeconfig_paths(Settings& settings);
+
+// One file's content: an object, which is empty for an empty file. Throws 22.
+Json parse_kubeconfig(std::string_view text, const std::string& path);
+Json read_kubeconfig(const std::string& path, const Deadline& deadline);
+
+// The context called `wanted`, or else the current one, by kubectl's merge rules. `files` maps
+// each path to its content, in order.
+Cluster select_context(const Json& files, std::string_view wanted);
+
+// All of the above, for `--kubeconfig` and `--context`.
+Cluster load_context(Settings& settings);
+
+}  // namespace k8s_auth
