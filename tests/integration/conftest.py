@@ -9,7 +9,8 @@ import pytest
 from standins import pki
 from standins.entra import Entra
 from standins.workload import Workload
-from support import programs
+from support import manifests, programs
+from support.cluster import running
 from support.plugin import Plugin
 
 
@@ -82,3 +83,22 @@ def entra(serve, ca):
 def workload(entra, tmp_path):
     """An identity that `entra` accepts: `plugin("azure", env=workload.env)` logs in."""
     return Workload(entra, tmp_path / "azure-identity-token")
+
+
+@pytest.fixture(scope="session")
+def cluster(peer, ca, tmp_path_factory):
+    """A real API server, started on first use; see support.cluster.Cluster."""
+    folder = tmp_path_factory.mktemp("cluster")
+    with running(folder, ca, peer("etcd"), peer("kube-apiserver")) as started:
+        yield started
+
+
+@pytest.fixture
+def kubectl_whoami(cluster, peer, plugin, tmp_path):
+    """`kubectl_whoami(user, env=...)` is who real kubectl logs in as with a kubeconfig's `user`."""
+    def whoami(user, **options):
+        kubeconfig = manifests.write(tmp_path / "whoami.yaml", cluster.kubeconfig(user))
+        result = plugin.run(peer("kubectl"), "--kubeconfig", kubeconfig, "auth", "whoami",
+                            "-o", "json", **options)
+        return result.succeeded().json["status"]["userInfo"]["username"]
+    return whoami

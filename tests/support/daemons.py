@@ -1,0 +1,46 @@
+"""Starting real servers for the length of a test or a session."""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+import subprocess
+import time
+from pathlib import Path
+from typing import Callable, Iterator, Mapping, Sequence
+
+
+@contextlib.contextmanager
+def reserved_port() -> Iterator[int]:
+    """A free loopback port that only a server which asks for it by number can take."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@contextlib.contextmanager
+def daemon(command: Sequence[object], log: Path, ready: Callable[[], object] = lambda: True,
+           env: Mapping[str, str] | None = None, timeout: float = 240) -> Iterator[None]:
+    """Runs a server until the block ends. The block starts once `ready` returns a true value."""
+    with log.open("wb") as output:
+        process = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
+                                   stdout=output, stderr=output, cwd=log.parent,
+                                   env={"HOME": str(log.parent), **(env or {})})
+    try:
+        deadline = time.monotonic() + timeout
+        while not _answers(ready):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()[-3000:]}")
+            time.sleep(0.1)
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _answers(ready: Callable[[], object]) -> bool:
+    try:
+        return bool(ready())
+    except OSError:
+        return False
