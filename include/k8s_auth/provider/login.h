@@ -53,9 +53,15 @@ struct Login {
   // refusal; `doctor` reports them.
   std::vector<Diagnostic> doubts;
 
+  // Optional: adds the facts and doubts that cost too much for a cache hit. Only `doctor` calls it.
+  std::function<void(Login&)> inspect;
+
   // The endpoint, the scope and the credential itself. The provider's name, the method and the
   // route are added for it. Nothing: not cached.
   std::optional<CacheKey> cache_key;
+
+  // Repeating a refused credential locks the account, so even --no-cache remembers the refusal.
+  bool guards_lockout = false;
 
   // What is cached. Its value need not be the token, if `present` follows.
   std::function<Token(Io&)> exchange;
@@ -66,8 +72,8 @@ struct Login {
   // Optional: asks the server whether a cached token still holds.
   std::function<bool(const Token&, Io&)> confirm;
 
-  // Optional, in place of the four above: the credential has to be fetched before the identity is
-  // known. Returns the complete login.
+  // Optional, in place of the key and the functions above: the credential has to be fetched before
+  // the identity is known. Returns the complete login.
   std::function<Login(Io&)> complete;
 
   // Optional: why a cluster may answer 401 to this login's token, for `doctor`.
