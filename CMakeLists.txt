@@ -18,7 +18,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
 
 # Each folder of src/ is a library, and may use only the layers that it names and theirs.
-add_layer(base LIBRARIES fmt::fmt k8s_auth_spdlog nlohmann_json::nlohmann_json Threads::Threads)
+add_layer(base LIBRARIES fmt::fmt spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads)
 add_layer(crypto USES base LIBRARIES OpenSSL::Crypto)
 add_layer(http USES crypto LIBRARIES PkgConfig::curl OpenSSL::SSL)
 add_layer(settings USES base LIBRARIES PkgConfig::yaml)

@@ -1,23 +1,28 @@
 # The libraries that we use. They are imported targets, so their headers count as the system's.
-if(K8S_AUTH_STATIC)
-  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
-endif()
-
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(OpenSSL 3.0 REQUIRED)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.81)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
 
 if(K8S_AUTH_STATIC)
-  # An archive does not name what it needs, and distributions ship no archive of spdlog.
-  target_link_libraries(PkgConfig::curl INTERFACE OpenSSL::SSL)
-  add_library(k8s_auth_spdlog ALIAS spdlog::spdlog_header_only)
+  # An archive does not name the libraries that it needs.
+  pkg_check_modules(crypto REQUIRED libcrypto)
+  target_link_libraries(OpenSSL::Crypto INTERFACE ${crypto_STATIC_LIBRARIES})
+  target_link_directories(OpenSSL::Crypto INTERFACE ${crypto_STATIC_LIBRARY_DIRS})
+  find_library(curl_ARCHIVE libcurl.a REQUIRED)
+  set_target_properties(PkgConfig::curl PROPERTIES
+    INTERFACE_LINK_LIBRARIES "${curl_ARCHIVE};OpenSSL::SSL" INTERFACE_LINK_OPTIONS "")
+
+  # Distributions ship no archive of spdlog, so it is used as headers alone.
+  find_path(spdlog_INCLUDE_DIR spdlog/spdlog.h REQUIRED)
+  add_library(spdlog::spdlog INTERFACE IMPORTED)
+  target_include_directories(spdlog::spdlog INTERFACE ${spdlog_INCLUDE_DIR})
+  target_compile_definitions(spdlog::spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
 else()
-  add_library(k8s_auth_spdlog ALIAS spdlog::spdlog)
+  find_package(spdlog REQUIRED)
 endif()

@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# What the build, test and release scripts share. Sourced, not run.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+dev_cache=${K8S_AUTH_DEV_CACHE:-$HOME/.cache/argocd-k8s-auth-dev}
+export root dev_cache
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) && return
+  printf '%s\n' "$output" >&2
+  die "this command failed: $*"
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "there is no sudo; as root, run: $*"
+  fi
+}
+
+require_apt() {
+  command -v apt-get >/dev/null ||
+    die "this script needs Debian or Ubuntu; docs/building.md has the plain CMake build"
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  require_apt
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing with apt-get: ${missing[*]}"
+  as_root apt-get update -qq || say "some package lists could not be updated; going on"
+  quietly as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+host_architecture() {
+  require_apt
+  dpkg --print-architecture
+}
+
+# Prints the GNU triplet of a Debian architecture.
+triplet() {
+  case $1 in
+    amd64) echo x86_64-linux-gnu ;;
+    arm64) echo aarch64-linux-gnu ;;
+    *) die "unknown architecture '$1': use amd64 or arm64" ;;
+  esac
+}
