@@ -18,10 +18,11 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
 
 # Each folder of src/ is a library, and may use only the layers that it names and theirs.
-add_layer(base LIBRARIES fmt::fmt spdlog::spdlog nlohmann_json::nlohmann_json Threads::Threads)
+add_layer(base LIBRARIES fmt::fmt spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::yaml
+                         Threads::Threads)
 add_layer(crypto USES base LIBRARIES OpenSSL::Crypto)
 add_layer(http USES crypto LIBRARIES PkgConfig::curl OpenSSL::SSL)
-add_layer(settings USES base LIBRARIES PkgConfig::yaml)
+add_layer(settings USES base LIBRARIES CLI11::CLI11)
 add_layer(cache USES crypto)
 add_layer(kube USES settings http)
 add_layer(provider USES cache kube)
@@ -32,7 +33,7 @@ add_layer(argocd USES provider)
 add_layer(login USES azure aws gcp argocd)
 add_layer(doctor USES login)
 add_layer(generate USES doctor)
-add_layer(cli USES generate LIBRARIES CLI11::CLI11 DEFINES K8S_AUTH_VERSION="${PROJECT_VERSION}")
+add_layer(cli USES generate DEFINES K8S_AUTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)

@@ -29,7 +29,7 @@ quietly cmake -S "$root" -B "$tree" -G Ninja --toolchain "$root/cmake/StaticTool
   -DK8S_AUTH_TRIPLET="$target" -DK8S_AUTH_SYSROOT="$sysroot" -DK8S_AUTH_STATIC=ON \
   -DCMAKE_BUILD_TYPE=Release -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF "$@"
 # glibc warns that these functions may load the host's modules. The program turns that off.
-cmake --build "$tree" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" |
+cmake --build "$tree" --parallel "$jobs" |
   sed -uE "/in statically linked applications/d; /\.a\(.*\): in function/d"
 
 binary=$tree/argocd-k8s-auth

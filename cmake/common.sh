@@ -1,9 +1,10 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # the variables are for the scripts that source this
 # What the build, test and release scripts share. Sourced, not run.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 dev_cache=${K8S_AUTH_DEV_CACHE:-$HOME/.cache/argocd-k8s-auth-dev}
-export root dev_cache
+peers=${K8S_AUTH_PEERS:-$dev_cache/peers}
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '==> %s\n' "$*" >&2; }
 

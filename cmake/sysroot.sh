@@ -59,19 +59,14 @@ update_lists() {
 
 # Prints the packages that OpenSSL's archive needs; newer distributions build in compression.
 openssl_needs() {
-  local flag
-  for flag in $(sed -n 's/^Libs.private://p' "$libdir/pkgconfig/libcrypto.pc"); do
-    case $flag in
-      -lz) echo zlib1g-dev ;;
-      -lzstd) echo libzstd-dev ;;
-      *jitterentropy*) echo libjitterentropy3-dev ;;
-    esac
-  done
+  local flags
+  flags=$(<"$libdir/pkgconfig/libcrypto.pc")
+  [[ $flags != *" -lz "* ]] || echo zlib1g-dev
+  [[ $flags != *-lzstd* ]] || echo libzstd-dev
+  [[ $flags != *jitterentropy* ]] || echo libjitterentropy3-dev
 }
 
-# Notes a library in packages.tsv, from which the SBOM is made: package, source, version.
-record() { printf '%s\t%s\t%s\n' "$@" >>"$sysroot/packages.tsv"; }
-
+# packages.tsv, from which the SBOM is made, has a line for each: package, source, version.
 unpack_binary_package() {
   quietly private apt-get download "$1"
   dpkg-deb -x "$1"_*.deb "$sysroot"
@@ -95,7 +90,7 @@ build_source_package() {
     -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_INSTALL_LIBDIR="lib/$target" "${@:2}"
   quietly env DESTDIR="$sysroot" cmake --build "$1-build" --target install
   install -D -m 644 "$1/debian/copyright" "$sysroot/usr/share/doc/$1/copyright"
-  record "$1" "$1" "$version"
+  printf '%s\t%s\t%s\n' "$1" "$1" "$version" >>"$sysroot/packages.tsv"
 }
 
 build_curl() {

@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Usage: tests/lint.sh [--quick | --tidy] [FOLDER...]
+# Runs the linters on the whole tree, or on the given folders, such as src/aws or tests/unit.
+# --quick leaves out clang-tidy, which takes minutes; --tidy runs nothing else.
+set -euo pipefail
+source "$(dirname "$0")/../cmake/common.sh"
+cd "$root"
+
+linters=(clang_format scripts python_style python_types workflows clang_tidy)
+case ${1:-} in
+  --quick) unset 'linters[-1]' && shift ;;
+  --tidy) linters=(clang_tidy) && shift ;;
+esac
+
+folders=()
+for folder in "${@:-.}"; do
+  [[ -d $folder ]] || die "$folder is not a folder of the repository"
+  folder=$(realpath --relative-to=. "$folder")
+  folders+=("$folder")
+  [[ $folder != src/* ]] || folders+=("include/k8s_auth/${folder#src/}")
+done
+
+# Prints the chosen folders' files, committed or not, whose paths match a regular expression.
+files() {
+  local file
+  git ls-files --cached --others --exclude-standard -- "${folders[@]}" | sed -nE "\#$1#p" |
+    while read -r file; do [[ ! -e $file ]] || echo "$file"; done
+}
+
+clang_format() { files '\.(cpp|h)$' | xargs -r clang-format --dry-run --Werror; }
+
+scripts() { files '\.sh$|^\.ci/[a-z]+$' | xargs -r shellcheck; }
+
+python_style() { files '\.py$' | xargs -r /usr/bin/python3 -m flake8; }
+
+# Everything but the tests themselves.
+python_types() {
+  files '\.py$' | sed '\#^tests/integration/#d; \#/conftest\.py$#d' |
+    MYPYPATH=tests xargs -r /usr/bin/python3 -m mypy --strict --explicit-package-bases \
+      --no-error-summary
+}
+
+workflows() {
+  local actionlint found
+  found=$(files '^\.github/workflows/|^examples/github-actions/.*\.yml$')
+  [[ -n $found ]] || return 0
+  if ! actionlint=$(PATH=$peers/bin:$PATH command -v actionlint); then
+    say "actionlint is not installed, so the workflows are not checked"
+    [[ -z ${CI:-} ]]
+    return
+  fi
+  xargs "$actionlint" <<<"$found"
+}
+
+# Prints each unit to check, and its configuration. A folder is one unit, its unity file, since
+# most of clang-tidy's time goes to the libraries' headers.
+tidy_units() {
+  local source unity=build/lint/CMakeFiles
+  files '\.cpp$' | while IFS=/ read -r top folder rest; do
+    source=$top/$folder${rest:+/$rest}
+    case $source in
+      src/*/*) source=$unity/k8s_auth_$folder.dir/Unity/unity_0_cxx.cxx ;;
+      src/*) source=$unity/argocd-k8s-auth.dir/Unity/unity_0_cxx.cxx ;;
+      tests/unit/*) source=$unity/unit-tests.dir/Unity/unity_0_cxx.cxx ;;
+    esac
+    [[ $top == tests ]] || top=.
+    echo "--config-file=$top/.clang-tidy $source"
+  done | LC_ALL=C sort -u | tac
+}
+
+clang_tidy() {
+  quietly cmake -S . -B build/lint -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=ON -DK8S_AUTH_FUZZ=ON \
+    -DCMAKE_CXX_FLAGS="-DK8S_AUTH_STATIC -ferror-limit=0"
+  tidy_units | xargs -r -L 1 -P "$jobs" clang-tidy -p build/lint --quiet 2>&1 |
+    sed -E '/^[0-9]+ warnings? .*generated\.$/d'
+}
+
+failed=()
+for linter in "${linters[@]}"; do
+  "$linter" || failed+=("$linter")
+done
+((${#failed[@]} == 0)) || die "these linters failed: ${failed[*]}"
+say "passed: ${linters[*]}"
