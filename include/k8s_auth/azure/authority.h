@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "k8s_auth/azure/inputs.h"
+
+// Where Entra is: clouds and regions.
+namespace k8s_auth::azure {
+
+// The authority host, or else the cloud's. It ends in a slash.
+std::string read_authority(const Inputs& inputs);
+
+struct Region {
+  std::string name;       // empty: the global authority
+  std::string detect_at;  // in place of a name: the metadata service that knows it
+};
+
+// The peers pass over `kRegion` in some logins, and `kForcedRegion` in none.
+enum class RegionFrom { kEitherVariable, kForcedOnly };
+Region read_region(Settings& settings, RegionFrom variables);
+
+// The region's name. Empty when it has to be detected and that fails.
+std::string region_name(const Region& region, Io& io);
+
+// `url` on the region's host; unchanged when `region` is empty.
+std::string in_region(const std::string& url, const std::string& region);
+
+}  // namespace k8s_auth::azure

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "k8s_auth/azure/authority.h"
+#include "k8s_auth/azure/inputs.h"
+#include "k8s_auth/provider/reply.h"
+
+// Microsoft Entra ID's token endpoint, which every login but msi and the helpers' ends at.
+namespace k8s_auth::azure {
+
+Service entra();
+
+// The server id as a resource: with no final slash and no `/.default`.
+Sourced read_resource(Settings& settings);
+
+// An application in a tenant, and the token that it asks for.
+struct Client {
+  std::string authority;  // ends in a slash
+  Sourced tenant;
+  Sourced id;
+  Sourced resource;
+
+  bool legacy = false;      // the v1 endpoints, whose tokens have the audience spn:<server id>
+  bool for_person = false;  // also asks for a refresh token and the account's name
+  std::string pop_cluster;  // not empty: a proof-of-possession token for this cluster
+  Region region;
+
+  std::string token_proxy;  // AKS identity binding: takes the authority's place
+  TlsOptions token_proxy_tls;
+
+  [[nodiscard]] bool is_adfs() const;
+
+  // The global authority's "token", "devicecode" or "authorize" endpoint.
+  [[nodiscard]] std::string url(std::string_view endpoint) const;
+
+  // The token endpoint that requests go to. Detecting the region may take a request.
+  [[nodiscard]] std::string token_url(Io& io) const;
+
+  // The client id and the scope, which every request carries.
+  [[nodiscard]] Fields fields() const;
+};
+
+// Reads the authority and the server id, and notes a missing tenant or client id.
+Client read_client(const Inputs& inputs, Sourced tenant, Sourced id);
+Client read_client(const Inputs& inputs);
+
+// A login with the client's identity, endpoint, facts and share of the cache key.
+Login client_login(const Client& client);
+
+// Extends the cache key, if the login has one.
+void add_to_key(Login& login, const CacheKey& parts);
+
+Fields assertion_grant(const Secret& assertion);
+
+// Entra's reply to a form. A refusal throws, and points to the id that it concerns.
+Json post_to_entra(const Client& client, const std::string& url, const Fields& fields, Io& io);
+
+struct Issued {
+  Token token;
+  Secret refresh_token;
+};
+
+// Trades a grant for a token at the token endpoint `url`.
+Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io);
+
+}  // namespace k8s_auth::azure

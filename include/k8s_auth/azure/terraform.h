@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "k8s_auth/azure/inputs.h"
+#include "k8s_auth/provider/federated_token.h"
+
+// The values that Terraform's azurerm provider may supply too, once the user opts in.
+namespace k8s_auth::azure {
+
+Terraform terraform_conventions(const Settings& settings, Dialect dialect);
+
+// `setting` with Terraform's variables in place of its own, where it has any.
+Setting with_terraform_variables(const Setting& setting, Terraform terraform, bool is_workload);
+
+// Each is empty when it is not set. Under `kAksIdentity`, all who give one must agree.
+Sourced read_client_id(const Inputs& inputs);
+Sourced read_tenant(const Inputs& inputs);
+
+bool has_terraform_token(const Inputs& inputs);
+
+// The federated token, given the token file's, if there is one.
+std::optional<FederatedToken> reconcile_token(const Inputs& inputs,
+                                              std::optional<FederatedToken> from_file);
+
+}  // namespace k8s_auth::azure

@@ -1,0 +1,173 @@
+#include "k8s_auth/azure/entra.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/azure/errors.h"
+#include "k8s_auth/azure/pop.h"
+#include "k8s_auth/azure/settings.h"
+#include "k8s_auth/azure/terraform.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
+#include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/crypto/jwt.h"
+
+namespace k8s_auth::azure {
+namespace {
+
+constexpr std::string_view kDefaultScope = "/.default";
+
+std::string routed_url(const Client& client, const std::string& region) {
+  const std::string url = client.url("token");
+  if (client.token_proxy.empty()) {
+    return in_region(url, region);
+  }
+  return std::string{trim_end(client.token_proxy, "/")} + parse_url(url).value_or(Url{}).path;
+}
+
+void blame_id(const Client& client, Diagnostic& fault) {
+  const std::string& code = fault.provider_code;
+  if (code == "AADSTS90002" || code == "AADSTS900023") {
+    client.tenant.blame(fault);
+  } else if (code == "AADSTS500011") {
+    client.resource.blame(fault);
+  } else if (code == "AADSTS700016" || code == "AADSTS70025" || code == "AADSTS7000218") {
+    client.id.blame(fault);
+  }
+}
+
+// The id token is there for this, but a v1 reply may hold only the access token.
+std::string account_name(const Json& reply) {
+  for (const char* token : {"id_token", "access_token"}) {
+    const Json claims = jwt_payload(text_at(reply, token));
+    for (const char* claim : {"preferred_username", "upn", "unique_name", "oid"}) {
+      if (std::string name = text_at(claims, claim); !name.empty()) {
+        return name;
+      }
+    }
+  }
+  return "";
+}
+
+Response send_form(const Client& client, const std::string& url, const Fields& own, Io& io) {
+  Fields fields = client.fields();
+  fields.insert(fields.end(), own.begin(), own.end());
+  Request request = form_post(url, fields);
+  request.headers.emplace_back("client-request-id", random_uuid());
+  request.tls = client.token_proxy_tls;
+  return io.send(request);
+}
+
+Json checked_reply(const Client& client, const Response& response) {
+  try {
+    return json_reply(entra(), response);
+  } catch (Error& error) {
+    blame_id(client, error.first());
+    throw;
+  }
+}
+
+}  // namespace
+
+Service entra() { return {"Microsoft Entra ID", entra_errors()}; }
+
+Sourced read_resource(Settings& settings) {
+  Sourced resource{&kServerId, settings.require(kServerId)};
+  std::string_view text = trim_end(resource.text(), "/");
+  if (text.ends_with(kDefaultScope)) {
+    text.remove_suffix(kDefaultScope.size());
+  }
+  resource.value.text = std::string{text};
+  return resource;
+}
+
+bool Client::is_adfs() const { return equals_ignoring_case(tenant.text(), "adfs"); }
+
+std::string Client::url(std::string_view endpoint) const {
+  return fmt::format("{}{}/oauth2/{}{}{}", authority, tenant.text(),
+                     legacy || is_adfs() ? "" : "v2.0/", endpoint,
+                     legacy ? "?api-version=1.0" : "");
+}
+
+std::string Client::token_url(Io& io) const { return routed_url(*this, region_name(region, io)); }
+
+Fields Client::fields() const {
+  if (legacy) {
+    return {{"client_id", id.text()}, {"resource", resource.text()}};
+  }
+  return {{"client_id", id.text()},
+          {"scope", fmt::format("{}{}{}", resource.text(), kDefaultScope,
+                                for_person ? " openid offline_access profile" : "")}};
+}
+
+Client read_client(const Inputs& inputs, Sourced tenant, Sourced id) {
+  Client client;
+  client.id = or_missing(inputs.settings, kClientId, std::move(id));
+  client.tenant = or_missing(inputs.settings, kTenantId, std::move(tenant));
+  client.authority = read_authority(inputs);
+  client.resource = read_resource(inputs.settings);
+  return client;
+}
+
+Client read_client(const Inputs& inputs) {
+  Sourced id = read_client_id(inputs);
+  return read_client(inputs, read_tenant(inputs), std::move(id));
+}
+
+Login client_login(const Client& client) {
+  Login login{.identity = client.id.text(), .endpoint = routed_url(client, client.region.name)};
+  login.cache_key = CacheKey{client.url("token"),
+                             login.endpoint,
+                             client.id.text(),
+                             client.resource.text(),
+                             client.pop_cluster.empty() ? "bearer" : "pop",
+                             client.token_proxy_tls.server_name,
+                             client.token_proxy_tls.roots_pem};
+  if (!client.pop_cluster.empty()) {
+    login.present = [cluster = client.pop_cluster](const Token& bundle, Io& io) {
+      return sign_pop_token(bundle, cluster, io.now());
+    };
+  }
+  login.unauthorized_help = fmt::format(
+      "check that the cluster uses Entra ID, trusts the tenant {} and expects the audience {}{}",
+      client.tenant.text(), client.legacy ? "spn:" : "", client.resource.text());
+  return login;
+}
+
+void add_to_key(Login& login, const CacheKey& parts) {
+  if (login.cache_key) {
+    login.cache_key->insert(login.cache_key->end(), parts.begin(), parts.end());
+  }
+}
+
+Fields assertion_grant(const Secret& assertion) {
+  return {{"grant_type", "client_credentials"},
+          {"client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"},
+          {"client_assertion", assertion.reveal()}};
+}
+
+Json post_to_entra(const Client& client, const std::string& url, const Fields& fields, Io& io) {
+  return checked_reply(client, send_form(client, url, fields, io));
+}
+
+Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io) {
+  std::optional<RsaKey> key;
+  if (!client.pop_cluster.empty()) {
+    key = RsaKey::generate();
+    const Fields binding = pop_fields(*key);
+    grant.insert(grant.end(), binding.begin(), binding.end());
+  }
+  const Response response = send_form(client, url, grant, io);
+  const Json reply = checked_reply(client, response);
+  Issued issued{.token = oauth_token(entra(), reply, response.asked_at)};
+  if (client.for_person) {
+    issued.refresh_token = Secret{text_at(reply, "refresh_token")};
+    issued.token.identity = account_name(reply);
+  }
+  if (key) {
+    issued.token.value = bundle_pop_token(issued.token.value, *key);
+  }
+  return issued;
+}
+
+}  // namespace k8s_auth::azure

@@ -1,0 +1,31 @@
+#include "k8s_auth/azure/inputs.h"
+
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::azure {
+
+void Sourced::blame(Diagnostic& fault) const {
+  if (setting != nullptr) {
+    fault.setting = setting->name();
+    fault.origin = value.origin;
+  }
+}
+
+Sourced read_sourced(Settings& settings, const Setting& setting) {
+  return {&setting, settings.get(setting)};
+}
+
+Sourced or_missing(Settings& settings, const Setting& setting, Sourced value) {
+  if (value || (value.setting != nullptr && settings.fault_of(*value.setting) != nullptr)) {
+    return value;
+  }
+  return {&setting, settings.require(setting)};
+}
+
+bool is_switched_on(const Settings& settings, const Setting& setting) {
+  return parse_boolean(settings.peek(setting).text).value_or(false);
+}
+
+bool is_from_flag(const Value& value) { return value.source.starts_with("--"); }
+
+}  // namespace k8s_auth::azure

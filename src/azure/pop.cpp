@@ -1,0 +1,102 @@
+#include "k8s_auth/azure/pop.h"
+
+#include "k8s_auth/azure/settings.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/crypto/jwt.h"
+
+namespace k8s_auth::azure {
+namespace {
+
+// The members and their order are those that RFC 7638 hashes.
+Json public_jwk(const RsaKey& key) {
+  return {{"e", to_base64url(key.exponent())}, {"kty", "RSA"}, {"n", to_base64url(key.modulus())}};
+}
+
+std::string key_id(const RsaKey& key) {
+  return to_base64url(sha256(to_json_text(public_jwk(key))));
+}
+
+bool wants_pop(const Inputs& inputs) {
+  Settings& settings = inputs.settings;
+  const Value asked = settings.peek(kPopEnabled);
+  if (asked && !is_from_flag(asked)) {
+    // Argo CD reads its variable for spn alone, and takes an odd value for "off".
+    if (settings.peek(kLogin).text != "spn") {
+      return false;
+    }
+    if (!parse_boolean(asked.text)) {
+      settings.warn({.code = Exit::kInvalid,
+                     .message = asked.source + " is neither true nor false, so PoP is off",
+                     .setting = std::string{kPopEnabled.name()},
+                     .origin = asked.origin});
+      return false;
+    }
+  }
+  return settings.is_on(kPopEnabled);
+}
+
+}  // namespace
+
+std::string pop_cluster(std::string_view claims) {
+  std::string cluster;
+  for (const std::string_view pair : split(claims, ',')) {
+    const auto parts = split(pair, '=');
+    if (parts.size() < 2 || trim(parts[0]).empty() || trim(parts[1]).empty()) {
+      return "";
+    }
+    if (trim(parts[0]) == "u") {
+      cluster = trim(parts[1]);
+    }
+  }
+  return cluster;
+}
+
+std::string read_pop_cluster(const Inputs& inputs) {
+  if (wants_pop(inputs)) {
+    return pop_cluster(inputs.settings.require(kPopClaims).text);
+  }
+  if (const Value claims = inputs.settings.peek(kPopClaims); claims && is_from_flag(claims)) {
+    inputs.settings.reject(kPopClaims, claims,
+                           {.code = Exit::kInvalid,
+                            .message = "--pop-claims is given without --pop-enabled",
+                            .help = "pass both, or neither"});
+  }
+  return "";
+}
+
+Fields pop_fields(const RsaKey& key) {
+  const Json confirmation{{"kid", key_id(key)}, {"xms_ksl", "sw"}};
+  return {{"token_type", "pop"}, {"req_cnf", to_base64url(to_json_text(confirmation))}};
+}
+
+Secret bundle_pop_token(const Secret& access_token, const RsaKey& key) {
+  return Secret{access_token.reveal() + "\n" + key.to_pem().reveal()};
+}
+
+Token sign_pop_token(const Token& bundle, const std::string& cluster, TimePoint now) {
+  const std::string& text = bundle.value.reveal();
+  const std::size_t end = text.find('\n');
+  const auto key = RsaKey::from_pem(std::string_view{text}.substr(end + 1));
+  if (!key) {
+    fail({.code = Exit::kUnclassified,
+          .message = "the PoP key in the cache is damaged",
+          .help = "run `argocd-k8s-auth cache clear`"});
+  }
+  const std::string id = key_id(*key);
+  Json jwk = public_jwk(*key);
+  jwk["alg"] = "RS256";
+  jwk["kid"] = id;
+  const Json payload{{"at", text.substr(0, end)},
+                     {"ts", to_epoch(now)},
+                     {"u", cluster},
+                     {"cnf", {{"jwk", jwk}}},
+                     {"nonce", replace_all(random_uuid(), "-", "")}};
+  Token token = bundle;
+  token.value =
+      sign_jwt({{"typ", "pop"}, {"alg", "RS256"}, {"kid", id}}, payload, *key, Signature::kRs256);
+  return token;
+}
+
+}  // namespace k8s_auth::azure

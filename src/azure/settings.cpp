@@ -1,0 +1,35 @@
+#include "k8s_auth/azure/settings.h"
+
+#include "k8s_auth/azure/pop.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
+
+namespace k8s_auth::azure {
+
+// The tenant becomes a segment of the endpoint's path, so `..` must not pass.
+std::string_view check_tenant(std::string_view value) {
+  return is_made_of(value, ".-") && !trim(value, ".").empty()
+             ? ""
+             : "must be a GUID or a domain name: letters, digits, dots and dashes";
+}
+
+std::string_view check_region(std::string_view value) {
+  return is_made_of(value, "-") ? "" : "must be a region's short name, such as westeurope";
+}
+
+std::string_view check_token_proxy(std::string_view value) {
+  const auto url = parse_url(value);
+  const bool plain = url && url->scheme == "https" && url->user_info.empty() &&
+                     url->query.empty() && url->fragment.empty();
+  return plain ? "" : "must be an https URL with no user, query or fragment";
+}
+
+std::string_view check_pop_claims(std::string_view value) {
+  return pop_cluster(value).empty() ? "must be key=value pairs with u, the cluster's ARM id" : "";
+}
+
+std::string_view check_redirect_url(std::string_view value) {
+  return parse_url(value) ? "" : "must be a URL, such as http://localhost:8400";
+}
+
+}  // namespace k8s_auth::azure

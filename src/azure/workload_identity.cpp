@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/azure/federation.h"
+#include "k8s_auth/azure/methods.h"
+#include "k8s_auth/azure/settings.h"
+#include "k8s_auth/azure/terraform.h"
+#include "k8s_auth/base/files.h"
+
+namespace k8s_auth::azure {
+namespace {
+
+constexpr std::string_view kWebhookFolder = "/var/run/secrets/azure";
+constexpr std::string_view kWebhookHelp =
+    "the webhook mounts the token only into a pod that is created with the label "
+    "azure.workload.identity/use: \"true\"; label Argo CD's application controller and server, "
+    "annotate their service accounts with azure.workload.identity/client-id, and restart them";
+
+// The paths that the setting's value hid, and those of each release of the webhook.
+std::vector<std::string> other_token_paths(const Settings& settings) {
+  std::vector<std::string> paths;
+  for (const Reading& reading : settings.readings()) {
+    if (reading.name == kTokenFile.name()) {
+      std::ranges::transform(reading.hidden, std::back_inserter(paths), &Value::text);
+    }
+  }
+  std::vector<std::string> folders{"tokens", "wi/token"};
+  for (const std::string& hash : list_folder(fmt::format("{}/wi", kWebhookFolder))) {
+    folders.push_back(fmt::format("wi/{}/token", hash));
+  }
+  for (const std::string& folder : folders) {
+    paths.push_back(fmt::format("{}/{}/azure-identity-token", kWebhookFolder, folder));
+  }
+  return paths;
+}
+
+void explain_missing_token(Settings& settings, const Value& path) {
+  Diagnostic* fault = settings.fault_of(kTokenFile);
+  if (fault == nullptr || fault->code == Exit::kInvalid || !settings.may_open_files() ||
+      (path && path_exists(path.text))) {
+    return;
+  }
+  const auto others = other_token_paths(settings);
+  const auto found = std::ranges::find_if(
+      others, [](const std::string& other) { return read_if_present(other).has_value(); });
+  if (found != others.end()) {
+    fault->notes.push_back("a token is at " + *found);
+    fault->help =
+        "the path changes with the webhook's release, so leave AZURE_FEDERATED_TOKEN_FILE "
+        "out of the Secret and let the webhook set it";
+    return;
+  }
+  fault->notes.emplace_back("no token is at any of the webhook's other paths");
+  fault->help = kWebhookHelp;
+  if (!path && (settings.peek(kClientSecret) || settings.peek(kCertificate))) {
+    fault->notes.emplace_back(
+        "a client secret or certificate is set, which only --login spn "
+        "(AAD_LOGIN_METHOD=spn) uses");
+  } else if (!path && settings.peek(Setting{.variables = {"GITHUB_ACTIONS"}})) {
+    fault->help = "give the GitHub job the permission id-token: write";
+  }
+}
+
+std::optional<FederatedToken> read_workload_token(const Inputs& inputs) {
+  Settings& settings = inputs.settings;
+  const Value path =
+      has_terraform_token(inputs) ? settings.get(kTokenFile) : settings.require(kTokenFile);
+  auto token = path ? read_federated_token(settings, kTokenFile, path) : std::nullopt;
+  explain_missing_token(settings, path);
+  return reconcile_token(inputs, std::move(token));
+}
+
+// A token that Entra takes as it is goes straight there, as it does with the peers.
+bool uses_identity_binding(const Settings& settings, const std::optional<FederatedToken>& token) {
+  if (token && token->claims &&
+      std::ranges::count(token->claims->audiences, kExchangeAudience) > 0) {
+    return false;
+  }
+  return settings.peek(kTokenProxy) || settings.peek(kTokenProxyName) ||
+         settings.peek(kTokenProxyCaFile) || settings.peek(kTokenProxyCaData);
+}
+
+void read_identity_binding(Settings& settings, Client& client) {
+  client.token_proxy = settings.require(kTokenProxy).text;
+  TlsOptions& tls = client.token_proxy_tls;
+  tls.server_name = settings.get(kTokenProxyName).text;
+  tls.roots_pem = settings.get(kTokenProxyCaData).text;
+  const Value file = settings.get(kTokenProxyCaFile);
+  if (file && !tls.roots_pem.empty()) {
+    settings.reject(
+        kTokenProxyCaFile, file,
+        {.code = Exit::kInvalid,
+         .message = "AZURE_KUBERNETES_CA_FILE and AZURE_KUBERNETES_CA_DATA are both set",
+         .help = "unset one of them"});
+  } else if (file) {
+    tls.roots_pem =
+        settings.read_trimmed(kTokenProxyCaFile, file, "the token proxy's CA file").value_or("");
+  }
+}
+
+}  // namespace
+
+Login workload_identity(const Inputs& inputs) {
+  Client client = read_client(inputs);
+  const auto token = read_workload_token(inputs);
+  if (uses_identity_binding(inputs.settings, token)) {
+    read_identity_binding(inputs.settings, client);
+  } else {
+    client.region = read_region(inputs.settings, RegionFrom::kEitherVariable);
+  }
+  Login login = client_login(client);
+  if (token) {
+    describe_federated_token(*token, inputs.io.now(), login);
+    login.exchange = [client, token = *token](Io& io) {
+      return exchange_federated(client, token, io);
+    };
+  }
+  return login;
+}
+
+}  // namespace k8s_auth::azure
