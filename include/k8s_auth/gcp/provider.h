@@ -1,9 +1,13 @@
 #pragma once
 
+#include "k8s_auth/gcp/metadata.h"
 #include "k8s_auth/provider/provider.h"
 
 namespace k8s_auth::gcp {
 
 const Provider& provider();
+
+// The provider's `resolve`, for a caller that says itself whether this is Google's cloud.
+Login resolve_login(Settings& settings, TimePoint now, const GoogleSigns& signs);
 
 }  // namespace k8s_auth::gcp

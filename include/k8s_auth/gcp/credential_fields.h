@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/settings/settings.h"
+
+namespace k8s_auth::gcp {
+
+enum class Need { kOptional, kRequired };
+
+// One JSON object of a credentials file. A faulty field is noted in `settings` and reads as
+// absent, so that a file's faults are reported together. As in Go, names match in any case, and
+// null is absence. It refers to `object`, `file` and `settings`, which must outlive it.
+class CredentialFields {
+ public:
+  CredentialFields(const Json& object, const Value& file, Settings& settings, std::string path = "")
+      : object_(&object), file_(&file), settings_(&settings), path_(std::move(path)) {}
+
+  [[nodiscard]] Settings& settings() const { return *settings_; }
+
+  // Whether the field is there, and is not an empty string.
+  [[nodiscard]] bool has(std::string_view name) const;
+
+  [[nodiscard]] std::string text(std::string_view name, Need need = Need::kOptional) const;
+  [[nodiscard]] Secret secret(std::string_view name, Need need = Need::kOptional) const;
+
+  // Trimmed, and a placeholder is refused.
+  [[nodiscard]] std::string id(std::string_view name, Need need = Need::kOptional) const;
+  [[nodiscard]] std::string url(std::string_view name, Need need = Need::kOptional) const;
+
+  [[nodiscard]] std::optional<std::int64_t> integer(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
+  [[nodiscard]] Fields map(std::string_view name) const;
+
+  // An absent object reads as an empty one.
+  [[nodiscard]] CredentialFields object(std::string_view name) const;
+
+  // `flaw` continues "`name` in the credentials file …", and must not quote the value.
+  void reject(std::string_view name, std::string_view flaw, std::string_view help = "",
+              Exit code = Exit::kCredentialFile) const;
+
+  // What `reject` notes, for a fault that shows only later.
+  [[nodiscard]] Diagnostic fault(std::string_view name, std::string_view flaw,
+                                 std::string_view help = "",
+                                 Exit code = Exit::kCredentialFile) const;
+
+  // Whether `value`, the field's, is a placeholder; that is then noted.
+  [[nodiscard]] bool rejects_placeholder(std::string_view name, std::string_view value) const;
+
+ private:
+  [[nodiscard]] const Json& find(std::string_view name) const;
+
+  const Json* object_;
+  const Value* file_;
+  Settings* settings_;
+  std::string path_;  // "source_credentials."
+};
+
+}  // namespace k8s_auth::gcp

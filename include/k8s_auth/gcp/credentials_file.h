@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "k8s_auth/gcp/credential_fields.h"
+#include "k8s_auth/provider/login.h"
+
+namespace k8s_auth::gcp {
+
+// A login, and the Google cloud in which its token holds.
+struct Caller {
+  Login login;
+  std::string universe = "googleapis.com";
+};
+
+// The credential in `bytes`, which `file` held. Faults are noted in `settings`.
+Caller parse_credentials_file(const std::string& bytes, const Value& file, Settings& settings,
+                              TimePoint now);
+
+// A credential of any type. Its faults are noted, and the login is then of no use.
+Login read_credential(const CredentialFields& fields, TimePoint now);
+
+// One for each `type`. A cache key need hold only what the file's own bytes do not decide.
+Login service_account(const CredentialFields& fields, TimePoint now);
+Login authorized_user(const CredentialFields& fields, TimePoint now);
+Login external_account(const CredentialFields& fields, TimePoint now);
+Login external_account_authorized_user(const CredentialFields& fields, TimePoint now);
+Login impersonated_service_account(const CredentialFields& fields, TimePoint now);
+
+}  // namespace k8s_auth::gcp

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "k8s_auth/provider/login.h"
+#include "k8s_auth/provider/reply.h"
+
+// What the calls to Google have in common.
+namespace k8s_auth::gcp {
+
+inline constexpr std::string_view kCloudScope = "https://www.googleapis.com/auth/cloud-platform";
+
+// Without it, GKE knows a service account by its numeric id and not by its address.
+inline constexpr std::string_view kEmailScope = "https://www.googleapis.com/auth/userinfo.email";
+
+inline constexpr std::string_view kOauthTokenUrl = "https://oauth2.googleapis.com/token";
+
+inline constexpr std::string_view kOauthService = "Google OAuth";
+inline constexpr std::string_view kStsService = "Google STS";
+
+std::string both_scopes(char separator);
+
+Catalogue known_errors();
+
+struct OauthClient {
+  std::string id;
+  Secret secret;
+};
+
+// Posts `form` to a token endpoint. A `client` with both its parts goes in Basic authentication.
+// Plain HTTP is allowed, since only a credentials file can name such a URL.
+Token request_token(std::string_view service, const std::string& url, const Fields& form, Io& io,
+                    const OauthClient& client = {});
+
+}  // namespace k8s_auth::gcp

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "k8s_auth/settings/settings.h"
+
+namespace k8s_auth::gcp {
+
+std::string_view check_pool_provider(std::string_view value);
+std::string_view check_account_chain(std::string_view value);
+std::string_view check_metadata_host(std::string_view value);
+
+inline constexpr Setting kCredentialsFile{
+    .flag = "credentials-file",
+    .variables = {"GOOGLE_APPLICATION_CREDENTIALS"},
+    .help = "a service account key, a federation configuration or a user's credentials",
+    .kind = Kind::kPath};
+
+// Not gcloud's or Terraform's variable: Argo CD's plugin ignores those, so a pod that happens to
+// have one would change its identity.
+inline constexpr Setting kImpersonate{
+    .flag = "impersonate-service-account",
+    .variables = {"ARGOCD_K8S_AUTH_IMPERSONATE_SERVICE_ACCOUNT"},
+    .help = "the service account to act as; delegates go before it, with commas",
+    .check = check_account_chain};
+inline constexpr Setting kPoolProvider{
+    .flag = "workload-identity-provider",
+    .variables = {"ARGOCD_K8S_AUTH_WORKLOAD_IDENTITY_PROVIDER"},
+    .help = "federate through this pool provider, with no credentials file",
+    .check = check_pool_provider,
+    .remedy = "`gcloud iam workload-identity-pools providers describe` prints it as `name`"};
+inline constexpr Setting kFederatedTokenFile{
+    .flag = "federated-token-file",
+    .variables = {"ARGOCD_K8S_AUTH_FEDERATED_TOKEN_FILE"},
+    .help = "the OIDC token to present to the pool provider",
+    .kind = Kind::kPath,
+    .remedy = "project a service account token into the pod, with the provider as its audience"};
+inline constexpr Setting kStsEndpoint{
+    .flag = "sts-endpoint",
+    .variables = {"ARGOCD_K8S_AUTH_GCP_STS_ENDPOINT"},
+    .help = "Google's Security Token Service, where no credentials file names it",
+    .kind = Kind::kUrl,
+    .fallback = "https://sts.googleapis.com",
+    .check = check_https_url};
+inline constexpr Setting kIamEndpoint{
+    .flag = "iam-credentials-endpoint",
+    .variables = {"ARGOCD_K8S_AUTH_GCP_IAM_CREDENTIALS_ENDPOINT"},
+    .help = "the API that --impersonate-service-account calls, if not Google's public one",
+    .kind = Kind::kUrl,
+    .check = check_https_url};
+inline constexpr Setting kMetadataHost{
+    .variables = {"GCE_METADATA_HOST"},
+    .help = "the metadata server as host[:port]; setting it skips detection",
+    .check = check_metadata_host};
+inline constexpr Setting kAllowExecutables{
+    .variables = {"GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES"},
+    .help = "1 lets a credentials file run the program that it names",
+    .kind = Kind::kText};
+
+inline constexpr Setting kAwsRegion{.variables = {"AWS_REGION"},
+                                    .help = "the region, for a credentials file's AWS source"};
+inline constexpr Setting kAwsDefaultRegion{.variables = {"AWS_DEFAULT_REGION"},
+                                           .help = "the region, when AWS_REGION is empty"};
+inline constexpr Setting kAwsKeyId{.variables = {"AWS_ACCESS_KEY_ID"},
+                                   .help = "the access key, for a credentials file's AWS source"};
+inline constexpr Setting kAwsSecretKey{
+    .variables = {"AWS_SECRET_ACCESS_KEY"}, .help = "that key's secret", .kind = Kind::kSecret};
+inline constexpr Setting kAwsSessionToken{
+    .variables = {"AWS_SESSION_TOKEN"}, .help = "that key's session token", .kind = Kind::kSecret};
+
+inline constexpr std::array kSettings{
+    &kCredentialsFile, &kImpersonate,  &kPoolProvider,     &kFederatedTokenFile, &kStsEndpoint,
+    &kIamEndpoint,     &kMetadataHost, &kAllowExecutables, &kAwsRegion,          &kAwsDefaultRegion,
+    &kAwsKeyId,        &kAwsSecretKey, &kAwsSessionToken};
+
+// A pool provider's name, in any of its spellings, as the token service wants it.
+std::string audience_of(std::string_view pool_provider);
+
+// The first layer that assigns `setting`, counted from the strongest; past the last when none does.
+std::size_t rank_of(const Settings& settings, const Setting& setting);
+
+// A path that the login needs. Where a credential was pasted in its place, that is noted (22),
+// the setting is never shown, and the value is empty.
+Value require_path(Settings& settings, const Setting& setting);
+
+}  // namespace k8s_auth::gcp

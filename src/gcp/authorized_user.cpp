@@ -1,0 +1,29 @@
+#include "k8s_auth/gcp/credentials_file.h"
+#include "k8s_auth/gcp/services.h"
+
+// A person's refresh token, as `gcloud auth application-default login` saves it.
+namespace k8s_auth::gcp {
+
+Login authorized_user(const CredentialFields& fields, TimePoint /*now*/) {
+  Fields form{{"grant_type", "refresh_token"},
+              {"refresh_token", fields.secret("refresh_token", Need::kRequired).reveal()}};
+  const OauthClient client{fields.id("client_id"), fields.secret("client_secret")};
+  if (!client.id.empty()) {
+    form.emplace_back("client_id", client.id);
+  }
+  if (!client.secret.empty()) {
+    form.emplace_back("client_secret", client.secret.reveal());
+  }
+  std::string url = fields.url("token_uri");
+  if (url.empty()) {
+    url = kOauthTokenUrl;
+  }
+  const std::string account = fields.text("account");
+  return {.method = "authorized_user",
+          .identity = account.empty() ? "a user of " + client.id : account,
+          .endpoint = url,
+          .cache_key = CacheKey{},
+          .exchange = [url, form](Io& io) { return request_token(kOauthService, url, form, io); }};
+}
+
+}  // namespace k8s_auth::gcp

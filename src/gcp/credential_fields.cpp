@@ -1,0 +1,145 @@
+#include "k8s_auth/gcp/credential_fields.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/settings/placeholder.h"
+
+namespace k8s_auth::gcp {
+namespace {
+
+bool holds_only_strings(const Json& container) {
+  return std::all_of(container.begin(), container.end(),
+                     [](const Json& item) { return item.is_string(); });
+}
+
+}  // namespace
+
+const Json& CredentialFields::find(std::string_view name) const {
+  const Json* found = &member(*object_, name);
+  if (found->is_null() && object_->is_object()) {
+    for (auto field = object_->begin(); field != object_->end(); ++field) {
+      if (equals_ignoring_case(field.key(), name)) {
+        found = &field.value();
+      }
+    }
+  }
+  return *found;
+}
+
+bool CredentialFields::has(std::string_view name) const {
+  const Json& value = find(name);
+  return value.is_string() ? !value.get_ref<const std::string&>().empty() : !value.is_null();
+}
+
+std::string CredentialFields::text(std::string_view name, Need need) const {
+  const Json& value = find(name);
+  if (!value.is_null() && !value.is_string()) {
+    reject(name, "must be a string");
+    return {};
+  }
+  std::string found = value.is_string() ? value.get<std::string>() : "";
+  if (trim(found).empty()) {
+    if (need == Need::kRequired) {
+      reject(name, "is missing or empty");
+    }
+    return {};
+  }
+  return found;
+}
+
+Secret CredentialFields::secret(std::string_view name, Need need) const {
+  return Secret{text(name, need)};
+}
+
+std::string CredentialFields::id(std::string_view name, Need need) const {
+  std::string value{trim(text(name, need))};
+  return rejects_placeholder(name, value) ? "" : value;
+}
+
+std::string CredentialFields::url(std::string_view name, Need need) const {
+  std::string value{trim(text(name, need))};
+  // A query is the server's own business: GitHub's holds a second URL.
+  if (value.empty() || rejects_placeholder(name, value.substr(0, value.find('?')))) {
+    return {};
+  }
+  if (const std::string_view flaw = check_http_url(replace_all(value, "{region}", "region"));
+      !flaw.empty()) {
+    reject(name, flaw);
+    return {};
+  }
+  return value;
+}
+
+std::optional<std::int64_t> CredentialFields::integer(std::string_view name) const {
+  const Json& value = find(name);
+  if (value.is_number_integer()) {
+    return value.get<std::int64_t>();
+  }
+  if (!value.is_null()) {
+    reject(name, "must be a whole number");
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> CredentialFields::list(std::string_view name) const {
+  const Json& value = find(name);
+  if (value.is_array() && holds_only_strings(value)) {
+    return value.get<std::vector<std::string>>();
+  }
+  if (!value.is_null()) {
+    reject(name, "must be a list of strings");
+  }
+  return {};
+}
+
+Fields CredentialFields::map(std::string_view name) const {
+  const Json& value = find(name);
+  Fields pairs;
+  if (value.is_object() && holds_only_strings(value)) {
+    for (auto field = value.begin(); field != value.end(); ++field) {
+      pairs.emplace_back(field.key(), field->get<std::string>());
+    }
+  } else if (!value.is_null()) {
+    reject(name, "must be an object of strings");
+  }
+  return pairs;
+}
+
+CredentialFields CredentialFields::object(std::string_view name) const {
+  const Json& value = find(name);
+  if (!value.is_null() && !value.is_object()) {
+    reject(name, "must be an object");
+  }
+  return {value, *file_, *settings_, fmt::format("{}{}.", path_, name)};
+}
+
+Diagnostic CredentialFields::fault(std::string_view name, std::string_view flaw,
+                                   std::string_view help, Exit code) const {
+  return {.code = code,
+          .message =
+              fmt::format("`{}{}` in the credentials file {} {}", path_, name, file_->text, flaw),
+          .setting = std::string{kCredentialsFile.name()},
+          .origin = file_->origin,
+          .help = std::string{help}};
+}
+
+void CredentialFields::reject(std::string_view name, std::string_view flaw, std::string_view help,
+                              Exit code) const {
+  settings_->note_fault(fault(name, flaw, help, code));
+}
+
+bool CredentialFields::rejects_placeholder(std::string_view name, std::string_view value) const {
+  const auto placeholder = find_placeholder(replace_all(value, "{region}", "region"));
+  if (placeholder) {
+    reject(name, fmt::format("is {}", placeholder->description), placeholder->remedy,
+           Exit::kInvalid);
+  }
+  return placeholder.has_value();
+}
+
+}  // namespace k8s_auth::gcp

@@ -1,0 +1,69 @@
+#include <array>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/gcp/federation.h"
+#include "k8s_auth/gcp/impersonation.h"
+
+namespace k8s_auth::gcp {
+namespace {
+
+struct SubjectSource {
+  std::string_view field;  // the one whose presence chooses it
+  Login (*read)(const CredentialFields&, const Federation&, TimePoint now);
+};
+
+// The first match wins: an AWS source has a `url` too.
+constexpr auto kSubjectSources = std::to_array<SubjectSource>({
+    {"environment_id", aws_source},
+    {"file", file_source},
+    {"url", url_source},
+    {"executable", executable_source},
+});
+
+Login read_subject_source(const CredentialFields& fields, const Federation& federation,
+                          TimePoint now) {
+  const CredentialFields source = fields.object("credential_source");
+  for (const SubjectSource& kind : kSubjectSources) {
+    // Another cloud's `environment_id` means nothing to Google's libraries.
+    if (source.has(kind.field) &&
+        (kind.read != aws_source || source.text(kind.field).starts_with("aws"))) {
+      return kind.read(source, federation, now);
+    }
+  }
+  fields.reject("credential_source",
+                source.has("certificate") ? "names an X.509 certificate, which is not supported"
+                                          : "names no file, url, executable or AWS environment",
+                "write the file with `gcloud iam workload-identity-pools create-cred-config`, for "
+                "a file, URL, executable or AWS source");
+  return {};
+}
+
+}  // namespace
+
+Login external_account(const CredentialFields& fields, TimePoint now) {
+  Impersonation target{.url = fields.url("service_account_impersonation_url")};
+  const auto lifetime =
+      fields.object("service_account_impersonation").integer("token_lifetime_seconds");
+  if (lifetime.value_or(0) != 0) {
+    target.lifetime = Seconds{*lifetime};
+  }
+
+  const Federation federation{
+      .token_url =
+          fields.has("token_url") ? fields.url("token_url") : default_sts_url(fields.settings()),
+      .audience = fields.id("audience", Need::kRequired),
+      .subject_token_type = fields.id("subject_token_type", Need::kRequired),
+      .client = {fields.id("client_id"), fields.secret("client_secret")},
+      .user_project = fields.id("workforce_pool_user_project"),
+      .impersonation_follows = !target.url.empty(),
+      .impersonated_account = impersonated_account(target.url)};
+  if (!federation.user_project.empty() && !contains(federation.audience, "/workforcePools/")) {
+    fields.reject("workforce_pool_user_project", "is set, but `audience` is not a workforce pool",
+                  "remove it");
+  }
+
+  Login login = read_subject_source(fields, federation, now);
+  return target.url.empty() ? login : impersonate(std::move(login), target);
+}
+
+}  // namespace k8s_auth::gcp

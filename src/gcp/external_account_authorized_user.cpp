@@ -1,0 +1,23 @@
+#include "k8s_auth/gcp/credentials_file.h"
+#include "k8s_auth/gcp/services.h"
+
+// The refresh token of a person who signed in through a workforce pool.
+namespace k8s_auth::gcp {
+
+Login external_account_authorized_user(const CredentialFields& fields, TimePoint /*now*/) {
+  const std::string url = fields.url("token_url", Need::kRequired);
+  const Fields form{{"grant_type", "refresh_token"},
+                    {"refresh_token", fields.secret("refresh_token", Need::kRequired).reveal()}};
+  const OauthClient client{fields.id("client_id", Need::kRequired),
+                           fields.secret("client_secret", Need::kRequired)};
+  const std::string pool = fields.text("audience");
+  return {.method = "external_account_authorized_user",
+          .identity = "a user of " + (pool.empty() ? client.id : pool),
+          .endpoint = url,
+          .cache_key = CacheKey{},
+          .exchange = [url, form, client](Io& io) {
+            return request_token(kStsService, url, form, io, client);
+          }};
+}
+
+}  // namespace k8s_auth::gcp

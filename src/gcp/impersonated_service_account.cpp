@@ -1,0 +1,18 @@
+#include "k8s_auth/gcp/amend.h"
+#include "k8s_auth/gcp/impersonation.h"
+
+namespace k8s_auth::gcp {
+
+Login impersonated_service_account(const CredentialFields& fields, TimePoint now) {
+  const Impersonation target{
+      .url = fields.url("service_account_impersonation_url", Need::kRequired),
+      .delegates = fields.list("delegates")};
+  if (!fields.has("source_credentials")) {
+    fields.reject("source_credentials", "is missing");
+    return {};
+  }
+  return amend(impersonate(read_credential(fields.object("source_credentials"), now), target),
+               [](Login& login) { login.method = "impersonated_service_account"; });
+}
+
+}  // namespace k8s_auth::gcp

@@ -1,0 +1,99 @@
+#include "k8s_auth/gcp/impersonation.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
+#include "k8s_auth/gcp/amend.h"
+#include "k8s_auth/gcp/services.h"
+#include "k8s_auth/gcp/settings.h"
+
+namespace k8s_auth::gcp {
+namespace {
+
+constexpr std::string_view kAccountsPath = "projects/-/serviceAccounts/";
+constexpr std::string_view kGenerateVerb = ":generateAccessToken";
+
+Token generate_token(const Impersonation& target, const Secret& bearer, Io& io) {
+  Json body{{"scope", Json::array({kCloudScope, kEmailScope})},
+            {"lifetime", fmt::format("{}s", target.lifetime.count())}};
+  if (!target.delegates.empty()) {
+    body["delegates"] = target.delegates;
+  }
+  Request request = json_post(target.url, to_json_text(body));
+  request.allow_plain_http = true;  // only a credentials file can name such a URL
+  request.headers.emplace_back("Authorization", "Bearer " + bearer.reveal());
+
+  const Service service{"Google's IAM Credentials API", known_errors()};
+  const Response response = io.send(request);
+  const Json reply = json_reply(service, response);
+  Secret value = required_secret(service, reply, "accessToken");
+  const auto expires_at = time_at(reply, "expireTime");
+  if (!expires_at) {
+    fail_nonsense(service, "has no valid expireTime");
+  }
+  // That time is on Google's clock, so what counts is how far it lies from Google's now.
+  const TimePoint server_now = parse_http_date(response.header("date")).value_or(response.asked_at);
+  if (*expires_at <= server_now) {
+    fail_nonsense(service, "holds a token that has expired");
+  }
+  return {std::move(value), response.asked_at + (*expires_at - server_now)};
+}
+
+}  // namespace
+
+std::string impersonated_account(std::string_view url) {
+  const std::size_t start = url.find(kAccountsPath);
+  if (start == std::string_view::npos || !url.ends_with(kGenerateVerb)) {
+    return {};
+  }
+  url.remove_suffix(kGenerateVerb.size());
+  return replace_all(url.substr(start + kAccountsPath.size()), "%40", "@");
+}
+
+Login impersonate(Login caller, const Impersonation& target) {
+  return amend(std::move(caller), [target](Login& login) {
+    const std::string account = impersonated_account(target.url);
+    const std::string source =
+        std::exchange(login.identity, account.empty() ? printable_url(target.url) : account);
+    login.facts.push_back({"impersonated by", source});
+    if (login.cache_key) {
+      login.cache_key->push_back(target.url);
+      login.cache_key->push_back(join(target.delegates, ","));
+    }
+    if (!login.exchange) {
+      return;
+    }
+    login.exchange = [exchange = std::move(login.exchange), target, source](Io& io) {
+      const Token bearer = exchange(io);
+      try {
+        return generate_token(target, bearer.value, io);
+      } catch (Error& error) {
+        error.first().notes.push_back("the caller is " +
+                                      (bearer.identity.empty() ? source : bearer.identity));
+        throw;
+      }
+    };
+  });
+}
+
+Login impersonate_if_asked(Caller caller, Settings& settings) {
+  const Value chain = settings.get(kImpersonate);
+  if (!chain) {
+    return std::move(caller.login);
+  }
+  Impersonation target;
+  for (const std::string_view account : split(chain.text, ',')) {
+    target.delegates.push_back(fmt::format("{}{}", kAccountsPath, trim(account)));
+  }
+  // A token must not leave the universe that issued it.
+  const Value endpoint = settings.get(kIamEndpoint);
+  const std::string base = endpoint ? endpoint.text : "https://iamcredentials." + caller.universe;
+  target.url =
+      fmt::format("{}/v1/{}{}", trim_end(base, "/"), target.delegates.back(), kGenerateVerb);
+  target.delegates.pop_back();
+  return impersonate(std::move(caller.login), target);
+}
+
+}  // namespace k8s_auth::gcp

@@ -1,0 +1,156 @@
+#include "k8s_auth/gcp/metadata.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/gcp/services.h"
+#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/http/client.h"
+
+namespace k8s_auth::gcp {
+namespace {
+
+constexpr std::string_view kMetadataAddress = "169.254.169.254";
+constexpr std::string_view kDefaultAccountPath =
+    "/computeMetadata/v1/instance/service-accounts/default/";
+
+// Together they keep the verdict "no credentials" under two seconds.
+constexpr RetryPolicy kOneQuickTry{.attempts = 1, .attempt_limit = Milliseconds{1000}};
+constexpr Milliseconds kLookupLimit{500};
+
+// GKE's server is a pod on the node, and refuses or fails for a moment after a pod starts.
+constexpr RetryPolicy kMetadataRetries{
+    .attempts = 6,
+    .first_pause = Milliseconds{100},
+    .transient = [](const Response& reply) { return reply.status == 429 || reply.status >= 500; },
+    .connect_limit = Seconds{2},
+    .attempt_limit = Seconds{5}};
+
+Response ask_metadata(std::string url, const RetryPolicy& retry, Io& io) {
+  Request request = local_request("GET", std::move(url), {{"Metadata-Flavor", "Google"}});
+  request.retry = retry;
+  return io.send(request);
+}
+
+// Other clouds answer at the same address, without this header.
+bool answers_as_google(const std::string& server, Io& io) {
+  try {
+    return ask_metadata(server + "/", kOneQuickTry, io).header("metadata-flavor") == "Google";
+  } catch (const Error& error) {
+    if (io.deadline.passed()) {
+      throw;
+    }
+    log::debug("no metadata server: {}", error.what());
+    return false;
+  }
+}
+
+[[noreturn]] void fail_without_source(std::vector<std::string> looked_for, std::string last,
+                                      std::string_view help) {
+  looked_for.push_back(std::move(last));
+  fail({.code = Exit::kMissing,
+        .message = "found no Google credentials",
+        .notes = std::move(looked_for),
+        .help = std::string{help}});
+}
+
+// Its errors are plain text. GKE's server passes on IAM's, which the catalogue knows by name.
+Complaint read_metadata_complaint(const Response& response) {
+  Complaint complaint = read_complaint(response);
+  if (contains(complaint.message, "IAM returned 403")) {
+    complaint.code = "PERMISSION_DENIED";
+  } else if (contains(complaint.message, "IAM returned 404")) {
+    complaint.code = "NOT_FOUND";
+  }
+  return complaint;
+}
+
+// With Workload Identity off, a pod silently gets its node's account, and only this shows it.
+std::string ask_account_name(const std::string& server, Io& io) {
+  try {
+    const Response response =
+        ask_metadata(fmt::format("{}{}email", server, kDefaultAccountPath), kOneQuickTry, io);
+    const std::string_view name = trim(response.body);
+    const bool is_name = contains(name, "@") || name.ends_with(".id.goog");
+    return response.ok() && is_name && is_made_of(name, "@.-_") ? std::string{name} : "";
+  } catch (const Error& error) {
+    log::debug("the metadata server did not name the account: {}", error.what());
+    return {};
+  }
+}
+
+Token ask_token(const std::string& server, const std::vector<std::string>& looked_for, Io& io) {
+  const Service service{"Google's metadata server", known_errors()};
+  const Response response = ask_metadata(fmt::format("{}{}token?{}", server, kDefaultAccountPath,
+                                                     encode_form({{"scopes", both_scopes(',')}})),
+                                         kMetadataRetries, io);
+  if (!response.ok()) {
+    const Complaint complaint = read_metadata_complaint(response);
+    if (response.status == 404 && complaint.code.empty()) {
+      fail_without_source(looked_for,
+                          fmt::format("the metadata server at {} has no service account", server),
+                          "attach a service account to the VM or node pool");
+    }
+    fail(describe_failure(service, response, complaint));
+  }
+  Token token = oauth_token(service, response);
+  token.identity = ask_account_name(server, io);
+  return token;
+}
+
+}  // namespace
+
+bool shows_signs_of_google(const Deadline& deadline) {
+  const std::string product = read_if_present("/sys/class/dmi/id/product_name").value_or("");
+  if (trim(product) == "Google" || trim(product) == "Google Compute Engine") {
+    return true;
+  }
+  try {
+    const auto addresses = resolve_host("metadata.google.internal.", deadline.within(kLookupLimit));
+    return std::ranges::find(addresses, kMetadataAddress) != addresses.end();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Login metadata_login(Settings& settings, std::vector<std::string> looked_for, GoogleSigns signs) {
+  const Value host = settings.get(kMetadataHost);
+  const std::string server = fmt::format("http://{}", host ? host.text : kMetadataAddress);
+  Login login{.method = "metadata",
+              .identity = "the pod's or VM's service account",
+              .endpoint = server,
+              .endpoint_is_local = true,
+              .cache_key = machine_key()};
+  login.cache_key->push_back(server);
+  for (const std::string& place : looked_for) {
+    login.facts.push_back({"passed over", place});
+  }
+  login.exchange = [server, must_detect = !host, looked_for = std::move(looked_for),
+                    signs = std::move(signs)](Io& io) {
+    if (must_detect && !answers_as_google(server, io) && !signs(io.deadline)) {
+      fail_without_source(
+          looked_for, fmt::format("no Google metadata server answers at {}", kMetadataAddress),
+          "pass --workload-identity-provider and --federated-token-file, or mount a credentials "
+          "file and set GOOGLE_APPLICATION_CREDENTIALS");
+    }
+    try {
+      return ask_token(server, looked_for, io);
+    } catch (Error& error) {
+      if (error.code() == Exit::kNetwork) {
+        Diagnostic& fault = error.first();
+        fault.notes.insert(fault.notes.end(), looked_for.begin(), looked_for.end());
+        fault.help = must_detect ? "let the pod's network policy allow 169.254.169.254:80 and "
+                                   "169.254.169.252:988, where GKE's metadata server listens"
+                                 : "check GCE_METADATA_HOST, and that its server is running";
+      }
+      throw;
+    }
+  };
+  return login;
+}
+
+}  // namespace k8s_auth::gcp

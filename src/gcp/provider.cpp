@@ -1,0 +1,112 @@
+#include "k8s_auth/gcp/provider.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/gcp/amend.h"
+#include "k8s_auth/gcp/federation.h"
+#include "k8s_auth/gcp/impersonation.h"
+#include "k8s_auth/gcp/settings.h"
+
+namespace k8s_auth::gcp {
+namespace {
+
+bool is_given_as_flag(const Settings& settings, const Setting& setting) {
+  const Value value = settings.peek(setting);
+  return value && value.source.starts_with("--");
+}
+
+// One cluster's choice must beat the pod's, whichever way round they are.
+bool wants_federation_from_flags(Settings& settings) {
+  const Value provider = settings.peek(kPoolProvider);
+  if (!provider) {
+    return is_given_as_flag(settings, kFederatedTokenFile);
+  }
+  if (!settings.peek(kCredentialsFile)) {
+    return true;
+  }
+  const std::size_t provider_rank = rank_of(settings, kPoolProvider);
+  const std::size_t file_rank = rank_of(settings, kCredentialsFile);
+  if (provider_rank == file_rank && is_given_as_flag(settings, kPoolProvider)) {
+    settings.reject(
+        kPoolProvider, provider,
+        {.code = Exit::kInvalid,
+         .message = "--workload-identity-provider and --credentials-file each name a credential",
+         .help = "pass only one of them"});
+  }
+  return provider_rank <= file_rank;
+}
+
+Caller named_credentials(Settings& settings, TimePoint now) {
+  const Value path = require_path(settings, kCredentialsFile);
+  const auto bytes =
+      path ? settings.read_file(kCredentialsFile, path, "the credentials file") : std::nullopt;
+  if (bytes) {
+    return parse_credentials_file(*bytes, path, settings, now);
+  }
+  Diagnostic* fault = settings.fault_of(kCredentialsFile);
+  if (fault != nullptr && fault->code == Exit::kCredentialFile && fault->help.empty()) {
+    fault->help = "under Argo CD, mount it in both argocd-server and the application controller";
+  }
+  return {};
+}
+
+// Application Default Credentials, in Google's order.
+Caller default_credentials(Settings& settings, TimePoint now, const GoogleSigns& signs) {
+  const Value named = settings.peek(kCredentialsFile);
+  if (named) {
+    return named_credentials(settings, now);
+  }
+  std::vector<std::string> looked_for{
+      named.origin.empty() ? "GOOGLE_APPLICATION_CREDENTIALS is not set"
+                           : "the credentials file's path is empty in " + named.origin};
+  if (settings.may_open_files()) {
+    const Value path{
+        .text = settings.home() + "/.config/gcloud/application_default_credentials.json",
+        .origin = "default"};
+    if (const auto bytes = read_if_present(path.text)) {
+      return parse_credentials_file(*bytes, path, settings, now);
+    }
+    looked_for.push_back(path.text +
+                         (path_exists(path.text) ? " cannot be read" : " does not exist"));
+  }
+  return {metadata_login(settings, std::move(looked_for), signs)};
+}
+
+constexpr std::string_view kExamples =
+    "argocd-k8s-auth gcp\n"
+    "argocd-k8s-auth gcp --credentials-file key.json --output token\n"
+    "argocd-k8s-auth gcp --impersonate-service-account argocd@prod.iam.gserviceaccount.com\n"
+    "argocd-k8s-auth gcp --federated-token-file /var/run/secrets/gcp/token \\\n"
+    "  --workload-identity-provider "
+    "projects/123/locations/global/workloadIdentityPools/argocd/providers/hub\n";
+
+}  // namespace
+
+Login resolve_login(Settings& settings, TimePoint now, const GoogleSigns& signs) {
+  Caller caller = wants_federation_from_flags(settings)
+                      ? Caller{federation_from_flags(settings, now)}
+                      : default_credentials(settings, now, signs);
+  Login login = impersonate_if_asked(std::move(caller), settings);
+  settings.raise_faults();
+  return amend(std::move(login), [](Login& finished) {
+    finished.unauthorized_help =
+        "GKE takes any live Google token that has the cloud-platform scope: check that the server "
+        "is a GKE cluster, that the account is enabled, and the access scopes of a VM or node";
+  });
+}
+
+const Provider& provider() {
+  static const Provider kProvider{.command = "gcp",
+                                  .cloud = "gcp",
+                                  .summary = "Print a token for a GKE cluster",
+                                  .examples = kExamples,
+                                  .settings = kSettings,
+                                  .errors = known_errors(),
+                                  .resolve = [](Settings& settings, const Io& io) {
+                                    return resolve_login(settings, io.now(), shows_signs_of_google);
+                                  }};
+  return kProvider;
+}
+
+}  // namespace k8s_auth::gcp

@@ -1,0 +1,85 @@
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/crypto/jwt.h"
+#include "k8s_auth/gcp/credentials_file.h"
+#include "k8s_auth/gcp/services.h"
+
+namespace k8s_auth::gcp {
+namespace {
+
+constexpr Seconds kBackdating{10};  // Google refuses an assertion from its future
+constexpr Seconds kAssertionLife{3600};
+
+struct AccountKey {
+  std::string email;
+  std::string id;
+  Secret pem;
+  std::string token_url;
+  std::string audience;
+  Diagnostic unusable;  // parsing the key is too costly for a cache hit, so this fault shows late
+};
+
+std::string_view advise_on_key(std::string_view pem) {
+  if (contains(pem, "\\n")) {
+    return "its line breaks are escaped twice: the file must hold \\n, not \\\\n";
+  }
+  if (contains(pem, "ENCRYPTED")) {
+    return "it is encrypted: store it without a password";
+  }
+  return "use the key file as Google wrote it, or create a new key";
+}
+
+Secret sign_assertion(const AccountKey& account, TimePoint now) {
+  const auto key = RsaKey::from_pem(account.pem.reveal());
+  if (!key) {
+    fail(account.unusable);
+  }
+  Json header{{"alg", "RS256"}, {"typ", "JWT"}};
+  if (!account.id.empty()) {
+    header["kid"] = account.id;
+  }
+  const TimePoint issued_at = now - kBackdating;
+  const Json claims{{"iss", account.email},
+                    {"scope", both_scopes(' ')},
+                    {"aud", account.audience.empty() ? account.token_url : account.audience},
+                    {"iat", to_epoch(issued_at)},
+                    {"exp", to_epoch(issued_at + kAssertionLife)}};
+  return sign_jwt(header, claims, *key, Signature::kRs256);
+}
+
+}  // namespace
+
+Login service_account(const CredentialFields& fields, TimePoint /*now*/) {
+  AccountKey account{.email = fields.id("client_email", Need::kRequired),
+                     .id = fields.text("private_key_id"),
+                     .pem = fields.secret("private_key", Need::kRequired),
+                     .token_url = fields.url("token_uri"),
+                     .audience = fields.id("audience")};
+  if (account.token_url.empty()) {
+    account.token_url = kOauthTokenUrl;
+  }
+  account.unusable = fields.fault("private_key", "is not an RSA private key in PEM form",
+                                  advise_on_key(account.pem.reveal()));
+
+  Login login{.method = "service_account",
+              .identity = account.email,
+              .endpoint = account.token_url,
+              .cache_key = CacheKey{}};
+  if (!account.id.empty()) {
+    login.facts.push_back({"key id", account.id});
+  }
+  login.inspect = [account](Login& inspected) {
+    if (!RsaKey::from_pem(account.pem.reveal())) {
+      inspected.doubts.push_back(account.unusable);
+    }
+  };
+  login.exchange = [account](Io& io) {
+    return request_token(kOauthService, account.token_url,
+                         {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"},
+                          {"assertion", sign_assertion(account, io.now()).reveal()}},
+                         io);
+  };
+  return login;
+}
+
+}  // namespace k8s_auth::gcp
