@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/cache/token.h"
+#include "k8s_auth/crypto/sigv4.h"
+
+// An exchange yields keys and not a bearer token. They travel, and are cached, inside a `Token`.
+namespace k8s_auth::aws {
+
+// For keys that state no expiry. It outlasts any token that they sign.
+inline constexpr Seconds kUnstatedLife{3600};
+
+Token pack_keys(const sigv4::Keys& keys, TimePoint expires_at);
+sigv4::Keys unpack_keys(const Token& packed);
+
+struct KeyIssuer {
+  std::string_view name;
+  Exit when_flawed = Exit::kProviderDown;
+  bool always_temporary = true;  // a session token and an expiry are required
+};
+
+// `AccessKeyId`, `SecretAccessKey`, `SessionToken` or `Token`, and `Expiration`. As in Go, the
+// names may have any case.
+Token read_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now);
+
+// The same, and keys that have expired are a flaw.
+Token read_live_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now);
+
+// Null when absent.
+const Json& member_in_any_case(const Json& object, std::string_view name);
+
+}  // namespace k8s_auth::aws

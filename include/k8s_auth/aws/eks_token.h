@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "k8s_auth/aws/endpoints.h"
+#include "k8s_auth/cache/token.h"
+
+namespace k8s_auth::aws {
+
+// What the cluster's verifier takes at most.
+inline constexpr std::size_t kLongestEksToken = 4096;
+
+// A presigned GetCallerIdentity request that names `cluster`. It ends after 15 minutes, or with
+// the packed `keys` if that is sooner.
+Token sign_eks_token(const Token& keys, std::string_view cluster, const Region& region,
+                     TimePoint now);
+
+}  // namespace k8s_auth::aws

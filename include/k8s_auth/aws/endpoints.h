@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "k8s_auth/aws/config.h"
+#include "k8s_auth/cache/token.h"
+#include "k8s_auth/http/message.h"
+
+namespace k8s_auth::aws {
+
+struct Region {
+  std::string name;     // what requests are signed for
+  bool global = false;  // no region was named, or aws-global
+  bool fips = false;
+  bool dual_stack = false;
+};
+
+// `name` may be empty, or ask for FIPS as in fips-us-east-1.
+Region read_region(Config& config, std::string_view name);
+
+// "aws", "aws-cn", …
+std::string_view partition_of(const Region& region);
+
+// The STS host to put in a token: always one that the cluster's verifier knows.
+std::string token_host(Region region);
+
+struct Api {
+  std::string_view host_prefix;
+  std::string_view services_key;  // in a [services] section
+  const Setting* override_url;
+};
+
+// Where one API is called, and how.
+struct Endpoint {
+  std::string url;  // without a final slash
+  Region region;
+  std::string ca_bundle;
+  TlsOptions tls;
+  RetryPolicy retry;
+
+  // `request` with this endpoint's trust roots and retries.
+  [[nodiscard]] Request configured(Request request) const;
+  void extend(CacheKey& key) const;
+};
+
+Endpoint find_endpoint(Config& config, const Api& api, const Region& region);
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,155 @@
+#pragma once
+
+#include "k8s_auth/settings/setting.h"
+
+namespace k8s_auth::aws {
+
+std::string_view check_role_arn(std::string_view value);
+std::string_view check_session_name(std::string_view value);
+std::string_view check_region(std::string_view value);
+std::string_view check_true_or_false(std::string_view value);
+std::string_view check_attempts(std::string_view value);
+std::string_view check_ip_version(std::string_view value);
+std::string_view check_absolute_path(std::string_view value);
+
+inline constexpr Setting kClusterName{
+    .flag = "cluster-name",
+    .help = "the cluster's name in EKS",
+    .remedy = "pass --cluster-name, or set awsAuthConfig.clusterName in the cluster Secret"};
+inline constexpr Setting kClusterId{.flag = "cluster-id",
+                                    .help = "in place of the name, for a cluster on Outposts"};
+inline constexpr Setting kRoleArn{.flag = "role-arn",
+                                  .help = "a role to assume with the credentials that are found",
+                                  .check = check_role_arn};
+inline constexpr Setting kExternalId{.flag = "external-id",
+                                     .variables = {"ARGOCD_K8S_AUTH_EXTERNAL_ID"},
+                                     .help = "the external id that --role-arn demands",
+                                     .kind = Kind::kSecret};
+inline constexpr Setting kSessionName{.flag = "session-name",
+                                      .variables = {"ARGOCD_K8S_AUTH_SESSION_NAME"},
+                                      .help = "the session name for --role-arn",
+                                      .check = check_session_name};
+inline constexpr Setting kProfile{.flag = "profile",
+                                  .variables = {"AWS_PROFILE", "AWS_DEFAULT_PROFILE"},
+                                  .help = "a profile's name; only the flag beats key variables"};
+inline constexpr Setting kRegion{.flag = "region",
+                                 .variables = {"AWS_REGION", "AWS_DEFAULT_REGION"},
+                                 .help = "the region of STS; with none, its global endpoint",
+                                 .check = check_region};
+
+inline constexpr Setting kAccessKeyId{.variables = {"AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"},
+                                      .help = "an access key's id"};
+inline constexpr Setting kSecretAccessKey{.variables = {"AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"},
+                                          .help = "the access key's secret",
+                                          .kind = Kind::kSecret};
+inline constexpr Setting kSessionToken{.variables = {"AWS_SESSION_TOKEN"},
+                                       .help = "the session token of a temporary access key",
+                                       .kind = Kind::kSecret};
+
+inline constexpr Setting kWebIdentityTokenFile{.variables = {"AWS_WEB_IDENTITY_TOKEN_FILE"},
+                                               .help = "an OIDC token to exchange (IRSA)",
+                                               .kind = Kind::kPath};
+inline constexpr Setting kWebIdentityRole{
+    .variables = {"AWS_ROLE_ARN"},
+    .help = "the role to exchange that token for",
+    .check = check_role_arn,
+    .remedy = "annotate the service account with eks.amazonaws.com/role-arn and restart the pod"};
+inline constexpr Setting kWebIdentitySession{.variables = {"AWS_ROLE_SESSION_NAME"},
+                                             .help = "the session name for AWS_ROLE_ARN",
+                                             .check = check_session_name};
+
+inline constexpr Setting kConfigFile{
+    .variables = {"AWS_CONFIG_FILE"}, .help = "in place of ~/.aws/config", .kind = Kind::kPath};
+inline constexpr Setting kCredentialsFile{.variables = {"AWS_SHARED_CREDENTIALS_FILE"},
+                                          .help = "in place of ~/.aws/credentials",
+                                          .kind = Kind::kPath};
+
+inline constexpr Setting kContainerPath{.variables = {"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"},
+                                        .help = "the path of an ECS task's credentials",
+                                        .kind = Kind::kSecret,
+                                        .check = check_absolute_path};
+inline constexpr Setting kContainerUrl{.variables = {"AWS_CONTAINER_CREDENTIALS_FULL_URI"},
+                                       .help = "the URL of a container's credentials",
+                                       .kind = Kind::kUrl,
+                                       .check = check_http_url};
+inline constexpr Setting kContainerTokenFile{
+    .variables = {"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"},
+    .help = "the token for that URL (EKS Pod Identity)",
+    .kind = Kind::kPath};
+inline constexpr Setting kContainerToken{.variables = {"AWS_CONTAINER_AUTHORIZATION_TOKEN"},
+                                         .help = "that token itself; the file wins",
+                                         .kind = Kind::kSecret};
+
+inline constexpr Setting kMetadataDisabled{.variables = {"AWS_EC2_METADATA_DISABLED"},
+                                           .help = "true: never ask the instance metadata service"};
+inline constexpr Setting kMetadataV1Disabled{.variables = {"AWS_EC2_METADATA_V1_DISABLED"},
+                                             .help = "true: never fall back to IMDSv1"};
+inline constexpr Setting kMetadataEndpoint{.variables = {"AWS_EC2_METADATA_SERVICE_ENDPOINT"},
+                                           .help = "the instance metadata service's URL",
+                                           .kind = Kind::kUrl,
+                                           .check = check_http_url};
+inline constexpr Setting kMetadataIpVersion{.variables = {"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"},
+                                            .help = "IPv4 or IPv6: which default address it has",
+                                            .check = check_ip_version};
+
+inline constexpr Setting kUseFips{.variables = {"AWS_USE_FIPS_ENDPOINT"},
+                                  .help = "true: use FIPS endpoints",
+                                  .check = check_true_or_false};
+inline constexpr Setting kUseDualStack{.variables = {"AWS_USE_DUALSTACK_ENDPOINT"},
+                                       .help = "true: use endpoints that have IPv6 addresses",
+                                       .check = check_true_or_false};
+inline constexpr Setting kStsEndpoint{.variables = {"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"},
+                                      .help = "where to call STS; it never enters the token",
+                                      .kind = Kind::kUrl,
+                                      .check = check_https_url};
+inline constexpr Setting kSsoEndpoint{.variables = {"AWS_ENDPOINT_URL_SSO", "AWS_ENDPOINT_URL"},
+                                      .help = "where to call the SSO portal",
+                                      .kind = Kind::kUrl,
+                                      .check = check_https_url};
+inline constexpr Setting kSsoOidcEndpoint{
+    .variables = {"AWS_ENDPOINT_URL_SSO_OIDC", "AWS_ENDPOINT_URL"},
+    .help = "where to refresh an SSO sign-in",
+    .kind = Kind::kUrl,
+    .check = check_https_url};
+inline constexpr Setting kIgnoreEndpoints{.variables = {"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"},
+                                          .help = "true: ignore every endpoint override"};
+inline constexpr Setting kCaBundle{.variables = {"AWS_CA_BUNDLE"},
+                                   .help = "trust roots for STS and SSO, in place of the system's",
+                                   .kind = Kind::kPath};
+inline constexpr Setting kMaxAttempts{.variables = {"AWS_MAX_ATTEMPTS"},
+                                      .help = "how often to try STS and SSO in an outage",
+                                      .check = check_attempts};
+
+inline constexpr std::array kSettings{&kClusterName,
+                                      &kClusterId,
+                                      &kRoleArn,
+                                      &kExternalId,
+                                      &kSessionName,
+                                      &kProfile,
+                                      &kRegion,
+                                      &kAccessKeyId,
+                                      &kSecretAccessKey,
+                                      &kSessionToken,
+                                      &kWebIdentityTokenFile,
+                                      &kWebIdentityRole,
+                                      &kWebIdentitySession,
+                                      &kConfigFile,
+                                      &kCredentialsFile,
+                                      &kContainerPath,
+                                      &kContainerUrl,
+                                      &kContainerTokenFile,
+                                      &kContainerToken,
+                                      &kMetadataDisabled,
+                                      &kMetadataV1Disabled,
+                                      &kMetadataEndpoint,
+                                      &kMetadataIpVersion,
+                                      &kUseFips,
+                                      &kUseDualStack,
+                                      &kStsEndpoint,
+                                      &kSsoEndpoint,
+                                      &kSsoOidcEndpoint,
+                                      &kIgnoreEndpoints,
+                                      &kCaBundle,
+                                      &kMaxAttempts};
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,20 @@
+#include "k8s_auth/aws/arn.h"
+
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::aws {
+
+std::optional<RoleArn> parse_role_arn(std::string_view text) {
+  const std::size_t first_slash = text.find('/');
+  const auto parts = split(text.substr(0, first_slash), ':');
+  if (first_slash == std::string_view::npos || text.ends_with('/') ||
+      text.find_first_of(kWhitespace) != std::string_view::npos || parts.size() != 6 ||
+      parts[0] != "arn" || parts[2] != "iam" || parts[4].empty() || parts[5] != "role") {
+    return std::nullopt;
+  }
+  return RoleArn{.partition = std::string{parts[1]},
+                 .account = std::string{parts[4]},
+                 .name = std::string{text.substr(text.rfind('/') + 1)}};
+}
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,205 @@
+#include "k8s_auth/aws/chain.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "k8s_auth/aws/settings.h"
+#include "k8s_auth/aws/sources.h"
+#include "k8s_auth/base/limits.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::aws {
+namespace {
+
+constexpr std::int64_t kShortestChosenDuration = 960;  // the SDK ignores anything below
+
+bool is_profile_flag(const Value& name) { return name && name.source == "--profile"; }
+
+Role role_of(Config& config, const SectionRef& profile) {
+  Role role{.arn = config.require(profile, "role_arn", check_role_arn).text,
+            .session_name = config.read(profile, "role_session_name", check_session_name).text,
+            .external_id = Secret{config.raw(profile, "external_id").text}};
+  const auto seconds = parse_integer(config.raw(profile, "duration_seconds").text).value_or(0);
+  if (seconds >= kShortestChosenDuration) {
+    role.duration = Seconds{seconds};
+  }
+  return role;
+}
+
+[[noreturn]] void leave_to_aws_cli(Config& config, const SectionRef& profile,
+                                   std::string_view key) {
+  config.refuse(config.raw(profile, key), "is not supported",
+                fmt::format("let the AWS CLI sign in: use another profile that has "
+                            "`credential_process = aws configure export-credentials --profile {}`",
+                            shell_quote(profile.name)));
+}
+
+void check_source_keys(Config& config, const SectionRef& profile) {
+  std::string_view first;
+  for (const std::string_view key :
+       {"source_profile", "credential_source", "web_identity_token_file", "credential_process"}) {
+    if (!profile.has(key)) {
+      continue;
+    }
+    if (!first.empty()) {
+      config.refuse(config.raw(profile, key), fmt::format("conflicts with {}", first),
+                    "keep one of the two");
+    }
+    if (key != "credential_process" && !profile.has("role_arn")) {
+      config.refuse(config.raw(profile, key), "needs a role_arn beside it");
+    }
+    first = key;
+  }
+}
+
+Login named_source(Config& config, const Value& name, TimePoint now) {
+  if (name.text == "Ec2InstanceMetadata") {
+    return instance_metadata(config, std::nullopt);
+  }
+  const bool is_environment = name.text == "Environment";
+  if (!is_environment && name.text != "EcsContainer") {
+    config.refuse(name, "must be Environment, Ec2InstanceMetadata or EcsContainer");
+  }
+  auto source =
+      is_environment ? keys_from_variables(config.settings()) : container(config.settings(), now);
+  if (!source) {
+    config.refuse(
+        {.code = Exit::kMissing,
+         .message = fmt::format("credential_source is {}, but {} is not set", name.text,
+                                (is_environment ? kAccessKeyId : kContainerUrl).name()),
+         .origin = name.origin,
+         .help = "under IRSA, use source_profile and a profile with web_identity_token_file"});
+  }
+  return *std::move(source);
+}
+
+Login last_resort(Config& config, const SectionRef& profile, TimePoint now) {
+  if (auto source = container(config.settings(), now)) {
+    return *std::move(source);
+  }
+
+  return instance_metadata(
+      config,
+      Diagnostic{
+          .code = Exit::kMissing,
+          .message = "found no AWS credentials",
+          .notes = {is_profile_flag(config.profile_name())
+                        ? "--profile rules out the variables for keys and for IRSA"
+                        : "AWS_ACCESS_KEY_ID with AWS_SECRET_ACCESS_KEY is not set, nor is "
+                          "AWS_WEB_IDENTITY_TOKEN_FILE (IRSA)",
+                    fmt::format("{} has none: {}", profile.heading, config.describe_files()),
+                    "AWS_CONTAINER_CREDENTIALS_FULL_URI (EKS Pod Identity) is not set, nor is "
+                    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"},
+          .help =
+              "under Argo CD, give argocd-server, the application controller and the "
+              "applicationset controller a role by IRSA or EKS Pod Identity, and restart them"});
+}
+
+// What a profile supplies by itself, beyond keys.
+std::optional<Login> own_source(Config& config, const SectionRef& profile, const Region& region,
+                                TimePoint now) {
+  if (const Value name = config.read(profile, "credential_source")) {
+    return named_source(config, name, now);
+  }
+  if (const Value path = config.read(profile, "web_identity_token_file")) {
+    const Role role = role_of(config, profile);
+    return web_identity(config.settings(), path, role, find_sts(config, region), now);
+  }
+  if (has_sso(profile)) {
+    return sso(config, profile, now);
+  }
+  if (profile.has("login_session")) {
+    leave_to_aws_cli(config, profile, "login_session");
+  }
+  if (profile.has("credential_process")) {
+    return credential_process(config, profile);
+  }
+  return std::nullopt;
+}
+
+void prepend_role(Config& config, const SectionRef& profile, std::vector<Role>& roles) {
+  if (profile.has("mfa_serial")) {
+    leave_to_aws_cli(config, profile, "mfa_serial");
+  }
+  roles.insert(roles.begin(), role_of(config, profile));
+}
+
+SectionRef follow_link(Config& config, const Value& link, std::size_t depth) {
+  if (depth > kNestingLimit) {
+    config.refuse(link, fmt::format("passes the limit of {} profiles in a chain", kNestingLimit));
+  }
+  SectionRef profile = config.section("profile", link.text);
+  if (!profile.exists()) {
+    config.refuse(config.unknown_profile(link));
+  }
+  return profile;
+}
+
+Chain profile_chain(Config& config, const Region& region, TimePoint now) {
+  SectionRef profile = config.chosen_profile();
+  std::vector<Role> roles;
+  std::set<std::string> seen;
+  Value link;  // the source_profile that led to `profile`
+
+  // A profile that is met again has no role any more, so it can be its own source.
+  bool is_new = seen.insert(profile.name).second;
+  std::optional<Login> source = keys_from_profile(config, profile);
+  while (is_new && !(link && source)) {
+    check_source_keys(config, profile);
+    if (!profile.has("source_profile")) {
+      break;
+    }
+    prepend_role(config, profile, roles);
+    link = config.read(profile, "source_profile");
+    profile = follow_link(config, link, roles.size());
+    is_new = seen.insert(profile.name).second;
+    source = keys_from_profile(config, profile);
+  }
+
+  const bool source_assumes_role = !source && profile.has("web_identity_token_file");
+  if (is_new && profile.has("role_arn") && !source_assumes_role) {
+    prepend_role(config, profile, roles);
+  }
+  if (!source) {
+    source = own_source(config, profile, region, now);
+  }
+  if (!source && link) {
+    config.refuse(link, is_new ? fmt::format("names {}, which has no credentials", profile.heading)
+                               : "closes a loop of profiles that has no credentials");
+  }
+  return {source ? *std::move(source) : last_resort(config, profile, now), std::move(roles)};
+}
+
+std::optional<Login> source_from_variables(Config& config, const Region& region, TimePoint now) {
+  Settings& settings = config.settings();
+  if (auto keys = keys_from_variables(settings)) {
+    return keys;
+  }
+  const Value token_file = settings.get(kWebIdentityTokenFile);
+  if (!token_file) {
+    return std::nullopt;
+  }
+  const Role role{.arn = settings.require(kWebIdentityRole).text,
+                  .session_name = settings.get(kWebIdentitySession).text};
+  return web_identity(settings, token_file, role, find_sts(config, region), now);
+}
+
+}  // namespace
+
+Chain choose_chain(Config& config, const Region& region, TimePoint now) {
+  Settings& settings = config.settings();
+  const Value& name = config.profile_name();
+  auto source = is_profile_flag(name) ? std::nullopt : source_from_variables(config, region, now);
+
+  if (name && !config.chosen_profile().exists() && settings.may_open_files()) {
+    // Going on without it could mean logging in as someone else, such as the node.
+    if (!source && name.source != "AWS_DEFAULT_PROFILE") {
+      config.refuse(config.unknown_profile(name));
+    }
+    settings.warn(config.unknown_profile(name));
+  }
+  return source ? Chain{.source = *std::move(source)} : profile_chain(config, region, now);
+}
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,174 @@
+#include "k8s_auth/aws/config.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/aws/settings.h"
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/settings/placeholder.h"
+
+namespace k8s_auth::aws {
+
+const Property* SectionRef::find(std::string_view key) const {
+  if (properties == nullptr) {
+    return nullptr;
+  }
+  const auto found = properties->find(key);
+  return found == properties->end() ? nullptr : &found->second;
+}
+
+bool SectionRef::has(std::string_view key) const {
+  const Property* property = find(key);
+  return property != nullptr && !property->text.empty();
+}
+
+Config::Config(Settings& settings) : settings_(&settings), profile_name_(settings.get(kProfile)) {
+  const std::string config = load(kConfigFile, "config", config_file_);
+  const std::string credentials = load(kCredentialsFile, "credentials", credentials_file_);
+  profiles_ = parse_profiles(config, credentials);
+}
+
+// As in the SDK, a file that cannot be read counts as empty.
+std::string Config::load(const Setting& setting, std::string_view name, File& file) {
+  if (!settings_->may_open_files()) {
+    file = {.path = fmt::format("the {} file", name), .state = "not opened"};
+    return "";
+  }
+  const Value chosen = settings_->get(setting);
+  file.path = chosen ? chosen.text : fmt::format("{}/.aws/{}", settings_->home(), name);
+  if (!path_exists(file.path)) {
+    file.state = "missing";
+    return "";
+  }
+  try {
+    return read_file(file.path, {.name = fmt::format("the AWS {} file", name)},
+                     settings_->deadline());
+  } catch (Error& error) {
+    if (error.code() != Exit::kCredentialFile) {
+      throw;
+    }
+    // A container's home is often another user's, with no AWS files in it.
+    if (chosen) {
+      settings_->warn(error.first());
+    }
+    file.state = "unreadable";
+    return "";
+  }
+}
+
+SectionRef Config::chosen_profile() const {
+  return section("profile", profile_name_ ? profile_name_.text : "default");
+}
+
+SectionRef Config::section(std::string_view type, std::string_view name) const {
+  SectionRef result{.name = std::string{name}, .heading = fmt::format("{} {}", type, name)};
+  if (const auto found = profiles_.sections.find(result.heading);
+      found != profiles_.sections.end()) {
+    result.properties = &found->second;
+  }
+  return result;
+}
+
+Value Config::raw(const SectionRef& section, std::string_view key) const {
+  const Property* property = section.find(key);
+  if (property == nullptr) {
+    return {};
+  }
+  const File& file = property->file == ProfileFile::kConfig ? config_file_ : credentials_file_;
+  return {.text = property->text,
+          .origin = fmt::format("{} ({}:{})", section.heading, file.path, property->line),
+          .source = std::string{key}};
+}
+
+Value Config::read(const SectionRef& section, std::string_view key, Check check) {
+  Value value = raw(section, key);
+  if (contains(value.text, "\n")) {
+    refuse(value, "runs on into an indented line", "remove or complete the line below it");
+  }
+  if (const auto placeholder = find_placeholder(value.text)) {
+    refuse(value, fmt::format("is {}", placeholder->description), std::string{placeholder->remedy});
+  }
+  if (value && check != nullptr && !check(value.text).empty()) {
+    refuse(value, check(value.text));
+  }
+  return value;
+}
+
+Value Config::require(const SectionRef& section, std::string_view key, Check check) {
+  Value value = read(section, key, check);
+  if (!value) {
+    refuse({.code = Exit::kMissing,
+            .message = fmt::format("{} has no {}", section.heading, key),
+            .setting = std::string{key},
+            .notes = {describe_files()}});
+  }
+  return value;
+}
+
+Value Config::get(const Setting& setting, std::string_view key) {
+  const Value value = settings_->get(setting);
+  return value ? value : read(chosen_profile(), key, setting.check);
+}
+
+bool Config::is_on(const Setting& setting, std::string_view key) {
+  Value value = settings_->get(setting);
+  if (!value && !key.empty()) {
+    value = raw(chosen_profile(), key);
+  }
+  if (value && !check_true_or_false(value.text).empty() &&
+      settings_->fault_of(setting) == nullptr) {
+    settings_->warn({.message = value.source + " is neither true nor false, and counts as false",
+                     .origin = value.origin});
+  }
+  return equals_ignoring_case(value.text, "true");
+}
+
+Diagnostic Config::unknown_profile(const Value& name) const {
+  std::vector<std::string_view> known;
+  for (const auto& entry : profiles_.sections) {
+    if (const std::string_view heading = entry.first; heading.starts_with("profile ")) {
+      known.push_back(heading.substr(heading.find(' ') + 1));
+    }
+  }
+  Diagnostic fault{.code = Exit::kInvalid,
+                   .message = fmt::format("there is no AWS profile \"{}\"", name.text),
+                   .setting = name.source,
+                   .origin = name.origin,
+                   .notes = {describe_files()},
+                   .help =
+                       "correct the name, or mount the file that has the profile and name it "
+                       "in AWS_CONFIG_FILE or AWS_SHARED_CREDENTIALS_FILE"};
+  if (profiles_.misplaced.contains(name.text)) {
+    fault.help = fmt::format(
+        "its heading must be [profile {0}] in the config file, and [{0}] in the credentials file",
+        name.text);
+  } else if (contains(name.text, "/")) {
+    fault.help = "a profile is a name, not a path: put the path in AWS_SHARED_CREDENTIALS_FILE";
+  } else if (const auto meant = likely_meant(name.text, known)) {
+    fault.help = fmt::format("did you mean \"{}\"?", *meant);
+  }
+  return fault;
+}
+
+std::string Config::describe_files() const {
+  const auto describe = [](const File& file) {
+    return file.state.empty() ? file.path : fmt::format("{} ({})", file.path, file.state);
+  };
+  return fmt::format("looked in {} and {}", describe(config_file_), describe(credentials_file_));
+}
+
+void Config::refuse(Diagnostic fault) {
+  settings_->note_fault(fault);
+  settings_->raise_faults();
+  fail(std::move(fault));
+}
+
+void Config::refuse(const Value& value, std::string_view complaint, std::string help) {
+  refuse({.code = Exit::kInvalid,
+          .message = fmt::format("{} {}", value.source, complaint),
+          .setting = value.source,
+          .origin = value.origin,
+          .help = std::move(help)});
+}
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,106 @@
+#include "k8s_auth/aws/credentials.h"
+#include "k8s_auth/aws/settings.h"
+#include "k8s_auth/aws/sources.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/http/client.h"
+#include "k8s_auth/provider/federated_token.h"
+#include "k8s_auth/provider/reply.h"
+
+namespace k8s_auth::aws {
+namespace {
+
+constexpr std::string_view kContainerService = "the container credentials endpoint";
+
+bool is_container_address(const std::string& host) {
+  return host == "169.254.170.2" || host == "169.254.170.23" || host == "[fd00:ec2::23]" ||
+         is_loopback({.host = host});
+}
+
+bool is_address(std::string_view host) {
+  return host.starts_with('[') || trim(host, "0123456789.").empty();
+}
+
+Diagnostic not_local(const Value& url) {
+  return {.code = Exit::kInvalid,
+          .message = url.source + " uses plain http for a host that is not local",
+          .setting = url.source,
+          .origin = url.origin,
+          .help = "use https, loopback, 169.254.170.2, 169.254.170.23 or [fd00:ec2::23]"};
+}
+
+void require_local_addresses(const Url& url, const Value& setting, const Deadline& deadline) {
+  if (url.scheme == "https" || is_container_address(url.host)) {
+    return;
+  }
+  for (const std::string& address : resolve_host(url.bare_host(), deadline)) {
+    const bool needs_brackets = contains(address, ":") && !address.starts_with('[');
+    if (!is_container_address(needs_brackets ? "[" + address + "]" : address)) {
+      fail(not_local(setting));
+    }
+  }
+}
+
+// The `Authorization` header's value, which also becomes part of the login's cache key.
+Secret read_authorization(Settings& settings, TimePoint now, Login& login, CacheKey key) {
+  std::optional<FederatedToken> token;
+  if (const Value path = settings.get(kContainerTokenFile)) {
+    token = read_federated_token(settings, kContainerTokenFile, path);
+  } else if (const Value value = settings.get(kContainerToken)) {
+    token.emplace(value.text, value.source);
+  }
+  const bool rotates = token && token->claims;
+  if (token && !rotates) {
+    key.push_back(token->value.reveal());
+  }
+  login.cache_key = std::move(key);
+  if (rotates) {
+    describe_federated_token(*token, now, login);
+  }
+  return token ? token->value : Secret{};
+}
+
+Token fetch_container_keys(const Url& url, const Secret& authorization, Io& io) {
+  Request request = local_request("GET", url.text(), {{"Accept", "application/json"}});
+  request.bypass_proxy = url.scheme == "http" || is_container_address(url.host);
+  if (!authorization.empty()) {
+    request.headers.emplace_back("Authorization", authorization.reveal());
+  }
+  const Json reply = json_reply({.name = kContainerService}, io.send(request));
+  return read_live_keys(reply, {.name = kContainerService, .always_temporary = false}, io.now());
+}
+
+}  // namespace
+
+std::optional<Login> container(Settings& settings, TimePoint now) {
+  const Value path = settings.get(kContainerPath);
+  const Value chosen = path ? path : settings.get(kContainerUrl);
+  if (!chosen) {
+    return std::nullopt;
+  }
+  const Setting& setting = path ? kContainerPath : kContainerUrl;
+  const auto url = parse_url(path ? "http://169.254.170.2" + path.text : chosen.text);
+  if (!url) {
+    settings.reject(setting, chosen,
+                    {.code = Exit::kInvalid, .message = chosen.source + " does not make a URL"});
+    return Login{};
+  }
+  if (url->scheme == "http" && is_address(url->host) && !is_container_address(url->host)) {
+    settings.reject(setting, chosen, not_local(chosen));
+  }
+
+  Login login{.method = "container",
+              .identity = "the container's role",
+              .endpoint = url->text(),
+              .endpoint_is_local = url->scheme == "http"};
+  CacheKey key = machine_key();
+  key.push_back(login.endpoint);
+  const Secret authorization = read_authorization(settings, now, login, std::move(key));
+  login.exchange = [url = *url, chosen, authorization](Io& io) {
+    require_local_addresses(url, chosen, io.deadline);
+    return fetch_container_keys(url, authorization, io);
+  };
+  return login;
+}
+
+}  // namespace k8s_auth::aws

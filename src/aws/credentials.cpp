@@ -1,0 +1,93 @@
+#include "k8s_auth/aws/credentials.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::aws {
+namespace {
+
+// The reply holds secrets, so only the member's name is told.
+std::string key_part(const Json& reply, const KeyIssuer& issuer, std::string_view name,
+                     bool required) {
+  const Json& value = member_in_any_case(reply, name);
+  std::string text = value.is_string() ? value.get<std::string>() : "";
+  const bool printable =
+      std::ranges::all_of(text, [](char character) { return character > ' ' && character <= '~'; });
+  if (!printable || (text.empty() && required) || !(value.is_string() || value.is_null())) {
+    fail({.code = issuer.when_flawed,
+          .message = fmt::format("{} gave credentials with no usable {}", issuer.name, name)});
+  }
+  return text;
+}
+
+}  // namespace
+
+Token pack_keys(const sigv4::Keys& keys, TimePoint expires_at) {
+  return {.value = Secret{encode_form({{"secret", keys.secret.reveal()},
+                                       {"session_token", keys.session_token.reveal()},
+                                       {"id", keys.id}})},
+          .expires_at = expires_at};
+}
+
+sigv4::Keys unpack_keys(const Token& packed) {
+  sigv4::Keys keys;
+  for (auto& [name, value] : decode_form(packed.value.reveal())) {
+    if (name == "id") {
+      keys.id = std::move(value);
+    } else if (name == "secret") {
+      keys.secret = Secret{std::move(value)};
+    } else if (name == "session_token") {
+      keys.session_token = Secret{std::move(value)};
+    }
+  }
+  return keys;
+}
+
+const Json& member_in_any_case(const Json& object, std::string_view name) {
+  if (object.is_object()) {
+    for (const auto& entry : object.items()) {
+      if (equals_ignoring_case(entry.key(), name)) {
+        return entry.value();
+      }
+    }
+  }
+  return member(object, name);
+}
+
+Token read_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now) {
+  const std::string_view token_name =
+      member_in_any_case(reply, "Token").is_null() ? "SessionToken" : "Token";
+  const sigv4::Keys keys{
+      .id = key_part(reply, issuer, "AccessKeyId", true),
+      .secret = Secret{key_part(reply, issuer, "SecretAccessKey", true)},
+      .session_token = Secret{key_part(reply, issuer, token_name, issuer.always_temporary)}};
+
+  const Json& expiration = member_in_any_case(reply, "Expiration");
+  if (expiration.is_null() && !issuer.always_temporary) {
+    return pack_keys(keys, now + kUnstatedLife);
+  }
+  const auto expires_at = parse_time(expiration.is_string() ? expiration.get<std::string>() : "");
+  if (!expires_at) {
+    fail({.code = issuer.when_flawed,
+          .message = fmt::format("{} gave credentials with no usable Expiration", issuer.name)});
+  }
+  return pack_keys(keys, *expires_at);
+}
+
+Token read_live_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now) {
+  Token keys = read_keys(reply, issuer, now);
+  if (keys.expires_at <= now) {
+    fail({.code = issuer.when_flawed,
+          .message = fmt::format("{} gave credentials that expired at {}", issuer.name,
+                                 format_time(keys.expires_at)),
+          .help = fmt::format("check this machine's clock, which says {}", format_time(now))});
+  }
+  return keys;
+}
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,130 @@
+#include "k8s_auth/aws/profile_file.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
+
+namespace k8s_auth::aws {
+namespace {
+
+constexpr std::string_view kBlanks = " \t";
+constexpr std::string_view kCommentMarks = "#;";
+constexpr std::string_view kProfilePrefix = "profile ";
+
+using SectionMap = decltype(Profiles::sections);
+
+std::string_view unquoted(std::string_view text) {
+  const bool quoted =
+      text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+// A mark starts a comment only after a blank, as secrets and URLs may hold one.
+std::string_view before_comment(std::string_view line) {
+  std::size_t mark = line.find_first_of(kCommentMarks, 1);
+  while (mark != std::string_view::npos && !contains(kBlanks, line.substr(mark - 1, 1))) {
+    mark = line.find_first_of(kCommentMarks, mark + 1);
+  }
+  return line.substr(0, mark);
+}
+
+// What stands between the brackets, as "NAME" or "TYPE NAME".
+std::optional<std::string> section_heading(std::string_view line) {
+  line = trim(line.substr(0, line.find_first_of(kCommentMarks)));
+  if (!line.starts_with('[') || !line.ends_with(']')) {
+    return std::nullopt;
+  }
+  line = trim(line.substr(1, line.size() - 2));
+  const std::size_t gap = line.find_first_of(kBlanks);
+  if (gap == std::string_view::npos) {
+    return std::string{line};
+  }
+  return std::string{line.substr(0, gap)}.append(" ").append(unquoted(trim(line.substr(gap))));
+}
+
+// Returns the property that later indented lines belong to.
+Property* add_line(std::string_view line, Property place, Section& section, Property* previous) {
+  const bool indented = contains(kBlanks, line.substr(0, 1));
+  const std::string_view content = before_comment(trim(line));
+  const std::size_t separator = content.find_first_of("=:");
+  if (separator == std::string_view::npos) {
+    if (indented && previous != nullptr && !previous->text.empty()) {
+      previous->text.append("\n").append(trim(line));
+    }
+    return previous;
+  }
+  const std::string key = to_lower(trim(content.substr(0, separator)));
+  place.text = unquoted(trim(content.substr(separator + 1)));
+  if (indented && previous != nullptr && previous->text.empty()) {
+    previous->nested[key] = std::move(place.text);
+    return previous;
+  }
+  return &(section[key] = std::move(place));
+}
+
+SectionMap parse_sections(std::string_view bytes, ProfileFile file) {
+  std::string text = replace_all(decode_text(std::string{bytes}), "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
+
+  SectionMap sections;
+  Section* section = nullptr;
+  Property* previous = nullptr;
+  int number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (trim(line).empty() || contains(kCommentMarks, trim(line).substr(0, 1))) {
+      continue;
+    }
+    if (const auto heading = section_heading(line)) {
+      section = &sections[*heading];
+      previous = nullptr;
+    } else if (section != nullptr) {
+      previous = add_line(line, {.file = file, .line = number}, *section, previous);
+    }
+  }
+  return sections;
+}
+
+void add_config(SectionMap sections, Profiles& profiles) {
+  for (auto& [heading, section] : sections) {
+    if (heading == "default") {
+      profiles.sections.try_emplace("profile default", std::move(section));
+    } else if (heading.starts_with(kProfilePrefix) || heading.starts_with("sso-session ") ||
+               heading.starts_with("services ")) {
+      profiles.sections[heading] = std::move(section);
+    } else {
+      profiles.misplaced.insert(heading);
+    }
+  }
+}
+
+void add_credentials(SectionMap sections, Profiles& profiles) {
+  for (auto& [heading, section] : sections) {
+    if (heading.starts_with(kProfilePrefix)) {
+      profiles.misplaced.insert(heading.substr(kProfilePrefix.size()));
+      continue;
+    }
+    Section& merged = profiles.sections[std::string{kProfilePrefix} + heading];
+    // The parts of one access key never come from two files.
+    if (section.contains("aws_access_key_id") || section.contains("aws_secret_access_key")) {
+      for (const char* key : {"aws_access_key_id", "aws_secret_access_key", "aws_session_token"}) {
+        merged.erase(key);
+      }
+    }
+    section.merge(merged);
+    merged = std::move(section);
+  }
+}
+
+}  // namespace
+
+Profiles parse_profiles(std::string_view config, std::string_view credentials) {
+  Profiles profiles;
+  add_config(parse_sections(config, ProfileFile::kConfig), profiles);
+  add_credentials(parse_sections(credentials, ProfileFile::kCredentials), profiles);
+  return profiles;
+}
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,39 @@
+#include "k8s_auth/aws/settings.h"
+
+#include "k8s_auth/aws/arn.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::aws {
+
+std::string_view check_role_arn(std::string_view value) {
+  return parse_role_arn(value) ? "" : "must look like arn:aws:iam::123456789012:role/NAME";
+}
+
+std::string_view check_session_name(std::string_view value) {
+  const bool fits = value.size() >= 2 && value.size() <= 64 && is_made_of(value, "_+=,.@-");
+  return fits ? "" : "must be 2 to 64 letters, digits or _+=,.@-";
+}
+
+std::string_view check_region(std::string_view value) {
+  return is_made_of(value, "-") ? "" : "must be a region's name, such as eu-west-1";
+}
+
+std::string_view check_true_or_false(std::string_view value) {
+  const bool fits = equals_ignoring_case(value, "true") || equals_ignoring_case(value, "false");
+  return fits ? "" : "must be true or false";
+}
+
+std::string_view check_attempts(std::string_view value) {
+  return parse_integer(value).value_or(-1) >= 0 ? "" : "must be a whole number";
+}
+
+std::string_view check_ip_version(std::string_view value) {
+  const bool fits = equals_ignoring_case(value, "IPv4") || equals_ignoring_case(value, "IPv6");
+  return fits ? "" : "must be IPv4 or IPv6";
+}
+
+std::string_view check_absolute_path(std::string_view value) {
+  return value.starts_with('/') ? "" : "must start with a slash";
+}
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,183 @@
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "k8s_auth/aws/credentials.h"
+#include "k8s_auth/aws/errors.h"
+#include "k8s_auth/aws/settings.h"
+#include "k8s_auth/aws/sources.h"
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/provider/reply.h"
+
+namespace k8s_auth::aws {
+namespace {
+
+constexpr std::string_view kSsoName = "IAM Identity Center";
+constexpr std::int64_t kLongestSignIn = 366L * 24 * 3600;
+
+struct SsoPlan {
+  std::string profile;
+  std::string account;
+  std::string role;
+  std::string sign_in_file;  // where `aws sso login` leaves its token
+  Endpoint portal;
+  std::optional<Endpoint> oidc;  // a legacy profile cannot refresh
+};
+
+std::string sign_in_remedy(const SsoPlan& plan) {
+  return fmt::format("run `aws sso login --profile {}`", shell_quote(plan.profile));
+}
+
+[[noreturn]] void need_sign_in(const SsoPlan& plan, std::string_view state) {
+  fail({.code = Exit::kNeedsPerson,
+        .message = fmt::format("the SSO sign-in of profile {} {}", plan.profile, state),
+        .origin = plan.sign_in_file,
+        .help = sign_in_remedy(plan)});
+}
+
+bool has_lapsed(const Json& sign_in, TimePoint now) {
+  return parse_time(text_at(sign_in, "expiresAt")).value_or(now) <= now;
+}
+
+// One that is valid, or that can be refreshed.
+Json read_sign_in(const SsoPlan& plan, TimePoint now, const Deadline& deadline) {
+  if (!path_exists(plan.sign_in_file)) {
+    need_sign_in(plan, "is missing");
+  }
+  Json sign_in = parse_object_or_null(
+      decode_text(read_file(plan.sign_in_file, {.name = "the SSO sign-in"}, deadline)));
+  if (text_at(sign_in, "accessToken").empty() || !parse_time(text_at(sign_in, "expiresAt"))) {
+    fail({.code = Exit::kCredentialFile,
+          .message = "the SSO sign-in is not JSON with accessToken and expiresAt",
+          .origin = plan.sign_in_file,
+          .help = sign_in_remedy(plan)});
+  }
+  if (has_lapsed(sign_in, now) && (!plan.oidc || text_at(sign_in, "refreshToken").empty())) {
+    need_sign_in(plan, "has expired");
+  }
+  return sign_in;
+}
+
+Json call_sso(const SsoPlan& plan, const Request& request, Io& io) {
+  const Service service{kSsoName, known_errors()};
+  const Response response = io.send(request);
+  if (response.ok()) {
+    return json_reply(service, response);
+  }
+  Complaint complaint = read_complaint(response);
+  if (const std::string type = response.header("x-amzn-errortype"); !type.empty()) {
+    complaint.code = type.substr(0, type.find(':'));
+  }
+  complaint.correlation_id = response.header("x-amzn-requestid");
+  Diagnostic fault = describe_failure(service, response, complaint);
+  if (fault.code == Exit::kNeedsPerson || complaint.code == "ExpiredTokenException") {
+    fault.code = Exit::kNeedsPerson;
+    fault.message = fmt::format("the SSO sign-in of profile {} has ended", plan.profile);
+    fault.help = sign_in_remedy(plan);
+  }
+  fail(std::move(fault));
+}
+
+// The AWS CLI shares the file, so its mode and its other members stay.
+void save_sign_in(const std::string& path, const Json& sign_in, Io& io) {
+  struct stat status {};
+  const mode_t mode = stat(path.c_str(), &status) == 0 ? status.st_mode & ACCESSPERMS : 0600U;
+  try {
+    write_atomically(path, to_json_text(sign_in), mode);
+  } catch (Error& error) {
+    error.first().notes.emplace_back("the refreshed SSO sign-in is used, but not kept");
+    io.warn(error.first());
+  }
+}
+
+void refresh_sign_in(const SsoPlan& plan, const Endpoint& oidc, Json& sign_in, Io& io) {
+  const Secret client_secret{text_at(sign_in, "clientSecret")};
+  const Secret refresh_token{text_at(sign_in, "refreshToken")};
+  const Json body{{"clientId", text_at(sign_in, "clientId")},
+                  {"clientSecret", client_secret.reveal()},
+                  {"refreshToken", refresh_token.reveal()},
+                  {"grantType", "refresh_token"}};
+  const TimePoint asked_at = io.now();
+  const Json reply =
+      call_sso(plan, oidc.configured(json_post(oidc.url + "/token", to_json_text(body))), io);
+
+  const Seconds life{
+      std::clamp<std::int64_t>(integer_at(reply, "expiresIn").value_or(0), 0, kLongestSignIn)};
+  sign_in["accessToken"] = required_secret({.name = kSsoName}, reply, "accessToken").reveal();
+  sign_in["expiresAt"] = format_time(asked_at + life);
+  if (const Secret rotated{text_at(reply, "refreshToken")}; !rotated.empty()) {
+    sign_in["refreshToken"] = rotated.reveal();
+  }
+  save_sign_in(plan.sign_in_file, sign_in, io);
+}
+
+Token fetch_sso_keys(const SsoPlan& plan, Io& io) {
+  // Read again: another run may have refreshed it while this one waited for the lock.
+  Json sign_in = read_sign_in(plan, io.now(), io.deadline);
+  if (plan.oidc && has_lapsed(sign_in, io.now())) {
+    refresh_sign_in(plan, *plan.oidc, sign_in, io);
+  }
+  const Secret access_token{text_at(sign_in, "accessToken")};
+  const Request request{.url = with_query(plan.portal.url + "/federation/credentials",
+                                          {{"account_id", plan.account}, {"role_name", plan.role}}),
+                        .headers = {{"x-amz-sso_bearer_token", access_token.reveal()}}};
+  Json keys = member(call_sso(plan, plan.portal.configured(request), io), "roleCredentials");
+  if (const auto milliseconds = integer_at(keys, "expiration")) {
+    keys["expiration"] = format_time(from_epoch(*milliseconds / 1000));
+  }
+  return read_live_keys(keys, {.name = kSsoName}, io.now());
+}
+
+SsoPlan plan_sso(Config& config, const SectionRef& profile) {
+  const Value session_name = config.read(profile, "sso_session");
+  const SectionRef session =
+      session_name ? config.section("sso-session", session_name.text) : profile;
+  if (!session.exists()) {
+    config.refuse(session_name, "names no section of the config file",
+                  fmt::format("add [{}], with sso_region and sso_start_url", session.heading));
+  }
+  const Value start_url = config.require(session, "sso_start_url");
+  const Region region =
+      read_region(config, config.require(session, "sso_region", check_region).text);
+  SsoPlan plan{
+      .profile = profile.name,
+      .account = config.require(profile, "sso_account_id").text,
+      .role = config.require(profile, "sso_role_name").text,
+      .sign_in_file = fmt::format("{}/.aws/sso/cache/{}.json", config.settings().home(),
+                                  to_hex(sha1(session_name ? session_name.text : start_url.text))),
+      .portal = find_endpoint(config, {"portal.sso", "sso", &kSsoEndpoint}, region)};
+  if (session_name) {
+    plan.oidc = find_endpoint(config, {"oidc", "sso_oidc", &kSsoOidcEndpoint}, region);
+  }
+  return plan;
+}
+
+}  // namespace
+
+bool has_sso(const SectionRef& profile) {
+  return std::ranges::any_of(
+      std::array{"sso_session", "sso_start_url", "sso_region", "sso_account_id", "sso_role_name"},
+      [&](const char* key) { return profile.has(key); });
+}
+
+Login sso(Config& config, const SectionRef& profile, TimePoint now) {
+  const SsoPlan plan = plan_sso(config, profile);
+  config.settings().raise_faults();  // they come before a missing sign-in
+  const Json sign_in = read_sign_in(plan, now, config.settings().deadline());
+
+  CacheKey key{plan.account, plan.role, text_at(sign_in, "accessToken")};
+  plan.portal.extend(key);
+  return {.method = "sso",
+          .identity = fmt::format("{} in account {}", plan.role, plan.account),
+          .endpoint = plan.oidc && has_lapsed(sign_in, now) ? plan.oidc->url : plan.portal.url,
+          .facts = {{"sign-in", plan.sign_in_file}, {"expires", text_at(sign_in, "expiresAt")}},
+          .cache_key = std::move(key),
+          .exchange = [plan](Io& io) { return fetch_sso_keys(plan, io); }};
+}
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include "k8s_auth/aws/credentials.h"
+#include "k8s_auth/aws/settings.h"
+#include "k8s_auth/aws/sources.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/settings/placeholder.h"
+
+namespace k8s_auth::aws {
+namespace {
+
+void doubt_secret(const Value& secret, Login& login) {
+  if (const auto placeholder = find_placeholder(secret.text)) {
+    login.doubts.push_back(
+        {.message = fmt::format("{} looks like {}", secret.source, placeholder->description),
+         .origin = secret.origin,
+         .help = std::string{placeholder->remedy}});
+  } else if (secret.text.find_first_of(kWhitespace) != std::string::npos) {
+    login.doubts.push_back({.message = secret.source + " holds a space or a line break",
+                            .origin = secret.origin,
+                            .help = "store it again without, as `printf %s` or `echo -n` does"});
+  }
+}
+
+Login static_keys(const Value& id, const Value& secret, const Value& session_token) {
+  const sigv4::Keys keys{id.text, Secret{secret.text}, Secret{session_token.text}};
+  Login login{.method = "keys",
+              .identity = id.text,
+              .facts = {{"access key", fmt::format("{}, from {}", id.text, id.origin)}},
+              .cache_key = CacheKey{id.text, secret.text, session_token.text},
+              .exchange = [keys](Io& io) { return pack_keys(keys, io.now() + kUnstatedLife); }};
+
+  doubt_secret(secret, login);
+  doubt_secret(session_token, login);
+  if (id.text.starts_with("ASIA") && !session_token) {
+    login.doubts.push_back({.message = "the access key is a temporary one, with no session token",
+                            .origin = id.origin,
+                            .help = "supply the session token that was issued with it"});
+  } else if (id.text.starts_with("AKIA") && session_token) {
+    login.doubts.push_back({.message = "the access key is a long-term one, with a session token",
+                            .origin = session_token.origin,
+                            .help = "remove the session token, which belongs to another key"});
+  }
+  return login;
+}
+
+}  // namespace
+
+std::optional<Login> keys_from_variables(Settings& settings) {
+  const Value id = settings.peek(kAccessKeyId);
+  const Value secret = settings.peek(kSecretAccessKey);
+  if (id && secret) {
+    const Value checked_id = settings.get(kAccessKeyId);
+    const Value checked_secret = settings.get(kSecretAccessKey);
+    return static_keys(checked_id, checked_secret, settings.get(kSessionToken));
+  }
+  if (id || secret) {
+    const Value& present = id ? id : secret;
+    settings.warn({.message = fmt::format("{} is ignored, as {} is not set", present.source,
+                                          (id ? kSecretAccessKey : kAccessKeyId).name()),
+                   .origin = present.origin});
+  }
+  return std::nullopt;
+}
+
+std::optional<Login> keys_from_profile(Config& config, const SectionRef& profile) {
+  const Value id = config.read(profile, "aws_access_key_id");
+  const Value secret = config.raw(profile, "aws_secret_access_key");
+  if (id && secret) {
+    return static_keys(id, secret, config.raw(profile, "aws_session_token"));
+  }
+  if (id && secret.origin.empty()) {
+    config.refuse(id, "has no aws_secret_access_key beside it");
+  }
+  if (secret && id.origin.empty()) {
+    config.refuse(secret, "has no aws_access_key_id beside it");
+  }
+  return std::nullopt;
+}
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,151 @@
+#include "k8s_auth/aws/sts.h"
+
+#include <fmt/core.h>
+
+#include <pugixml.hpp>
+
+#include "k8s_auth/aws/arn.h"
+#include "k8s_auth/aws/credentials.h"
+#include "k8s_auth/aws/errors.h"
+#include "k8s_auth/aws/settings.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/provider/reply.h"
+
+namespace k8s_auth::aws {
+namespace {
+
+constexpr std::string_view kStsName = "AWS STS";
+
+// Empty unless all of the body is XML, so that a reply that was cut short yields nothing.
+pugi::xml_document parse_xml(const Response& response) {
+  pugi::xml_document document;
+  if (!document.load_buffer(response.body.data(), response.body.size(),
+                            pugi::parse_default | pugi::parse_trim_pcdata)) {
+    document.reset();
+  }
+  return document;
+}
+
+Complaint sts_complaint(const Response& response) {
+  const pugi::xml_document document = parse_xml(response);
+  const pugi::xml_node root = document.child("ErrorResponse");
+  if (root.empty()) {
+    return read_complaint(response);
+  }
+  return {.code = root.child("Error").child_value("Code"),
+          .message = root.child("Error").child_value("Message"),
+          .correlation_id = root.child_value("RequestId")};
+}
+
+// STS throttles with status 400.
+bool sts_may_recover(const Response& response) {
+  if (response.ok() || is_transient(response)) {
+    return !response.ok();
+  }
+  const Complaint complaint = sts_complaint(response);
+  const KnownError* known = find_known_error(known_errors(), complaint.code, complaint.message);
+  return known != nullptr && known->exit == Exit::kProviderDown;
+}
+
+// STS names the caller in its refusal, which works for sources whose role we do not know.
+bool assumes_itself(const Role& role, const Complaint& complaint) {
+  const auto arn = parse_role_arn(role.arn);
+  return arn && complaint.code == "AccessDenied" &&
+         contains(complaint.message, fmt::format(":{}:assumed-role/{}/", arn->account, arn->name));
+}
+
+Token call_sts(const Request& request, std::string_view action, const Role& role, Io& io) {
+  const Response response = io.send(request);
+  if (!response.ok()) {
+    const Complaint complaint = sts_complaint(response);
+    Diagnostic fault = describe_failure({kStsName, known_errors()}, response, complaint);
+    fault.notes.push_back(fmt::format("the call was {} for {}", action, role.arn));
+    if (assumes_itself(role, complaint)) {
+      fault.message = "the role may not assume itself";
+      fault.help =
+          "the credentials have this role already: drop --role-arn (roleARN in awsAuthConfig), or "
+          "name the role in its own trust policy";
+    }
+    fail(std::move(fault));
+  }
+
+  const pugi::xml_document document = parse_xml(response);
+  const pugi::xml_node credentials = document.first_element_by_path(
+      fmt::format("{0}Response/{0}Result/Credentials", action).c_str());
+  if (credentials.empty()) {
+    fail_nonsense({kStsName, known_errors()}, "is not XML with credentials in it");
+  }
+  Json members = Json::object();
+  for (const char* name : {"AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration"}) {
+    members[name] = credentials.child_value(name);
+  }
+  return read_live_keys(members, {.name = kStsName}, io.now());
+}
+
+// With `Accept: application/json`, STS would answer in a JSON form that it does not document.
+Request sts_post(const Endpoint& sts, const Fields& fields) {
+  return sts.configured(
+      {.method = "POST",
+       .url = sts.url + "/",
+       .headers = {{"Content-Type", "application/x-www-form-urlencoded"}, {"Accept", "text/xml"}},
+       .body = encode_form(fields)});
+}
+
+Fields role_fields(std::string_view action, const Role& role, TimePoint now) {
+  return {{"Action", std::string{action}},
+          {"Version", "2011-06-15"},
+          {"RoleArn", role.arn},
+          {"RoleSessionName", role.session_name.empty()
+                                  ? fmt::format("argocd-k8s-auth-{}", to_epoch(now))
+                                  : role.session_name}};
+}
+
+}  // namespace
+
+void Role::extend(CacheKey& key) const {
+  key.insert(key.end(),
+             {arn, session_name, external_id.reveal(), std::to_string(duration.count())});
+}
+
+Endpoint find_sts(Config& config, const Region& region) {
+  Endpoint sts = find_endpoint(config, {"sts", "sts", &kStsEndpoint}, region);
+  sts.retry.transient = sts_may_recover;
+  return sts;
+}
+
+Token assume_role(const Endpoint& sts, const Role& role, const Token& caller, Io& io) {
+  constexpr std::string_view kAction = "AssumeRole";
+  Fields fields = role_fields(kAction, role, io.now());
+  fields.emplace_back("DurationSeconds", std::to_string(role.duration.count()));
+  if (!role.external_id.empty()) {
+    fields.emplace_back("ExternalId", role.external_id.reveal());
+  }
+  Request request = sts_post(sts, fields);
+  request.headers = sigv4::signed_headers({.method = request.method,
+                                           .url = parse_url(request.url).value_or(Url{}),
+                                           .headers = request.headers,
+                                           .body = request.body},
+                                          unpack_keys(caller), {sts.region.name, "sts", io.now()});
+  return call_sts(request, kAction, role, io);
+}
+
+Token assume_role_with_web_identity(const Endpoint& sts, const Role& role, const Secret& token,
+                                    Io& io) {
+  constexpr std::string_view kAction = "AssumeRoleWithWebIdentity";
+  Fields fields = role_fields(kAction, role, io.now());
+  fields.emplace_back("WebIdentityToken", token.reveal());
+  return call_sts(sts_post(sts, fields), kAction, role, io);
+}
+
+void doubt_partition(const Endpoint& sts, const Role& role, Login& login) {
+  const auto arn = parse_role_arn(role.arn);
+  if (arn && arn->partition != partition_of(sts.region)) {
+    login.doubts.push_back(
+        {.message = fmt::format("{} is in the partition {}, but STS is called in {}", role.arn,
+                                arn->partition, partition_of(sts.region)),
+         .help = "set AWS_REGION to a region of the role's partition"});
+  }
+}
+
+}  // namespace k8s_auth::aws
