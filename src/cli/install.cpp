@@ -1,0 +1,65 @@
+#include <fmt/core.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/render.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/cli/command.h"
+
+namespace k8s_auth::cli {
+namespace {
+
+std::string running_binary() {
+  constexpr const char* kSelf = "/proc/self/exe";
+  if (path_exists(kSelf)) return kSelf;
+  // Without /proc, the path that we were started by.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands the string over as a number
+  return reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+}
+
+void refuse_link(const std::string& target) {
+  struct stat status {};
+  if (lstat(target.c_str(), &status) != 0 || !S_ISLNK(status.st_mode)) return;
+  fail({.code = Exit::kInvalid,
+        .message = fmt::format("{} is a symbolic link, and was left alone", target),
+        .notes = {"in Argo CD's image that link leads to the binary of every component"},
+        .help = "install into a folder that comes earlier on the PATH, such as /usr/local/sbin, "
+                "or remove the link first"});
+}
+
+Exit run_install(Invocation& invocation) {
+  if (invocation.words.size() != 1 || invocation.words.front().empty()) {
+    fail({.code = Exit::kUsage,
+          .message = "install takes one folder",
+          .help = fmt::format("for example: {} install /usr/local/sbin", kProgramName)});
+  }
+  const std::string& folder = invocation.words.front();
+  // Creating it would hide a forgotten mount until the main container fails.
+  if (!is_folder(folder)) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("there is no folder {}", folder),
+          .help = "create it; in an init container, mount the shared volume there"});
+  }
+  const std::string target = fmt::format("{}/{}", trim_end(folder, "/"), kProgramName);
+  refuse_link(target);
+
+  constexpr FileRole kBinary{
+      .name = "the running binary", .unreadable = Exit::kUnclassified, .limit = 1024 * kMebibyte};
+  const std::string bytes = read_file(running_binary(), kBinary, invocation.settings.deadline());
+  write_atomically(target, bytes, 0755);
+  print(fmt::format("installed {}\n", target));
+  return Exit::kOk;
+}
+
+}  // namespace
+
+Command install_command() {
+  return {.name = "install",
+          .operands = "DIR",
+          .summary = "Copy this binary into a folder, so that an init container needs no shell",
+          .examples = "argocd-k8s-auth install /usr/local/sbin\n",
+          .run = run_install};
+}
+
+}  // namespace k8s_auth::cli
