@@ -1,5 +1,5 @@
 # Builds for K8S_AUTH_TRIPLET, with libraries from K8S_AUTH_SYSROOT alone (see sysroot.sh).
-# The C and C++ runtimes are the compiler's own.
+# Only the C++ runtime is the compiler's own.
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES K8S_AUTH_TRIPLET K8S_AUTH_SYSROOT)
 
 string(REGEX MATCH "^[^-]+" processor "${K8S_AUTH_TRIPLET}")

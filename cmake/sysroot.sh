@@ -13,7 +13,7 @@ target=$(triplet "$arch")
 apt_state=$dev_cache/apt-$arch
 
 binary_packages=(libssl-dev libyaml-dev libpugixml-dev libcli11-dev nlohmann-json3-dev
-  libspdlog-dev libgtest-dev libgmock-dev)
+  libspdlog-dev libgtest-dev libgmock-dev libc6-dev ca-certificates)
 # The packaged libcurl.a needs GSSAPI, which cannot link statically, and fmt has no archive.
 source_packages=(curl fmtlib)
 
@@ -66,10 +66,27 @@ openssl_needs() {
   [[ $flags != *jitterentropy* ]] || echo libjitterentropy3-dev
 }
 
+# A cross compiler's own C library gets no security patches, so this one is linked in its place.
+# The headers stay the compiler's.
+unpack_libc() {
+  dpkg-deb -x "$1" libc
+  mkdir -p "$sysroot/libc" "$sysroot/usr/share/doc"
+  mv "libc/usr/lib/$target"/*.[ao] "$sysroot/libc"
+  mv libc/usr/share/doc/libc6-dev "$sysroot/usr/share/doc"
+  # On amd64 this one is a linker script, with the paths of an installed system.
+  if grep -q '^GROUP' "$sysroot/libc/libm.a"; then
+    sed -i "s#/usr/lib/$target/##g" "$sysroot/libc/libm.a"
+  fi
+}
+
 # packages.tsv, from which the SBOM is made, has a line for each: package, source, version.
 unpack_binary_package() {
   quietly private apt-get download "$1"
-  dpkg-deb -x "$1"_*.deb "$sysroot"
+  if [[ $1 == libc6-dev ]]; then
+    unpack_libc "$1"_*.deb
+  else
+    dpkg-deb -x "$1"_*.deb "$sysroot"
+  fi
   # shellcheck disable=SC2016  # dpkg-deb fills these in
   dpkg-deb -W --showformat='${Package}\t${source:Package}\t${Version}\n' "$1"_*.deb \
     >>"$sysroot/packages.tsv"
