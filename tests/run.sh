@@ -1,0 +1,149 @@
+#!/usr/bin/env bash
+# Usage: tests/run.sh [STAGE...]
+# Installs what is missing, then runs the linters and every test, or only the named stages:
+#   lint       clang-format, shellcheck, flake8, mypy and actionlint
+#   static     the unit and integration tests on the release binary
+#   sanitized  the same under ASan and UBSan, on shared libraries, and a short run of each fuzzer
+#   tidy       clang-tidy
+#   packages   builds a release, and logs in with each package and with a fresh clone's install
+#   coverage   the tests' line coverage; runs only when it is named
+set -euo pipefail
+source "$(dirname "$0")/../cmake/common.sh"
+cd "$root"
+
+stages=${*:-lint static sanitized tidy packages}
+for stage in $stages; do
+  [[ $stage =~ ^(lint|static|sanitized|tidy|packages|coverage)$ ]] ||
+    die "there is no stage '$stage'; the top of $0 lists them"
+done
+wanted() { [[ " $stages " == *" $1 "* ]]; }
+
+scratch=$(mktemp -d)
+background=
+trap '[[ -z $background ]] || kill -- "-$background" 2>/dev/null; rm -rf "$scratch"' EXIT
+export K8S_AUTH_PEERS=$peers
+
+install_debian_packages() {
+  local packages=(g++ cmake ninja-build pkg-config dpkg-dev git ca-certificates
+    libcli11-dev nlohmann-json3-dev libcurl4-openssl-dev libssl-dev libspdlog-dev libfmt-dev
+    libyaml-dev libpugixml-dev libgtest-dev libgmock-dev
+    clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mypy
+    python3-pytest python3-pytest-xdist python3-cryptography python3-yaml
+    iproute2 strace faketime openssl zsh fish mandoc)
+  ! wanted coverage || packages+=(gcovr)
+  ! wanted packages || packages+=(qemu-user-static skopeo umoci "crossbuild-essential-$(foreign)")
+  need_packages "${packages[@]}"
+}
+
+# The real programs that the tests compare with, and run the plugin from.
+install_peers() {
+  local package missing=()
+  for package in etcd kubernetes-server kubernetes-client kubelogin awscli google-auth requests \
+    vault opentofu kustomize actionlint; do
+    compgen -G "$peers/conda-meta/$package-[0-9]*.json" >/dev/null || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ! command -v micromamba >/dev/null; then
+    say "without micromamba, tests are skipped unless these are on the PATH: ${missing[*]}"
+    return
+  fi
+  local action=create
+  [[ ! -d $peers/conda-meta ]] || action=install
+  say "installing from conda-forge into $peers: ${missing[*]}"
+  quietly micromamba "$action" -y -p "$peers" -c conda-forge "${missing[@]}"
+}
+
+foreign() { if [[ $(host_architecture) == amd64 ]]; then echo arm64; else echo amd64; fi; }
+
+# Usage: step TITLE COMMAND...
+# A failure is noted for the summary and returned, so that what does not depend on it still runs.
+step() {
+  local started=$SECONDS result=ok
+  say "$1"
+  ("${@:2}") || result=FAILED
+  printf '%6d s  %-6s  %s\n' $((SECONDS - started)) "$result" "$1" | tee -a "$scratch/summary"
+  [[ $result == ok ]]
+}
+
+# Usage: build TREE [CMake option...]. A plain build on shared libraries, unoptimised.
+build() {
+  quietly cmake -S . -B "$1" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
+    -DBUILD_TESTING=ON "${@:2}"
+  cmake --build "$1" --parallel "$jobs"
+}
+
+integration_tests() { tests/pytest.sh -q -n "$jobs" --dist loadgroup --durations 5 "$@"; }
+
+# Usage: test_build TITLE TREE
+test_build() {
+  step "$1: unit tests" tests/support/loopback-only.sh "$2/unit-tests" --gtest_brief=1 || true
+  K8S_AUTH_BINARY=$2/argocd-k8s-auth step "$1: integration tests" integration_tests
+}
+
+run_fuzzers() {
+  local source name seeds
+  for source in tests/fuzz/*.cpp; do
+    name=$(basename "$source" .cpp)
+    seeds=tests/fuzz/corpus/$name
+    mkdir "$scratch/$name"
+    [[ ! -d $seeds ]] || cp -r "$seeds/." "$scratch/$name"
+    quietly "build/sanitized/fuzz-$name" -seed=1 -runs=2000 -artifact_prefix=build/sanitized/ \
+      "$scratch/$name"
+  done
+}
+
+stage_lint() { step "linters" tests/lint.sh --quick; }
+
+stage_static() {
+  step "static: build" cmake/build-static.sh -DBUILD_TESTING=ON &&
+    test_build static "build/static-$(host_architecture)"
+}
+
+# One build serves the sanitized tests and the fuzzers.
+stage_sanitized() {
+  step "sanitized: build" build build/sanitized -DCMAKE_CXX_COMPILER=clang++ \
+    -DK8S_AUTH_SANITIZE=ON -DK8S_AUTH_FUZZ=ON || return
+  step "sanitized: fuzzers" run_fuzzers || true
+  test_build sanitized build/sanitized
+}
+
+stage_coverage() {
+  step "coverage: build" build build/coverage -DK8S_AUTH_COVERAGE=ON || return
+  find build/coverage -name '*.gcda' -delete
+  test_build coverage build/coverage || true
+  step "coverage: report" gcovr --filter src/ --filter include/ --print-summary \
+    --html-details build/coverage/coverage.html build/coverage
+}
+
+stage_packages() {
+  K8S_AUTH_REFRESH='' step "packages: build" .ci/release &&
+    K8S_AUTH_RELEASE=$root/build/release step "packages: tests" \
+      integration_tests tests/integration/shipping/packages
+}
+
+# Work that needs nothing from the rest, and fills the time that the rest leaves idle.
+spare_time() {
+  renice -n 19 -p "$BASHPID" >/dev/null
+  ! wanted packages || step "static: cross build" cmake/build-static.sh "$(foreign)" || true
+  ! wanted tidy || step "clang-tidy" tests/lint.sh --tidy || true
+}
+
+step "Debian packages" install_debian_packages
+set -m # a process group of its own, for the trap to end
+spare_time >"$scratch/background.log" 2>&1 </dev/null &
+background=$!
+set +m
+step "peers" install_peers
+
+for stage in lint static sanitized coverage; do
+  ! wanted "$stage" || "stage_$stage" || true
+done
+wait "$background"
+background=
+cat "$scratch/background.log"
+! wanted packages || stage_packages || true
+
+say "summary; the cross build and clang-tidy ran beside the rest"
+cat "$scratch/summary"
+printf '%6d s  in all\n' "$SECONDS"
+! grep -q FAILED "$scratch/summary"
