@@ -39,6 +39,13 @@ def daemon(command: Sequence[object], log: Path, ready: Callable[[], object] = l
         process.wait()
 
 
+def wait_until(condition: Callable[[], object], timeout: float = 90) -> None:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+
+
 def _answers(ready: Callable[[], object]) -> bool:
     try:
         return bool(ready())

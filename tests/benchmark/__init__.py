@@ -1,0 +1,1 @@
+"""Measures the binary beside its peers. Run it with tests/benchmark/run.sh."""

@@ -1,0 +1,99 @@
+"""What every scenario measures with."""
+
+from __future__ import annotations
+
+import os
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterable, Mapping, Sequence
+
+from standins import pki
+from standins.entra import Entra
+from support import programs
+
+SYSTEM_BUNDLE = Path("/etc/ssl/certs/ca-certificates.crt")
+
+
+class NotMeasured(Exception):
+    """The scenario did not run as intended, so its figures would mislead."""
+
+
+def expect(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise NotMeasured(otherwise)
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Sequence[object]
+    env: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall_ms: float
+    cpu_ms: float
+    rss_mib: float
+
+    @staticmethod
+    def typical(costs: Sequence[Cost]) -> Cost:
+        """Median times, and the highest peak."""
+        return Cost(statistics.median(cost.wall_ms for cost in costs),
+                    statistics.median(cost.cpu_ms for cost in costs),
+                    max(cost.rss_mib for cost in costs))
+
+
+class Bench:
+    def __init__(self, folder: Path, repetitions: int) -> None:
+        self.folder, self.repetitions = folder, repetitions
+        self.output = ""  # what the latest jobs printed
+        self._launcher = folder / "launcher"
+        subprocess.run(["c++", "-std=c++20", "-O1", "-static", "-o", self._launcher,
+                        Path(__file__).with_name("launcher.cpp")], check=True)
+        # A chain like Entra's own: RSA, with an intermediate. Its root ends the system's bundle.
+        self.ca = pki.root("Benchmark Root", key=pki.rsa_key("root"))
+        self.certificate = self.ca.intermediate(
+            "Benchmark Issuing", key=pki.rsa_key("issuing")).leaf(key=pki.rsa_key("server"))
+        self._bundle = folder / "bundle.pem"
+        self._bundle.write_bytes(SYSTEM_BUNDLE.read_bytes() + self.ca.pem)
+
+    def entra(self) -> Entra:
+        return Entra(self.certificate)
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def new_user(self) -> dict[str, str]:
+        """An environment with an empty home, and so with empty caches."""
+        return {"HOME": str(self.new_folder()), "PATH": os.defpath,
+                "SSL_CERT_FILE": str(self._bundle)}
+
+    def peer(self, name: str) -> Path:
+        path = programs.find_peer(name)
+        if path is None:
+            raise NotMeasured(f"{name} is not installed")
+        return path
+
+    def run(self, jobs: Iterable[Job], at_once: int = 1) -> list[Cost]:
+        """The cost of each job, in order. All must succeed."""
+        jobs_file, costs_file, output = (self.folder / name for name in ("jobs", "costs", "output"))
+        jobs_file.write_text("".join(
+            "\t".join([*(f"{name}={value}" for name, value in job.env.items()),
+                       *map(str, job.command)]) + "\n" for job in jobs))
+        output.write_text("")
+        with output.open("a") as stdout:
+            errors = subprocess.run([self._launcher, str(at_once), jobs_file, costs_file],
+                                    stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE,
+                                    text=True, check=True).stderr
+        self.output = output.read_text()
+        rows = sorted(tuple(map(int, line.split())) for line in costs_file.read_text().splitlines())
+        expect(not any(row[1] for row in rows), f"a run failed: {(errors or self.output)[:500]!r}")
+        return [Cost(wall / 1000, cpu / 1000, rss / 1024) for _, _, wall, cpu, rss in rows]
+
+    def compare(self, *jobs: Job, repetitions: int | None = None) -> list[Cost]:
+        """Each job's typical cost. They take turns, so that a drift in speed touches all alike."""
+        costs = self.run(jobs * (repetitions or self.repetitions))
+        return [Cost.typical(costs[index::len(jobs)]) for index in range(len(jobs))]

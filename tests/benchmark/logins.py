@@ -1,0 +1,136 @@
+"""What a login costs."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import shutil
+import time
+from pathlib import Path
+from typing import Iterator, Mapping
+
+from benchmark.bench import Bench, Cost, Job, expect
+from benchmark.report import Row, at_most, times_less, within
+from standins.entra import AKS_SERVER_ID, TENANT, Entra
+from standins.workload import Workload
+from support.programs import BINARY
+
+TRUE = "/bin/true"
+
+
+def _ours(env: Mapping[str, object]) -> Job:
+    return Job([BINARY, "azure"], env)
+
+
+def _kubelogin(bench: Bench, env: Mapping[str, object], login: str = "workloadidentity") -> Job:
+    return Job([bench.peer("kubelogin"), "get-token", "--login", login,
+                "--server-id", AKS_SERVER_ID, "--disable-instance-discovery"], env)
+
+
+def _pod(bench: Bench, entra: Entra) -> dict[str, str]:
+    return Workload(entra, bench.new_folder() / "token").env
+
+
+def _expect_tokens(bench: Bench, count: int) -> None:
+    expect(bench.output.count('"ExecCredential"') == count, "a run printed no credential")
+
+
+def hit(bench: Bench) -> Iterator[Row]:
+    """Cache hit"""
+    with bench.entra() as entra:
+        env = {**bench.new_user(), **_pod(bench, entra)}
+        jobs = _ours(env), _kubelogin(bench, env)
+        bench.run(jobs * 2)
+        entra.requests.clear()
+        bench.run([jobs[1]])
+        expect(not entra.requests, "kubelogin does not cache here: it needs the kernel keyring")
+        ours, theirs, true = bench.compare(*jobs, Job([TRUE], env))
+        _expect_tokens(bench, 2 * bench.repetitions)
+    yield times_less("time", ours.wall_ms, "kubelogin", theirs.wall_ms, 15)
+    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 2)
+    yield at_most("peak RSS", ours.rss_mib, 4, "MiB", ("kubelogin", theirs.rss_mib))
+    yield at_most("requests", len(entra.requests), 0)
+
+
+def exchange(bench: Bench) -> Iterator[Row]:
+    """One exchange, empty cache, whole CA bundle"""
+    with bench.entra() as entra:
+        pod = _pod(bench, entra)
+        costs = bench.run(job for _ in range(bench.repetitions) for job in (
+            _ours({**bench.new_user(), **pod}), _kubelogin(bench, {**bench.new_user(), **pod})))
+    expect(len(entra.exchanges) == len(costs), "a run made no exchange")
+    ours, theirs = Cost.typical(costs[0::2]), Cost.typical(costs[1::2])
+    yield times_less("CPU", ours.cpu_ms, "kubelogin", theirs.cpu_ms, 5)
+    yield at_most("peak RSS", ours.rss_mib, 8, "MiB", ("kubelogin", theirs.rss_mib))
+
+
+def restart(bench: Bench) -> Iterator[Row]:
+    """Restart: 1,000 clusters, 50 identities, 32 at a time, 100 ms latency"""
+    with bench.entra() as entra:
+        entra.latency = 0.1
+        user = bench.new_user()
+        pods = [{**user, **_pod(bench, entra)} for _ in range(50)]
+        clusters = [pod for pod in pods for _ in range(20)]  # neighbours race for one token
+
+        def run(jobs: list[Job]) -> tuple[float, int]:
+            entra.exchanges.clear()
+            cpu_seconds = sum(cost.cpu_ms for cost in bench.run(jobs, at_once=32)) / 1000
+            _expect_tokens(bench, len(jobs))
+            return cpu_seconds, len(entra.exchanges)
+
+        our_cpu, our_exchanges = run([_ours(env) for env in clusters])
+        their_cpu, their_exchanges = run([_kubelogin(bench, env) for env in clusters])
+    yield at_most("exchanges", our_exchanges, 50, peer=("kubelogin", their_exchanges))
+    yield times_less("CPU", our_cpu, "kubelogin", their_cpu, 10, "s")
+
+
+def full_cache(bench: Bench) -> Iterator[Row]:
+    """Cache hit among 10,000 entries"""
+    with bench.entra() as entra:
+        def hit_among(count: int) -> Job:
+            job = _ours({**bench.new_user(), **_pod(bench, entra)})
+            bench.run([job])
+            [entry] = Path(str(job.env["HOME"])).glob(".cache/argocd-k8s-auth/tokens/*.json")
+            for _ in range(count - 1):
+                shutil.copy(entry, entry.with_stem(secrets.token_hex(len(entry.stem) // 2)))
+            return job
+
+        many, few = bench.compare(hit_among(10_000), hit_among(10),
+                                  repetitions=10 * bench.repetitions)
+    expect(len(entra.requests) == 2, "a run missed the cache")
+    yield within("time", many.wall_ms, "among 10", few.wall_ms, 1.1)
+
+
+def aws(bench: Bench) -> Iterator[Row]:
+    """`aws` with static keys"""
+    env = {**bench.new_user(), "AWS_REGION": "eu-west-1", "AWS_EC2_METADATA_DISABLED": "true",
+           "AWS_ACCESS_KEY_ID": "AKIABENCHMARK0000000", "AWS_SECRET_ACCESS_KEY": "benchmark" * 4}
+    jobs = (Job([BINARY, "aws", "--cluster-name", "prod"], env),
+            Job([bench.peer("aws"), "eks", "get-token", "--cluster-name", "prod"], env))
+    bench.run(jobs)
+    ours, theirs = bench.compare(*jobs)
+    _expect_tokens(bench, 2 * bench.repetitions)
+    yield times_less("time", ours.wall_ms, "aws eks get-token", theirs.wall_ms, 200)
+    yield at_most("peak RSS", ours.rss_mib, 5, "MiB", ("aws eks get-token", theirs.rss_mib))
+
+
+def azurecli(bench: Bench) -> Iterator[Row]:
+    """Cached `azurecli` (`az` is a shell script, which flatters kubelogin)"""
+    folder = bench.new_folder()
+    reply = json.dumps({"accessToken": "opaque", "expires_on": int(time.time()) + 3600})
+    (folder / "az").write_text(f"#!/bin/sh\necho >> {folder}/runs\necho '{reply}'\n")
+    (folder / "az").chmod(0o755)
+    (folder / "azureProfile.json").write_text(json.dumps({"subscriptions": [{
+        "id": TENANT, "tenantId": TENANT, "isDefault": True, "environmentName": "AzureCloud",
+        "user": {"name": "operator@example.test", "type": "user"}}]}))
+    env = {**bench.new_user(), "PATH": f"{folder}:/bin", "AZURE_CONFIG_DIR": str(folder),
+           "AAD_LOGIN_METHOD": "azurecli"}
+    bench.run([_ours(env)])
+    (folder / "runs").write_text("")
+    bench.compare(_ours(env))
+    children = len((folder / "runs").read_text())
+    ours, theirs, true = bench.compare(_ours(env), _kubelogin(bench, env, "azurecli"),
+                                       Job([TRUE], env))
+    yield at_most("runs of `az`", children, 0)
+    yield times_less("time", ours.wall_ms, "kubelogin", theirs.wall_ms, 15)
+    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 2)

@@ -1,0 +1,46 @@
+"""The rows of the benchmark's table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+HEADING = "| Scenario | Measure | Ours | Compared with | Target | Result |\n" + "|---" * 6 + "|"
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    ours: str
+    other: str
+    target: str
+    met: bool
+
+    def markdown(self, scenario: str) -> str:
+        cells = (scenario, self.measure, self.ours, self.other, self.target,
+                 "met" if self.met else "**missed**")
+        return f"| {' | '.join(cells)} |"
+
+
+def _amount(value: float, unit: str) -> str:
+    digits = 0 if isinstance(value, int) or value >= 100 else 1 if value >= 10 else 2
+    return f"{value:,.{digits}f} {unit}".rstrip()
+
+
+def times_less(measure: str, ours: float, name: str, theirs: float, factor: int,
+               unit: str = "ms") -> Row:
+    return Row(measure, _amount(ours, unit),
+               f"{name}: {_amount(theirs, unit)} ({theirs / ours:.1f}× ours)",
+               f"{factor}× less", theirs >= ours * factor)
+
+
+def within(measure: str, ours: float, name: str, theirs: float, factor: float,
+           unit: str = "ms") -> Row:
+    return Row(measure, _amount(ours, unit),
+               f"{name}: {_amount(theirs, unit)} (ours is {ours / theirs:.2f}×)",
+               f"within {factor}×", ours <= theirs * factor)
+
+
+def at_most(measure: str, ours: float, limit: int, unit: str = "",
+            peer: tuple[str, float] | None = None) -> Row:
+    return Row(measure, _amount(ours, unit), f"{peer[0]}: {_amount(peer[1], unit)}" if peer else "",
+               f"at most {_amount(limit, unit)}", ours <= limit)

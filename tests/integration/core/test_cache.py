@@ -1,0 +1,206 @@
+"""What hits, what misses, and how long a token is reused."""
+
+import shutil
+import time
+
+import pytest
+
+from integration.core.helpers import entries, move_clock, whose
+from standins import faults, jwt
+from standins.entra import Entra, Refusal
+from standins.workload import Workload
+
+PAST_MAX_AGE = 11 * 60
+
+
+def source(login, *args):
+    return login("--output", "json", *args).succeeded().json["source"]
+
+
+def test_a_second_run_makes_no_request(login, entra):
+    first, second = login(), login()
+    assert (second.succeeded().stdout, second.stderr) == (first.stdout, "")
+    assert len(entra.requests) == 1
+
+
+def test_a_hit_opens_no_socket_and_no_trust_store(login, strace, ca_file, tmp_path):
+    def traced():
+        login(wrapper=[*strace, "-f", "-e", "%network,%file", "-o", tmp_path / "trace"]).succeeded()
+        trace = (tmp_path / "trace").read_text()
+        return "socket(" in trace, str(ca_file) in trace
+
+    assert [traced(), traced()] == [(True, True), (False, False)]
+
+
+@pytest.mark.parametrize("args, env", [(["--no-cache"], {}), ([], {"ARGOCD_K8S_AUTH_NO_CACHE": 1})])
+def test_no_cache_neither_writes_nor_reads(login, plugin, args, env):
+    login(*args, env=env).succeeded()
+    assert not plugin.cache.exists()
+    assert login().token != login(*args, env=env).token
+
+
+class TestKey:
+    def test_a_rotated_token_with_the_same_subject_hits(self, login, workload):
+        first = login().token
+        workload.rotate()
+        assert login().token == first
+
+    @pytest.mark.parametrize("change", [{"sub": "system:serviceaccount:argocd:default"},
+                                        {"iss": "https://other.example.test/"}, {"aud": "other"},
+                                        {"lifetime": -60}], ids=str)
+    def test_another_or_an_expired_token_misses(self, login, workload, change):
+        login().succeeded()
+        workload.rotate(**change)
+        login().failed(27)
+
+    def test_a_removed_token_misses(self, login, workload):
+        login().succeeded()
+        workload.token_file.unlink()
+        login().failed(23)
+
+    def test_each_other_change_of_identity_misses(self, login, entra, workload, serve, ca, ca_file,
+                                                  tmp_path):
+        entra.resources.add("api://fleet")
+        elsewhere = serve(Entra(ca.leaf()))
+        elsewhere.federate(workload.issuer, workload.subject, workload.client_id)
+        changes = [
+            {},
+            {"AZURE_CLIENT_ID": entra.federate(workload.issuer, workload.subject).client_id},
+            {"AAD_SERVER_APPLICATION_ID": "api://fleet"},
+            {"AZURE_AUTHORITY_HOST": elsewhere.authority},
+            {"AZURE_FEDERATED_TOKEN_FILE": shutil.copy(workload.token_file, tmp_path / "copy")},
+            {"HTTPS_PROXY": None},
+            {"SSL_CERT_FILE": shutil.copy(ca_file, tmp_path / "roots.pem")},
+            {"ARGOCD_K8S_AUTH_CA_FILE": ca_file},
+        ]
+        tokens = [login(env=change).token for change in changes]
+        assert len(set(tokens)) == len(changes)
+        assert [login(env=change).token for change in changes] == tokens
+        login(env={"AZURE_TENANT_ID": "other.example.test"}).failed(26)
+
+    def test_one_relative_path_in_two_folders_is_two_credentials(self, login, workload, tmp_path):
+        forger = jwt.Issuer(workload.issuer.url, key_label="entra")
+        forged = jwt.sign(jwt.claims(workload.token_file.read_text()), forger.key)
+        (tmp_path / "elsewhere").mkdir()
+        (tmp_path / "elsewhere" / workload.token_file.name).write_text(forged)
+        env = {"AZURE_FEDERATED_TOKEN_FILE": workload.token_file.name}
+        login(env=env, cwd=tmp_path).succeeded()
+        login(env=env, cwd=tmp_path / "elsewhere").failed(27)
+
+    def test_file_names_differ_between_caches(self, login, plugin):
+        def name_in_a_new_cache():
+            shutil.rmtree(plugin.cache, ignore_errors=True)
+            login().succeeded()
+            return entries(plugin)[0].name
+
+        assert name_in_a_new_cache() != name_in_a_new_cache()
+
+
+class TestFreshness:
+    def test_an_entry_is_renewed_after_the_max_age(self, login, plugin):
+        assert source(login) == "fresh"
+        move_clock(plugin, 8 * 60)
+        assert source(login) == "cache"
+        move_clock(plugin, 3 * 60)
+        assert source(login, "--cache-max-age", "30m") == "cache"
+        assert [source(login), source(login)] == ["fresh", "cache"]
+
+    @pytest.mark.parametrize("jump", [-86400, -600, 3570, 86400])
+    def test_a_clock_that_jumps_brings_a_new_token(self, login, plugin, jump):
+        first = login().token
+        move_clock(plugin, jump)
+        result = login("--cache-max-age", "48h")
+        assert result.token != first
+        assert time.time() < result.expires_at < time.time() + 3600
+
+    def test_a_token_of_one_minute_is_reused_until_its_margin(self, login, plugin, entra):
+        entra.lifetime = 60
+        first = login().token
+        assert login().token == first
+        move_clock(plugin, 55)
+        assert login().token != first
+
+    def test_a_token_of_a_few_seconds_has_no_expiry_in_the_past(self, login, entra):
+        entra.lifetime = 5
+        before = time.time()
+        assert before < login().expires_at <= time.time() + 5
+
+
+class TestOutage:
+    @pytest.fixture
+    def old_token(self, login, plugin):
+        token = login().token
+        move_clock(plugin, PAST_MAX_AGE)
+        return token
+
+    @pytest.mark.parametrize("outage", [
+        Entra.stop,
+        lambda entra: entra.always(faults.unavailable()),
+        lambda entra: entra.always(faults.throttled()),
+        lambda entra: entra.always(faults.stall),
+        lambda entra: entra.always(faults.proxy_html()),
+    ], ids=["down", "failing", "throttling", "hanging", "nonsense"])
+    def test_a_valid_token_is_served_soon_with_a_warning(self, login, entra, old_token, outage):
+        outage(entra)
+        result = login("--timeout", "60s")
+        assert result.token == old_token and result.stderr != ""
+        assert time.time() < result.expires_at <= time.time() + 300
+        assert result.seconds < 15
+
+    def test_recovery_is_noticed_at_once(self, login, entra, old_token):
+        entra.script(faults.proxy_html())
+        assert [source(login), source(login)] == ["stale", "fresh"]
+
+    def test_an_expired_token_is_never_served(self, login, plugin, entra, old_token):
+        move_clock(plugin, 3600)
+        entra.always(faults.proxy_html())
+        login().failed(28)
+
+    def test_a_refusal_is_not_papered_over_even_by_a_later_outage(self, login, entra, old_token):
+        entra.script(Refusal(700213).reply(), faults.proxy_html())
+        login().failed(27)
+        login().failed(28)
+
+    def test_a_fix_takes_effect_at_once(self, login, entra, workload):
+        workload.application.federated.clear()
+        login().failed(27)
+        entra.federate(workload.issuer, workload.subject, workload.client_id)
+        assert whose(login()) == workload.client_id
+
+    def test_retry_after_binds_later_runs_for_a_minute_at_most(self, login, plugin, entra):
+        entra.script(faults.throttled(3600))
+        login().failed(28)
+        login().failed(28)
+        assert len(entra.requests) == 1
+        move_clock(plugin, 61)
+        login().succeeded()
+
+
+class TestHousekeeping:
+    def test_list_shows_identities_and_no_token(self, plugin, workload, other):
+        tokens = [plugin("azure", env=each.env).token for each in (workload, other)]
+        listing = plugin("cache", "list").succeeded().stdout
+        assert workload.client_id in listing and other.client_id in listing
+        assert not any(part[:24] in listing for token in tokens for part in token.split("."))
+
+    def test_clear_removes_only_our_tokens(self, login, plugin):
+        first = login().token
+        neighbour = plugin.cache.parent / "neighbour"
+        neighbour.touch()
+        plugin("cache", "clear").succeeded()
+        assert not entries(plugin) and neighbour.exists()
+        assert login().token != first
+
+    @pytest.mark.parametrize("command", ["list", "clear"])
+    def test_with_no_cache_there_is_nothing_to_do(self, plugin, command):
+        plugin("cache", command).succeeded()
+        assert not plugin.cache.exists()
+
+    def test_dead_entries_and_their_locks_are_swept(self, plugin, entra, workload, tmp_path):
+        for number in range(5):
+            plugin("azure", env=Workload(entra, tmp_path / f"token-{number}").env).succeeded()
+        dead = {path.stem for path in entries(plugin)}
+        move_clock(plugin, 30 * 86400)
+        plugin("azure", env=workload.env).succeeded()
+        assert not dead & {path.stem for path in plugin.cache.rglob("*")}
+        assert len(entries(plugin)) == 1

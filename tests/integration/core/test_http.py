@@ -1,0 +1,141 @@
+"""Retries, the deadline, limits on replies, and proxies."""
+
+import time
+from email.utils import formatdate
+from urllib.parse import quote
+
+import pytest
+
+from integration.core.helpers import whose
+from standins import faults
+from standins.entra import Entra
+from standins.server import Reply
+
+HOST = "login.example.test"
+GENEROUS = 15  # seconds: far above a short --timeout, and below the default one
+
+
+@pytest.mark.parametrize("fault", [
+    faults.reset, faults.truncated, faults.throttled(0),
+    *(faults.unavailable(status) for status in (408, 500, 502, 503, 504)),
+], ids=["reset", "truncated", "429", "408", "500", "502", "503", "504"])
+def test_a_transient_fault_is_retried(login, entra, workload, fault):
+    entra.script(fault)
+    assert whose(login()) == workload.client_id
+    assert len(entra.requests) == 2
+
+
+def test_retries_are_few(login, entra):
+    entra.always(faults.unavailable())
+    login().failed(28, "503")
+    assert 2 <= len(entra.requests) <= 5
+
+
+@pytest.mark.parametrize("form", [lambda: 1, lambda: formatdate(time.time() + 2, usegmt=True)],
+                         ids=["seconds", "date"])
+def test_retry_after_is_obeyed(login, entra, form):
+    entra.script(lambda server, request: faults.throttled(form()))
+    login().succeeded()
+    first, second = entra.requests
+    assert second.received_at - first.received_at >= 0.95
+
+
+def test_a_retry_after_past_the_deadline_ends_the_run_at_once(login, entra):
+    entra.always(faults.throttled(60))
+    assert login().failed(28, "429").seconds < GENEROUS
+    assert len(entra.requests) == 1
+
+
+@pytest.mark.parametrize("fault", [faults.stall, faults.drip])
+def test_the_deadline_ends_a_slow_reply(login, entra, fault):
+    entra.always(fault)
+    assert login("--timeout", "700ms").failed(24, "--timeout").seconds < GENEROUS
+
+
+def test_a_refused_connection_names_the_host(login, dead_port):
+    env = {"AZURE_AUTHORITY_HOST": f"https://127.0.0.1:{dead_port}/"}
+    login("--timeout", "1s", env=env).failed(24, f"127.0.0.1:{dead_port}")
+
+
+def test_an_endless_reply_is_cut_at_the_limit(login, entra):
+    entra.always(faults.endless)
+    login().failed(28, "1 MiB")
+    assert len(entra.requests) == 1
+
+
+@pytest.mark.parametrize("status", [302, 307])
+def test_a_redirect_is_not_followed(login, entra, serve, ca, status):
+    elsewhere = serve(Entra(ca.leaf()))
+    entra.always(faults.redirect(f"{elsewhere.url}/token?code=hunter2", status))
+    assert "hunter2" not in login().failed(28, "redirect").stderr
+    assert (len(entra.requests), elsewhere.server_names) == (1, [])
+
+
+@pytest.mark.parametrize("reply", [
+    faults.proxy_html(),
+    Reply(200),
+    Reply.json([]),
+    Reply.json({"expires_in": 3599}),
+    Reply.json({"access_token": "", "expires_in": 3599}),
+    Reply.json({"access_token": 7, "expires_in": 3599}),
+    Reply.json({"access_token": "hunter2", "expires_in": "soon"}),
+    Reply.json({"access_token": "hunter2", "expires_in": -5}),
+    Reply(200, '{"access_token": "hunter2", "expires_in"'),
+], ids=["html", "empty", "array", "no-token", "empty-token", "numeric-token", "wordy-expiry",
+        "expired", "cut-json"])
+def test_nonsense_is_the_providers_fault(login, entra, reply):
+    entra.always(reply)
+    assert "hunter2" not in login("-v").failed(28).stderr
+
+
+class TestProxy:
+    @pytest.mark.parametrize("name, prefix", [("HTTPS_PROXY", "http://"), ("HTTPS_PROXY", ""),
+                                              ("https_proxy", "http://")])
+    def test_it_is_named_as_for_go(self, plugin, remote_entra, name, prefix):
+        proxy, workload = remote_entra(HOST)
+        env = {**workload.env, "HTTPS_PROXY": None, name: f"{prefix}{proxy.host}:{proxy.port}"}
+        assert whose(plugin("azure", env=env)) == workload.client_id
+        assert proxy.targets == [f"{HOST}:443"]
+
+    def test_upper_case_beats_lower_case(self, plugin, remote_entra, dead_port):
+        _, workload = remote_entra(HOST)
+        env = {**workload.env, "https_proxy": f"http://127.0.0.1:{dead_port}"}
+        assert whose(plugin("azure", env=env)) == workload.client_id
+
+    def test_its_password_is_sent_and_never_shown(self, plugin, remote_entra):
+        proxy, workload = remote_entra(HOST, password="argo:hunter2@/")
+
+        def run(password):
+            url = f"http://argo:{quote(password, safe='')}@{proxy.host}:{proxy.port}"
+            return plugin("azure", "-v", env={**workload.env, "HTTPS_PROXY": url})
+
+        assert "hunter2" not in run("hunter2@/").succeeded().stderr
+        assert "hunter2" not in run("hunter2-old").failed(24, "proxy", "407").stderr
+
+    def test_its_refusal_is_a_network_fault(self, plugin, remote_entra):
+        proxy, workload = remote_entra(HOST)
+        proxy.routes.clear()
+        plugin("azure", env=workload.env).failed(24, "proxy", "403")
+
+    def test_a_dead_one_is_named(self, login, dead_port):
+        result = login("--timeout", "1s", env={"AZURE_AUTHORITY_HOST": f"https://{HOST}/"})
+        result.failed(24, "proxy", f"127.0.0.1:{dead_port}")
+
+    def test_the_certificate_is_verified_through_it(self, plugin, remote_entra, entra):
+        proxy, workload = remote_entra(HOST)
+        proxy.routes[HOST] = entra
+        plugin("azure", env=workload.env).failed(25, HOST)
+        assert not entra.requests
+
+    @pytest.mark.parametrize("no_proxy", ["ample.test", f".{HOST}", f"{HOST}:8443", "10.0.0.0/8"])
+    def test_no_proxy_leaves_other_hosts_to_it(self, plugin, remote_entra, no_proxy):
+        _, workload = remote_entra(HOST)
+        result = plugin("azure", env={**workload.env, "NO_PROXY": no_proxy})
+        assert whose(result) == workload.client_id
+
+    @pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])
+    def test_loopback_never_goes_through_it(self, login, remote_entra, entra, host):
+        proxy, _ = remote_entra(HOST)
+        login(env={"AZURE_AUTHORITY_HOST": f"https://{host}:{entra.port}/",
+                   "HTTPS_PROXY": proxy.url, "ALL_PROXY": proxy.url}).succeeded()
+        assert not proxy.requests

@@ -1,0 +1,142 @@
+"""The forms in which a pipeline takes its token."""
+
+import json
+import stat
+import time
+
+import pytest
+
+from integration.core.helpers import exec_info, move_clock
+from standins import faults, jwt
+from standins.server import Reply
+from support.manifests import V1
+from support.plugin import epoch
+
+AWKWARD = "a'b\"c$(id)`id`\\d;&%0A"
+
+
+@pytest.fixture
+def awkward_token(entra):
+    entra.always(Reply.json({"access_token": AWKWARD, "expires_in": 3599}))
+
+
+def test_token_is_the_token_alone(login, entra):
+    assert login("--output", "token").succeeded().stdout == entra.exchanges[0].token + "\n"
+
+
+@pytest.mark.parametrize("form", ["json", "terraform"])
+def test_json_and_terraform_are_flat_objects_of_strings(login, entra, workload, form):
+    output = login("--output", form, stdin="{}").succeeded().json
+    assert 0 < epoch(output.pop("expires_at")) - time.time() < 3600
+    assert workload.client_id in output.pop("identity")
+    assert output == {"token": entra.exchanges[0].token, "provider": "azure", "source": "fresh"}
+
+
+def test_an_awkward_token_stays_text_in_json(login, awkward_token):
+    assert login().token == login("-o", "json").json["token"] == AWKWARD
+
+
+@pytest.mark.parametrize("args, name", [([], "KUBE_TOKEN"), (["--env-name", "MINE"], "MINE")])
+def test_env_is_safe_to_eval(login, plugin, awkward_token, args, name):
+    script = login("--output", "env", *args).succeeded().stdout
+    assert plugin.run("sh", "-c", f'eval "$0"; printenv {name}', script).stdout == AWKWARD + "\n"
+
+
+def test_env_name_must_be_a_name(login, entra):
+    login("--output", "env", "--env-name", "A;id").failed(22, "--env-name")
+    assert not entra.requests
+
+
+def test_the_output_variables_do_not_reach_a_kubernetes_client(login, tmp_path):
+    env = {"ARGOCD_K8S_AUTH_OUTPUT": "token", "ARGOCD_K8S_AUTH_OUTPUT_FILE": tmp_path / "out"}
+    assert login(env={**env, **exec_info(V1)}).json["kind"] == "ExecCredential"
+    assert not (tmp_path / "out").exists()
+    assert login(env=env).succeeded().stdout == ""
+    assert (tmp_path / "out").read_text().strip() == login().token
+
+
+class TestTerraform:
+    @pytest.mark.parametrize("separator", ["-", "_"])
+    def test_the_query_supplies_settings(self, login, other, separator):
+        query = {"client-id": other.client_id, "federated-token-file": str(other.token_file)}
+        query = {name.replace("-", separator): value for name, value in query.items()}
+        output = login("--output", "terraform", stdin=json.dumps(query)).succeeded().json
+        assert jwt.claims(output["token"])["appid"] == other.client_id
+
+    @pytest.mark.parametrize("query, mention", [('{"clientid": "x"}', "clientid"), ("[", "query")])
+    def test_a_bad_query_is_refused(self, login, entra, query, mention):
+        login("--output", "terraform", stdin=query).failed(22, mention)
+        assert not entra.requests
+
+    def test_real_opentofu_reads_both_forms(self, login, plugin, peer, awkward_token, tmp_path):
+        """The `external` provider is a download, so this checks its type: a map of strings."""
+        (tmp_path / "main.tf").write_text(
+            'variable "result" { type = map(string) }\n'
+            'output "tokens" { value = [var.result.token, jsondecode(file("out.json")).token] }\n')
+        login("--output", "json", "--output-file", tmp_path / "out.json").succeeded()
+        result = login("--output", "terraform", stdin="{}").succeeded().stdout
+        (tmp_path / "terraform.tfvars.json").write_text(f'{{"result": {result}}}')
+        plugin.run(peer("tofu"), "apply", "-auto-approve", cwd=tmp_path).succeeded()
+        outputs = plugin.run(peer("tofu"), "output", "-json", cwd=tmp_path).json
+        assert outputs["tokens"]["value"] == [AWKWARD, AWKWARD]
+
+
+class TestOutputFile:
+    @pytest.fixture
+    def path(self, tmp_path):
+        (tmp_path / "out").mkdir()
+        (tmp_path / "out/token").write_text("old")
+        return tmp_path / "out/token"
+
+    def test_it_is_private_and_replaced_in_one_step(self, login, entra, path):
+        with path.open() as reader:
+            result = login("--output", "token", "--output-file", path, umask=0)
+            assert (result.succeeded().stdout, reader.read()) == ("", "old")
+        assert path.read_text().strip() == entra.exchanges[0].token
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
+        assert list(path.parent.iterdir()) == [path]
+
+    def test_a_failed_login_leaves_the_old_one(self, login, entra, path):
+        entra.always(faults.proxy_html())
+        login("--output-file", path).failed(28)
+        assert path.read_text() == "old"
+
+    def test_a_missing_folder_is_named(self, login, tmp_path):
+        result = login("--output-file", tmp_path / "absent/token").said("absent/token")
+        assert result.code != 0 and result.stdout == ""
+
+
+class TestMask:
+    @pytest.mark.parametrize("env, command", [({"GITHUB_ACTIONS": "true"}, "::add-mask::"),
+                                              ({"TF_BUILD": "True"}, "##vso[task.setsecret]")])
+    def test_the_ci_system_is_told_on_stderr(self, login, env, command):
+        result = login("--mask", env=env)
+        assert result.stderr == f"{command}{result.token}\n"
+
+    def test_elsewhere_the_token_is_not_logged(self, login):
+        result = login("--mask")
+        assert result.token not in result.stderr
+
+    def test_a_percent_sign_is_escaped_for_github(self, login, awkward_token):
+        result = login("--mask", env={"GITHUB_ACTIONS": "true"})
+        assert result.stderr == f"::add-mask::{AWKWARD.replace('%', '%25')}\n"
+
+
+class TestMinValidity:
+    def test_a_cached_token_is_used_only_while_it_lasts_long_enough(self, login, plugin):
+        first = login().token
+        move_clock(plugin, 8 * 60)
+        assert login("--min-validity", "30m").token == first
+        renewed = login("--min-validity", "55m")
+        assert renewed.token != first and renewed.expires_at > time.time() + 55 * 60
+
+    def test_tokens_that_are_too_short_are_refused_with_their_life(self, login, entra):
+        entra.lifetime = 900
+        login("--min-validity", "30m").failed(22, "--min-validity", "15m")
+        assert len(entra.requests) == 1
+
+    def test_an_outage_does_not_lower_the_bar(self, login, plugin, entra):
+        login().succeeded()
+        move_clock(plugin, 40 * 60)
+        entra.always(faults.proxy_html())
+        login("--min-validity", "30m").failed(28)
