@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "k8s_auth/settings/settings.h"
+
+namespace k8s_auth::argocd {
+
+// What the argocd CLI was told, in ARGOCD_OPTS or its configuration file. It fills in the settings
+// that nothing else defines.
+class CliDefaults {
+ public:
+  explicit CliDefaults(Settings& settings);
+
+  Value get(const Setting& setting);
+  bool is_on(const Setting& setting);
+
+ private:
+  void read_options();
+  void read_context();
+  [[nodiscard]] std::string config_path() const;
+
+  Settings& settings_;
+  std::map<const Setting*, Value> values_;
+};
+
+}  // namespace k8s_auth::argocd

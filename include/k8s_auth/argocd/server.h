@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "k8s_auth/argocd/cli_defaults.h"
+#include "k8s_auth/kube/client.h"
+#include "k8s_auth/provider/login.h"
+
+namespace k8s_auth::argocd {
+
+// The way to Argo CD's API: its own address, or the service proxy of the cluster that it runs in.
+class Server {
+ public:
+  // Faults and warnings are noted in `settings`.
+  Server(Settings& settings, CliDefaults& defaults);
+
+  [[nodiscard]] bool is_proxied() const { return !name_space_.empty(); }
+
+  // A proxied server needs this before the functions below.
+  void go_through(const Cluster& cluster, KubeClient client);
+
+  [[nodiscard]] std::string url(std::string_view path) const;
+  [[nodiscard]] CacheKey cache_key() const;
+
+  // Sends `body` once, whatever happens. Like `get`, it returns only what Argo CD answered.
+  [[nodiscard]] Response post_once(std::string_view path, std::string body, const Io& io) const;
+  [[nodiscard]] Response get(std::string_view path, const Secret& token, const Io& io) const;
+
+ private:
+  void read_address(const Value& address, Settings& settings, CliDefaults& defaults);
+  [[nodiscard]] Request request(std::string method, std::string_view path, std::string body) const;
+  [[nodiscard]] Response send(const Request& request, const Io& io) const;
+  void check_proxy_reply(const Response& response) const;
+
+  std::string base_;  // a URL, or a path in the cluster's API
+  bool insecure_ = false;
+  bool plaintext_ = false;
+  std::string name_space_;
+  std::string service_;
+  std::optional<KubeClient> cluster_;
+  CacheKey cluster_key_;
+};
+
+}  // namespace k8s_auth::argocd

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "k8s_auth/argocd/password.h"
+#include "k8s_auth/argocd/server.h"
+#include "k8s_auth/provider/catalogue.h"
+
+namespace k8s_auth::argocd {
+
+inline constexpr std::string_view kSessionPath = "/api/v1/session";
+
+Catalogue known_errors();
+
+// Trades a local account's password for a session.
+Login password_login(const Server& server, const std::string& username, const Password& password);
+
+// Hands on a token that exists already, once Argo CD has vouched for it.
+Login token_login(const Server& server, const Secret& token, const std::string& origin);
+
+}  // namespace k8s_auth::argocd

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+
+#include "k8s_auth/kube/client.h"
+#include "k8s_auth/settings/setting.h"
+
+namespace k8s_auth::argocd {
+
+std::string_view check_object_name(std::string_view value);
+std::string_view check_secret_reference(std::string_view value);
+std::string_view check_username(std::string_view value);
+
+inline constexpr Setting kServer{
+    .flag = "server",
+    .variables = {"ARGOCD_SERVER"},
+    .help = "Argo CD's address: HOST[:PORT], or a URL with any root path",
+    .kind = Kind::kUrl,
+    .remedy = "where Argo CD has no address of its own, pass --port-forward-namespace"};
+inline constexpr Setting kRootPath{.flag = "grpc-web-root-path",
+                                   .help = "the path under which Argo CD is served"};
+inline constexpr Setting kInsecure{.flag = "insecure",
+                                   .variables = {"ARGOCD_INSECURE"},
+                                   .help = "do not verify Argo CD's certificate",
+                                   .kind = Kind::kSwitch};
+inline constexpr Setting kPlaintext{
+    .flag = "plaintext", .help = "Argo CD serves plain HTTP", .kind = Kind::kSwitch};
+inline constexpr Setting kProxyNamespace{
+    .flag = "port-forward-namespace",
+    .help = "reach Argo CD in this namespace through the Kubernetes API's service proxy",
+    .check = check_object_name};
+inline constexpr Setting kService{.flag = "server-name",
+                                  .variables = {"ARGOCD_SERVER_NAME"},
+                                  .help = "the Service that --port-forward-namespace reaches",
+                                  .fallback = "argocd-server",
+                                  .check = check_object_name};
+
+inline constexpr Setting kUsername{.flag = "username",
+                                   .variables = {"ARGOCD_AUTH_USERNAME"},
+                                   .help = "the local account to log in as",
+                                   .fallback = "admin",
+                                   .check = check_username};
+inline constexpr Setting kPassword{.variables = {"ARGOCD_AUTH_PASSWORD"},
+                                   .help = "the password, unless a flag says where to read it",
+                                   .kind = Kind::kSecret};
+inline constexpr Setting kPasswordFile{
+    .flag = "password-file", .help = "read the password from this file", .kind = Kind::kPath};
+inline constexpr Setting kPasswordSecret{
+    .flag = "password-from-secret",
+    .help = "read the password from the Kubernetes Secret NAMESPACE/NAME",
+    .check = check_secret_reference};
+inline constexpr Setting kPasswordKey{
+    .flag = "password-key", .help = "the password's key in that Secret", .fallback = "password"};
+inline constexpr Setting kAuthToken{.variables = {"ARGOCD_AUTH_TOKEN"},
+                                    .help = "a token to check and print when there is no password",
+                                    .kind = Kind::kSecret};
+
+// The argocd CLI's other flags may hold a credential, so the whole variable is a secret.
+inline constexpr Setting kCliOptions{
+    .variables = {"ARGOCD_OPTS"},
+    .help = "the argocd CLI's flags, of which those that say how to reach the server apply",
+    .kind = Kind::kSecret};
+inline constexpr Setting kCliContext{
+    .variables = {"ARGOCD_CONTEXT"},
+    .help = "without a server, use this context of the argocd CLI's configuration",
+    .kind = Kind::kText};
+inline constexpr Setting kCliConfigFile{.variables = {"ARGOCD_CONFIG_PATH"},
+                                        .help = "the argocd CLI's configuration file",
+                                        .kind = Kind::kPath};
+inline constexpr Setting kCliConfigFolder{.variables = {"ARGOCD_CONFIG_DIR"},
+                                          .help = "the folder that holds that file as `config`",
+                                          .kind = Kind::kPath};
+
+inline constexpr std::array kSettings{
+    &kServer,     &kRootPath,   &kInsecure,      &kPlaintext,       &kProxyNamespace,   &kService,
+    &kUsername,   &kPassword,   &kPasswordFile,  &kPasswordSecret,  &kPasswordKey,      &kAuthToken,
+    &kCliOptions, &kCliContext, &kCliConfigFile, &kCliConfigFolder, &kServiceAccountDir};
+
+}  // namespace k8s_auth::argocd

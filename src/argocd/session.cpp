@@ -1,0 +1,157 @@
+#include "k8s_auth/argocd/session.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/crypto/jwt.h"
+#include "k8s_auth/provider/reply.h"
+
+namespace k8s_auth::argocd {
+namespace {
+
+constexpr std::string_view kUserInfoPath = "/api/v1/session/userinfo";
+
+// After five failures, Argo CD refuses a name until this long after the last.
+constexpr long kLockoutSeconds = 300;
+
+// For a token that states no expiry.
+constexpr std::chrono::hours kUsualSessionLife{24};
+
+constexpr std::string_view kUnauthenticated = "Unauthenticated";
+constexpr std::array kSessionErrors{
+    KnownError{.code = kUnauthenticated,
+               .exit = Exit::kRefused,
+               .cause = "the account is disabled",
+               .remedy = "set `admin.enabled` or `accounts.NAME.enabled` to true in argocd-cm",
+               .clue = "is disabled"},
+    KnownError{.code = kUnauthenticated,
+               .exit = Exit::kRefused,
+               .cause = "the account may not log in with a password",
+               .remedy = "add `login` to `accounts.NAME` in argocd-cm",
+               .clue = "login capability"},
+    KnownError{.code = kUnauthenticated,
+               .exit = Exit::kRefused,
+               .cause = "the name or the password is wrong, or the account is locked",
+               .remedy = "check the name, which must be a local account's, and whether the "
+                         "password has been changed"},
+};
+constexpr Service kArgoCd{.name = "Argo CD", .errors = kSessionErrors};
+
+Diagnostic session_failure(const Response& response) {
+  constexpr int kGrpcUnauthenticated = 16;
+  const Json body = parse_object_or_null(response.body);
+  Complaint complaint = read_complaint(response);
+  if (body.contains("code")) {
+    // `error` repeats the message here, and is no code as in OAuth.
+    complaint = {
+        .code =
+            std::string{integer_at(body, "code") == kGrpcUnauthenticated ? kUnauthenticated : ""},
+        .message = text_at(body, body.contains("message") ? "message" : "error")};
+  }
+  Diagnostic fault = describe_failure(kArgoCd, response, complaint);
+  if (response.status / 100 == 3) {
+    fault.help =
+        "Argo CD redirects plain HTTP to HTTPS, and a sign-in proxy to its own page: drop "
+        "--plaintext, or go round the proxy with --port-forward-namespace";
+  } else if (response.status == 404 || response.status == 405) {
+    fault.help = "check that the address is Argo CD's, with its root path if it has one";
+  }
+  return fault;
+}
+
+Json session_reply(const Response& response) {
+  if (!response.ok()) {
+    fail(session_failure(response));
+  }
+  return json_reply(kArgoCd, response);
+}
+
+// Argo CD looks at the account's state only once the password has matched.
+bool counts_towards_lockout(const Response& response) {
+  const KnownError* known = find_known_error(kSessionErrors, kUnauthenticated, response.body);
+  return response.status == 401 && known != nullptr && known->clue.empty();
+}
+
+// Counted from our own clock, as the server's may differ.
+TimePoint session_expiry(const Secret& token, TimePoint asked_at) {
+  const Json claims = jwt_payload(token.reveal());
+  const auto issued = time_at(claims, "iat");
+  const auto expires = time_at(claims, "exp");
+  if (issued && expires) {
+    return asked_at + (*expires - *issued);
+  }
+  return expires.value_or(asked_at + kUsualSessionLife);
+}
+
+Token create_session(const Server& server, const std::string& username, const Password& password,
+                     const Io& io) {
+  const Json credentials{{"username", username}, {"password", password.value.reveal()}};
+  const Response response = server.post_once(kSessionPath, to_json_text(credentials), io);
+  if (counts_towards_lockout(response)) {
+    Diagnostic refusal = session_failure(response);
+    explain_wrong_password(password, username, refusal);
+    refusal.notes.push_back(fmt::format(
+        "five failures lock the account, even to the right password, so this one is not sent "
+        "again for {} s; another one is sent at once",
+        kLockoutSeconds));
+    refusal.retry_after_seconds = kLockoutSeconds;
+    fail(std::move(refusal));
+  }
+  const Secret token = required_secret(kArgoCd, session_reply(response), "token");
+  return {.value = token, .expires_at = session_expiry(token, response.asked_at)};
+}
+
+// Whose token it is, unless Argo CD no longer honours it, which it says with a 200.
+std::optional<std::string> token_holder(const Server& server, const Secret& token, const Io& io) {
+  const Response response = server.get(kUserInfoPath, token, io);
+  if (response.status == 401) {
+    return std::nullopt;
+  }
+  const Json user = session_reply(response);
+  return is_true_at(user, "loggedIn") ? std::optional{text_at(user, "username")} : std::nullopt;
+}
+
+}  // namespace
+
+Catalogue known_errors() { return kSessionErrors; }
+
+Login password_login(const Server& server, const std::string& username, const Password& password) {
+  if (!is_utf8(password.value.reveal())) {
+    fail({.code = Exit::kCredentialFile,
+          .message = fmt::format("the password from {} is not UTF-8 text", password.place),
+          .help = "save it as UTF-8, the only encoding that Argo CD's API takes"});
+  }
+  CacheKey key = server.cache_key();
+  key.insert(key.end(), {username, password.value.reveal()});
+  return {.method = "password",
+          .identity = username,
+          .endpoint = server.url(kSessionPath),
+          .facts = {{.label = "password", .text = "from " + password.place}},
+          .cache_key = std::move(key),
+          .guards_lockout = true,
+          .exchange = [=](Io& io) { return create_session(server, username, password, io); },
+          .confirm = [=](const Token& token,
+                         Io& io) { return token_holder(server, token.value, io) == username; }};
+}
+
+Login token_login(const Server& server, const Secret& token, const std::string& origin) {
+  const auto vouch = [=](Io& io) {
+    const auto holder = token_holder(server, token, io);
+    if (!holder) {
+      fail({.code = Exit::kRefused,
+            .message = "Argo CD does not accept the token, and no password is given",
+            .origin = origin,
+            .notes = {"a token ends when it expires or its account's password changes"},
+            .help = "pass --password-from-secret or --password-file to get a new one"});
+    }
+    const auto expires = time_at(jwt_payload(token.reveal()), "exp");
+    return Token{.value = token,
+                 .expires_at = expires.value_or(io.now() + kUsualSessionLife),
+                 .identity = *holder};
+  };
+  return {.method = "token", .endpoint = server.url(kUserInfoPath), .exchange = vouch};
+}
+
+}  // namespace k8s_auth::argocd

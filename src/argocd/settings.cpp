@@ -1,0 +1,25 @@
+#include "k8s_auth/argocd/settings.h"
+
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::argocd {
+
+// Names go into a URL's path, where `..` would lead to another resource.
+std::string_view check_object_name(std::string_view value) {
+  const bool fits = !value.empty() && is_alphanumeric(value.front()) && is_made_of(value, "-.");
+  return fits ? "" : "must be a Kubernetes name: letters, digits, - and .";
+}
+
+std::string_view check_secret_reference(std::string_view value) {
+  const auto parts = split(value, '/');
+  const bool fits = parts.size() == 2 && check_object_name(parts[0]).empty() &&
+                    check_object_name(parts[1]).empty();
+  return fits ? "" : "must be NAMESPACE/NAME, such as argocd/argocd-initial-admin-secret";
+}
+
+std::string_view check_username(std::string_view value) {
+  constexpr std::size_t kLongest = 32;
+  return value.size() <= kLongest ? "" : "must be a local account's name, of at most 32 bytes";
+}
+
+}  // namespace k8s_auth::argocd
