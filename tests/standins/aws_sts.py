@@ -1,0 +1,116 @@
+"""AWS STS: AssumeRole, AssumeRoleWithWebIdentity and GetCallerIdentity."""
+
+from __future__ import annotations
+
+import re
+import time
+from typing import Mapping
+from xml.sax.saxutils import escape
+
+from standins import jwt
+from standins.aws_iam import ACCOUNT, Iam, Keys, Refusal
+from standins.pki import Certificate
+from standins.server import Reply, Request, StandIn
+
+AUDIENCE = "sts.amazonaws.com"
+REQUEST_ID = "7a62c49f-347e-4fc4-9331-6e8eee0a5f00"
+
+
+def error_reply(status: int, code: str, message: str) -> Reply:
+    return _xml_reply(status, "ErrorResponse", {
+        "Error": {"Type": "Sender", "Code": code, "Message": message}, "RequestId": REQUEST_ID})
+
+
+class Sts(StandIn):
+    """Takes only requests that are signed for `region`."""
+
+    def __init__(self, certificate: Certificate, iam: Iam, region: str = "us-east-1") -> None:
+        super().__init__(certificate)
+        self.iam, self.region = iam, region
+
+    @property
+    def actions(self) -> list[str]:
+        return [request.form.get("Action", "") for request in self.requests]
+
+    def handle(self, request: Request) -> Reply:
+        action = request.form.get("Action")
+        try:
+            result = self._result(request)
+        except Refusal as refusal:
+            return error_reply(refusal.status, refusal.code, refusal.message)
+        document = {f"{action}Result": result, "ResponseMetadata": {"RequestId": REQUEST_ID}}
+        if "application/json" in request.headers.get("Accept", ""):
+            return Reply.json({f"{action}Response": document})
+        return _xml_reply(200, f"{action}Response", document)
+
+    def _result(self, request: Request) -> Mapping[str, object]:
+        form = request.form
+        if (request.method, request.path, request.headers.get_content_type(),
+                form.get("Version")) != ("POST", "/", "application/x-www-form-urlencoded",
+                                         "2011-06-15"):
+            raise Refusal(400, "InvalidAction", "Could not find the operation")
+        if form.get("Action") == "AssumeRoleWithWebIdentity":
+            return self._assume_with_web_identity(form)
+        caller = self.iam.authenticate(request.method, request.target, request.headers,
+                                       request.body, self.region)
+        if form.get("Action") == "AssumeRole":
+            return self._assume(form, caller)
+        if form.get("Action") == "GetCallerIdentity":
+            return {"Arn": caller.caller, "Account": ACCOUNT, "UserId": caller.id}
+        raise Refusal(400, "InvalidAction", "Could not find the operation")
+
+    def _assume(self, form: Mapping[str, str], caller: Keys) -> Mapping[str, object]:
+        role = self.iam.roles.get(form.get("RoleArn", ""))
+        if (role is None or caller.owner not in role.trusted
+                or role.external_id not in (None, form.get("ExternalId"))):
+            raise Refusal(403, "AccessDenied",
+                          f"User: {caller.caller} is not authorized to perform: sts:AssumeRole "
+                          f"on resource: {form.get('RoleArn')}")
+        return self._start_session(form)
+
+    def _assume_with_web_identity(self, form: Mapping[str, str]) -> Mapping[str, object]:
+        claims = self._verified_claims(form.get("WebIdentityToken", ""))
+        role = self.iam.roles.get(form.get("RoleArn", ""))
+        if role is None or claims["sub"] not in role.trusted:
+            raise Refusal(403, "AccessDenied",
+                          "Not authorized to perform sts:AssumeRoleWithWebIdentity")
+        return self._start_session(form)
+
+    def _verified_claims(self, token: str) -> jwt.Claims:
+        try:
+            url = jwt.claims(token)["iss"]
+            issuer = next((each for each in self.iam.oidc_providers if each.url == url), None)
+            if issuer is None:
+                raise Refusal(400, "InvalidIdentityToken",
+                              f"No OpenIDConnect provider found in your account for {url}")
+            claims = jwt.verify(token, issuer.key.public_key())
+        except jwt.InvalidToken as error:
+            raise Refusal(400, "InvalidIdentityToken", "The token is not valid") from error
+        if AUDIENCE not in claims["aud"]:
+            raise Refusal(400, "InvalidIdentityToken", "Incorrect token audience")
+        if claims["exp"] <= time.time():
+            raise Refusal(400, "ExpiredTokenException", "Token expired")
+        return claims
+
+    def _start_session(self, form: Mapping[str, str]) -> Mapping[str, object]:
+        arn, name = form["RoleArn"], form.get("RoleSessionName", "")
+        life = int(form.get("DurationSeconds", 3600))
+        if not re.fullmatch(r"[\w+=,.@-]{2,64}", name, re.ASCII):
+            raise Refusal(400, "ValidationError", "'roleSessionName' failed to satisfy constraint")
+        if not 900 <= life <= self.iam.roles[arn].longest_session:
+            raise Refusal(400, "ValidationError", "The requested DurationSeconds is out of range")
+        keys = self.iam.session(arn, name, life)
+        return {"Credentials": keys.document("SessionToken"),
+                "AssumedRoleUser": {"Arn": keys.caller, "AssumedRoleId": f"AROA:{name}"}}
+
+
+def _elements(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "".join(f"<{name}>{_elements(inner)}</{name}>\n" for name, inner in value.items())
+    return escape(str(value))
+
+
+def _xml_reply(status: int, root: str, content: Mapping[str, object]) -> Reply:
+    namespace = 'xmlns="https://sts.amazonaws.com/doc/2011-06-15/"'
+    return Reply(status, f"<{root} {namespace}>\n{_elements(content)}</{root}>\n",
+                 {"Content-Type": "text/xml"})
