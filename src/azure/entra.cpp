@@ -36,37 +36,6 @@ void blame_id(const Client& client, Diagnostic& fault) {
   }
 }
 
-// The id token is there for this, but a v1 reply may hold only the access token.
-std::string account_name(const Json& reply) {
-  for (const char* token : {"id_token", "access_token"}) {
-    const Json claims = jwt_payload(text_at(reply, token));
-    for (const char* claim : {"preferred_username", "upn", "unique_name", "oid"}) {
-      if (std::string name = text_at(claims, claim); !name.empty()) {
-        return name;
-      }
-    }
-  }
-  return "";
-}
-
-Response send_form(const Client& client, const std::string& url, const Fields& own, Io& io) {
-  Fields fields = client.fields();
-  fields.insert(fields.end(), own.begin(), own.end());
-  Request request = form_post(url, fields);
-  request.headers.emplace_back("client-request-id", random_uuid());
-  request.tls = client.token_proxy_tls;
-  return io.send(request);
-}
-
-Json checked_reply(const Client& client, const Response& response) {
-  try {
-    return json_reply(entra(), response);
-  } catch (Error& error) {
-    blame_id(client, error.first());
-    throw;
-  }
-}
-
 }  // namespace
 
 Service entra() { return {"Microsoft Entra ID", entra_errors()}; }
@@ -146,28 +115,57 @@ Fields assertion_grant(const Secret& assertion) {
           {"client_assertion", assertion.reveal()}};
 }
 
-Json post_to_entra(const Client& client, const std::string& url, const Fields& fields, Io& io) {
-  return checked_reply(client, send_form(client, url, fields, io));
+Response post_form(const Client& client, const std::string& url, const Fields& own, Io& io) {
+  Fields fields = client.fields();
+  fields.insert(fields.end(), own.begin(), own.end());
+  Request request = form_post(url, fields);
+  request.headers.emplace_back("client-request-id", random_uuid());
+  request.tls = client.token_proxy_tls;
+  return io.send(request);
 }
 
-Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io) {
-  std::optional<RsaKey> key;
-  if (!client.pop_cluster.empty()) {
-    key = RsaKey::generate();
-    const Fields binding = pop_fields(*key);
-    grant.insert(grant.end(), binding.begin(), binding.end());
+Json checked_reply(const Client& client, const Response& response) {
+  try {
+    return json_reply(entra(), response);
+  } catch (Error& error) {
+    blame_id(client, error.first());
+    throw;
   }
-  const Response response = send_form(client, url, grant, io);
+}
+
+Issued read_issued(const Client& client, const Response& response) {
   const Json reply = checked_reply(client, response);
   Issued issued{.token = oauth_token(entra(), reply, response.asked_at)};
   if (client.for_person) {
     issued.refresh_token = Secret{text_at(reply, "refresh_token")};
-    issued.token.identity = account_name(reply);
-  }
-  if (key) {
-    issued.token.value = bundle_pop_token(issued.token.value, *key);
+    issued.token.identity = account_of(text_at(reply, "id_token"));
+    if (issued.token.identity.empty()) {
+      issued.token.identity = account_of(issued.token.value.reveal());
+    }
   }
   return issued;
+}
+
+Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io) {
+  if (client.pop_cluster.empty()) {
+    return read_issued(client, post_form(client, url, grant, io));
+  }
+  const RsaKey key = RsaKey::generate();
+  const Fields binding = pop_fields(key);
+  grant.insert(grant.end(), binding.begin(), binding.end());
+  Issued issued = read_issued(client, post_form(client, url, grant, io));
+  issued.token.value = bundle_pop_token(issued.token.value, key);
+  return issued;
+}
+
+std::string account_of(std::string_view token) {
+  const Json claims = jwt_payload(token);
+  for (const char* claim : {"preferred_username", "upn", "unique_name", "appid", "azp"}) {
+    if (std::string name = text_at(claims, claim); !name.empty()) {
+      return name;
+    }
+  }
+  return "";
 }
 
 }  // namespace k8s_auth::azure

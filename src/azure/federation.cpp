@@ -44,6 +44,21 @@ void add_registration(const Client& client, const Claims& claims, Diagnostic& fa
       shell_quote(client.id.text()), shell_quote(to_json_text(parameters))));
 }
 
+FederatedToken fetch_job_token(const JobTokenSource& source, Io& io) {
+  const Service service{source.name, {}};
+  const Response response = io.send(source.request);
+  try {
+    const Secret token = required_secret(service, json_reply(service, response), source.member);
+    return FederatedToken{token.reveal(), std::string{source.name}};
+  } catch (Error& error) {
+    if (Diagnostic& fault = error.first(); fault.code != Exit::kProviderDown) {
+      source.credential.blame(fault);
+      fault.help = source.help;
+    }
+    throw;
+  }
+}
+
 }  // namespace
 
 Token exchange_federated(const Client& client, const FederatedToken& token, Io& io) {
@@ -59,6 +74,18 @@ Token exchange_federated(const Client& client, const FederatedToken& token, Io& 
     }
     throw;
   }
+}
+
+Login job_login(const Client& client, const JobTokenSource& source) {
+  Login login = client_login(client);
+  login.endpoint = source.request.url;
+  login.facts.push_back({"token from", std::string{source.name}});
+  // The job's credential decides the subject, so a cache hit need not ask for a token.
+  add_to_key(login, {source.request.url, source.credential.text()});
+  login.exchange = [client, source](Io& io) {
+    return exchange_federated(client, fetch_job_token(source, io), io);
+  };
+  return login;
 }
 
 }  // namespace k8s_auth::azure

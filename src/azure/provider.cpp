@@ -18,6 +18,14 @@ struct Method {
 
 constexpr auto kMethods = std::to_array<Method>({
     {"workloadidentity", workload_identity},
+    {"azurepipelines", azure_pipelines},
+    {"spn", service_principal},
+    {"msi", managed_identity},
+    {"azurecli", azure_cli},
+    {"azd", developer_cli},
+    {"devicecode", device_code},
+    {"interactive", browser},
+    {"ropc", user_password},
 });
 
 // Terraform has no setting for the method: it goes by the credential that it finds.

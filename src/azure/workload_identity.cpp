@@ -71,6 +71,16 @@ std::optional<FederatedToken> read_workload_token(const Inputs& inputs) {
   return reconcile_token(inputs, std::move(token));
 }
 
+// With the peers, a GitHub job's token beats a file. Switches that they lack can ask for the file.
+bool uses_github_token(const Inputs& inputs) {
+  const Settings& settings = inputs.settings;
+  const Value file = settings.peek(kTokenFile);
+  const bool asks_for_file = inputs.terraform == Terraform::kAksIdentity
+                                 ? file || has_terraform_token(inputs)
+                                 : inputs.dialect == Dialect::kArgoCd && is_from_flag(file);
+  return settings.peek(kGitHubUrl) && settings.peek(kGitHubToken) && !asks_for_file;
+}
+
 // A token that Entra takes as it is goes straight there, as it does with the peers.
 bool uses_identity_binding(const Settings& settings, const std::optional<FederatedToken>& token) {
   if (token && token->claims &&
@@ -102,6 +112,9 @@ void read_identity_binding(Settings& settings, Client& client) {
 }  // namespace
 
 Login workload_identity(const Inputs& inputs) {
+  if (uses_github_token(inputs)) {
+    return github_actions(inputs);
+  }
   Client client = read_client(inputs);
   const auto token = read_workload_token(inputs);
   if (uses_identity_binding(inputs.settings, token)) {

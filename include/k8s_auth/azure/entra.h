@@ -54,15 +54,23 @@ void add_to_key(Login& login, const CacheKey& parts);
 
 Fields assertion_grant(const Secret& assertion);
 
-// Entra's reply to a form. A refusal throws, and points to the id that it concerns.
-Json post_to_entra(const Client& client, const std::string& url, const Fields& fields, Io& io);
+// Sends the client's fields and `own`.
+Response post_form(const Client& client, const std::string& url, const Fields& own, Io& io);
+
+// A refusal throws, and points to the id that it concerns.
+Json checked_reply(const Client& client, const Response& response);
 
 struct Issued {
   Token token;
   Secret refresh_token;
 };
 
+Issued read_issued(const Client& client, const Response& response);
+
 // Trades a grant for a token at the token endpoint `url`.
 Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io);
+
+// The user's name in a token, or else the application's id. Empty when it is not a JWT.
+std::string account_of(std::string_view token);
 
 }  // namespace k8s_auth::azure

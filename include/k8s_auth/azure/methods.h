@@ -2,8 +2,8 @@
 
 #include "k8s_auth/azure/inputs.h"
 
-// The logins, each in the file of its name. One notes its settings' faults and returns; the table
-// in provider.cpp names it, and raises them.
+// The logins, each in the file of its name (the two tools' in cli_tools.cpp). One notes its
+// settings' faults and returns; the table in provider.cpp names it, and raises them.
 namespace k8s_auth::azure {
 
 Login workload_identity(const Inputs& inputs);

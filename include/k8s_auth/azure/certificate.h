@@ -1,0 +1,10 @@
+#pragma once
+
+#include "k8s_auth/azure/entra.h"
+
+namespace k8s_auth::azure {
+
+// spn with a certificate. `source` is its file, or Terraform's variable that holds its content.
+Login certificate_login(Settings& settings, const Client& client, const Sourced& source);
+
+}  // namespace k8s_auth::azure

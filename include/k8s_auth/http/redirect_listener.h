@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "k8s_auth/base/clock.h"
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/files.h"
+
+namespace k8s_auth {
+
+// Where a browser brings the result of an OAuth sign-in. It listens on loopback only.
+class RedirectListener {
+ public:
+  // Port 0 takes a free one. Throws 24 when it cannot listen.
+  explicit RedirectListener(std::uint16_t port);
+
+  [[nodiscard]] std::uint16_t port() const { return port_; }
+
+  // The query or posted form of the first request that has a `code` or an `error`. Nothing when
+  // the deadline comes first.
+  std::optional<Fields> wait(const Deadline& deadline);
+
+ private:
+  struct Visitor {
+    Descriptor socket;
+    std::string received;
+  };
+
+  static std::optional<Fields> serve(Visitor& visitor);
+
+  std::uint16_t port_ = 0;
+  std::vector<Descriptor> listeners_;
+  std::vector<Visitor>
+      visitors_;  // several, as browsers open spare connections and leave them idle
+};
+
+}  // namespace k8s_auth

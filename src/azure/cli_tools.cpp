@@ -1,0 +1,190 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "k8s_auth/azure/entra.h"
+#include "k8s_auth/azure/methods.h"
+#include "k8s_auth/azure/settings.h"
+#include "k8s_auth/azure/terraform.h"
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/provider/helper.h"
+
+namespace k8s_auth::azure {
+namespace {
+
+struct Tool {
+  std::string_view name;
+  std::string_view remedy;
+  std::string_view token_member;
+  std::optional<TimePoint> (*expiry)(const Json& output);
+
+  const Setting* folder = nullptr;
+  std::string_view usual_folder;  // in the home folder
+  std::string_view account_file;  // changes with every login, logout and change of account
+  std::string_view options_file;
+};
+
+// An older az prints only a local time with no zone.
+std::optional<TimePoint> az_expiry(const Json& output) {
+  if (const auto epoch = integer_at(output, "expires_on"); epoch && *epoch > 0) {
+    return from_epoch(*epoch);
+  }
+  const auto as_if_utc = parse_time(text_at(output, "expiresOn"));
+  if (!as_if_utc) {
+    return std::nullopt;
+  }
+  const std::time_t seconds = to_epoch(*as_if_utc);
+  std::tm parts{};
+  gmtime_r(&seconds, &parts);
+  parts.tm_isdst = -1;
+  return from_epoch(std::mktime(&parts));
+}
+
+std::optional<TimePoint> azd_expiry(const Json& output) { return time_at(output, "expiresOn"); }
+
+constexpr Tool kAz{.name = "az",
+                   .remedy = "run `az login`; an az that uses a managed identity takes no tenant",
+                   .token_member = "accessToken",
+                   .expiry = az_expiry,
+                   .folder = &kAzConfigDir,
+                   .usual_folder = ".azure",
+                   .account_file = "azureProfile.json",
+                   .options_file = "config"};
+constexpr Tool kAzd{.name = "azd",
+                    .remedy = "run `azd auth login`",
+                    .token_member = "token",
+                    .expiry = azd_expiry,
+                    .folder = &kAzdConfigDir,
+                    .usual_folder = ".azd",
+                    .account_file = "auth.json",
+                    .options_file = "config.json"};
+
+std::string variable_of(const Program& program, std::string_view name) {
+  const std::string prefix = std::string{name} + "=";
+  std::string value;
+  for (const std::string& variable : program.environment) {
+    if (variable.starts_with(prefix)) {
+      value = variable.substr(prefix.size());
+    }
+  }
+  return value;
+}
+
+// The files that say who is signed in, where the program itself will look for them.
+std::optional<CacheKey> tool_state(const Tool& tool, const Program& program) {
+  std::string folder = variable_of(program, tool.folder->name());
+  if (folder.empty()) {
+    const std::string home = variable_of(program, "HOME");
+    folder = fmt::format("{}/{}", home.empty() ? passwd_home() : home, tool.usual_folder);
+  }
+  const auto account = read_if_present(fmt::format("{}/{}", folder, tool.account_file));
+  if (!account || !folder.starts_with('/')) {
+    return std::nullopt;
+  }
+  return CacheKey{folder, *account,
+                  read_if_present(fmt::format("{}/{}", folder, tool.options_file)).value_or("")};
+}
+
+std::optional<CacheKey> tool_key(const Tool& tool, const Program& program) {
+  auto state = tool_state(tool, program);
+  // azd can be told to pass the question on, to az or to an editor.
+  if (state && &tool == &kAzd && contains(state->back(), "useAzCliAuth")) {
+    const auto az_state = tool_state(kAz, program);
+    if (!az_state) {
+      return std::nullopt;
+    }
+    state->insert(state->end(), az_state->begin(), az_state->end());
+  }
+  if (!state || (&tool == &kAzd && !variable_of(program, "AZD_AUTH_ENDPOINT").empty())) {
+    return std::nullopt;
+  }
+  CacheKey key = machine_key();  // either may be signed in as the host's managed identity
+  key.push_back(find_program(program).value_or(""));
+  std::ranges::copy(program.arguments, std::back_inserter(key));
+  std::ranges::copy(*state, std::back_inserter(key));
+  for (const char* name : {"AZURE_CLOUD_NAME", "AZURE_TENANT_ID", "AZURE_SUBSCRIPTION_ID"}) {
+    key.push_back(variable_of(program, name));
+  }
+  return key;
+}
+
+Token run_tool(const Tool& tool, const Program& program, Io& io) {
+  const Json output = run_json_helper(program, io, tool.remedy);
+  const Secret value{std::string{trim(text_at(output, tool.token_member))}};
+  const auto expiry = tool.expiry(output);
+  const bool has_token = !value.empty() && is_made_of(value.reveal(), "-._~+/=");
+  if (!has_token || !expiry || *expiry <= io.now()) {
+    std::string_view flaw = expiry ? "a token that has expired" : "no readable expiry";
+    flaw = has_token ? flaw : "no usable token";
+    fail({.code = Exit::kCredentialFile,
+          .message = fmt::format("{} printed {}", tool.name, flaw),
+          .help = std::string{tool.remedy}});
+  }
+  return {.value = value, .expires_at = *expiry, .identity = account_of(value.reveal())};
+}
+
+Login tool_login(const Inputs& inputs, const Tool& tool, std::vector<std::string> arguments) {
+  Settings& settings = inputs.settings;
+  settings.get(*tool.folder);  // so that doctor lists it
+  // Out of the current folder, whose project files could steer the tool to another tenant.
+  Program program{.name = std::string{tool.name},
+                  .arguments = std::move(arguments),
+                  .environment = settings.helper_environment(),
+                  .folder = "/"};
+  if (inputs.dialect == Dialect::kKubelogin || settings.deadline().binding()) {
+    program.limit = settings.deadline().length();
+  }
+  Login login{.identity = fmt::format("the account of {}", tool.name)};
+  if (settings.may_open_files()) {
+    login.cache_key = tool_key(tool, program);
+  }
+  login.inspect = [program](Login& inspected) {
+    if (const auto path = find_program(program)) {
+      inspected.facts.push_back({"program", *path});
+    } else {
+      inspected.doubts.push_back({.code = Exit::kCredentialFile,
+                                  .message = program.name + " is not on the PATH",
+                                  .help = "install it, or choose another login"});
+    }
+  };
+  login.exchange = [&tool, program](Io& io) { return run_tool(tool, program, io); };
+  return login;
+}
+
+// az would take `-x` for an option, and `@x` for a file to read.
+void add_option(Settings& settings, std::vector<std::string>& arguments, const char* option,
+                const Sourced& value, std::string_view suffix = "") {
+  if (value.text().starts_with('-') || contains(value.text(), "@")) {
+    settings.reject(*value.setting, value.value,
+                    {.code = Exit::kInvalid,
+                     .message = value.value.source + " must neither start with - nor hold an @",
+                     .help = "use the id"});
+  }
+  if (value) {
+    arguments.insert(arguments.end(), {option, value.text() + std::string{suffix}});
+  }
+}
+
+}  // namespace
+
+Login azure_cli(const Inputs& inputs) {
+  Settings& settings = inputs.settings;
+  std::vector<std::string> arguments{"az", "account", "get-access-token", "-o", "json"};
+  add_option(settings, arguments, "--resource", read_resource(settings));
+  add_option(settings, arguments, "--tenant", read_tenant(inputs));
+  add_option(settings, arguments, "--subscription", read_sourced(settings, kSubscription));
+  return tool_login(inputs, kAz, std::move(arguments));
+}
+
+Login developer_cli(const Inputs& inputs) {
+  Settings& settings = inputs.settings;
+  std::vector<std::string> arguments{"azd", "auth", "token", "-o", "json", "--no-prompt"};
+  add_option(settings, arguments, "--scope", read_resource(settings), "/.default");
+  add_option(settings, arguments, "--tenant-id", read_tenant(inputs));
+  return tool_login(inputs, kAzd, std::move(arguments));
+}
+
+}  // namespace k8s_auth::azure

@@ -1,0 +1,216 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "k8s_auth/azure/arc.h"
+#include "k8s_auth/azure/entra.h"
+#include "k8s_auth/azure/errors.h"
+#include "k8s_auth/azure/methods.h"
+#include "k8s_auth/azure/settings.h"
+#include "k8s_auth/azure/terraform.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
+
+namespace k8s_auth::azure {
+namespace {
+
+// Something on an Azure host that hands out its identities' tokens.
+struct IdentitySource {
+  std::string_view name;
+  const Setting* endpoint = nullptr;
+  std::string_view path;
+  std::string_view api_version;  // empty: the resource is posted as a form
+
+  // With no secret, the header is `Metadata: true`.
+  const Setting* secret = nullptr;
+  std::string_view secret_header;
+
+  // Empty where an identity cannot be chosen that way.
+  std::string_view client_id_field;
+  std::string_view resource_id_field;
+};
+
+constexpr IdentitySource kServiceFabric{.name = "Service Fabric",
+                                        .endpoint = &kIdentityEndpoint,
+                                        .api_version = "2019-07-01-preview",
+                                        .secret = &kIdentityHeader,
+                                        .secret_header = "Secret"};
+constexpr IdentitySource kAppService{.name = "App Service",
+                                     .endpoint = &kIdentityEndpoint,
+                                     .api_version = "2019-08-01",
+                                     .secret = &kIdentityHeader,
+                                     .secret_header = "X-IDENTITY-HEADER",
+                                     .client_id_field = "client_id",
+                                     .resource_id_field = "mi_res_id"};
+constexpr IdentitySource kMachineLearning{.name = "Azure ML",
+                                          .endpoint = &kMsiEndpoint,
+                                          .api_version = "2017-09-01",
+                                          .secret = &kMsiSecret,
+                                          .secret_header = "secret",
+                                          .client_id_field = "clientid"};
+constexpr IdentitySource kCloudShell{.name = "Cloud Shell", .endpoint = &kMsiEndpoint};
+constexpr IdentitySource kArc{.name = "the Arc agent",
+                              .endpoint = &kIdentityEndpoint,
+                              .api_version = "2020-06-01",
+                              .client_id_field = "client_id",
+                              .resource_id_field = "msi_res_id"};
+constexpr IdentitySource kImds{.name = "the instance metadata service",
+                               .endpoint = &kImdsHost,
+                               .path = "/metadata/identity/oauth2/token",
+                               .api_version = "2018-02-01",
+                               .client_id_field = "client_id",
+                               .resource_id_field = "msi_res_id"};
+
+const IdentitySource& detect_source(const Settings& settings) {
+  const bool has_endpoint = static_cast<bool>(settings.peek(kIdentityEndpoint));
+  if (has_endpoint && settings.peek(kIdentityHeader)) {
+    return settings.peek(kIdentityThumbprint) ? kServiceFabric : kAppService;
+  }
+  if (settings.peek(kMsiEndpoint)) {
+    return settings.peek(kMsiSecret) ? kMachineLearning : kCloudShell;
+  }
+  const bool is_arc =
+      (has_endpoint && settings.peek(kArcMarker)) || access("/opt/azcmagent/bin/himds", F_OK) == 0;
+  return is_arc ? kArc : kImds;
+}
+
+// A user-assigned identity, or nothing for the host's own.
+struct AssignedIdentity {
+  Sourced id;
+  std::string field;
+};
+
+AssignedIdentity read_assigned_identity(const Inputs& inputs, const IdentitySource& source) {
+  Settings& settings = inputs.settings;
+  AssignedIdentity identity{read_client_id(inputs), std::string{source.client_id_field}};
+  if (!identity.id) {
+    identity = {read_sourced(settings, kIdentityResourceId), std::string{source.resource_id_field}};
+  }
+  if (!identity.id && &source == &kMachineLearning) {
+    identity = {read_sourced(settings, kDefaultIdentity), std::string{source.client_id_field}};
+  }
+  if (identity.id && identity.field.empty()) {
+    settings.reject(*identity.id.setting, identity.id.value,
+                    {.code = Exit::kInvalid,
+                     .message = fmt::format("{} cannot choose an identity by {}", source.name,
+                                            identity.id.value.source),
+                     .help = "unset it to use the identity that the host is set up with"});
+  }
+  return identity;
+}
+
+// 404 and 410 last while the service starts or an identity is being assigned.
+bool is_transient_at_imds(const Response& response) {
+  return response.status == 404 || response.status == 410 || response.status == 429 ||
+         response.status >= 500;
+}
+
+Request identity_request(Settings& settings, const IdentitySource& source, Fields fields) {
+  std::string url = settings.get(*source.endpoint).text;
+  if (!source.path.empty()) {
+    url = fmt::format("{}{}", trim_end(url, "/"), source.path);
+  }
+  Request request = local_request("GET", url, {{"Metadata", "true"}});
+  if (source.secret != nullptr) {
+    request.headers = {
+        {std::string{source.secret_header}, std::string{trim(settings.get(*source.secret).text)}}};
+  }
+  if (source.api_version.empty()) {
+    request.method = "POST";
+    request.headers.emplace_back("Content-Type", "application/x-www-form-urlencoded");
+    request.body = encode_form(fields);
+    return request;
+  }
+  fields.emplace(fields.begin(), "api-version", source.api_version);
+  request.url = with_query(url, fields);
+  if (&source == &kServiceFabric) {
+    request.tls.pinned_sha1 = settings.get(kIdentityThumbprint).text;
+  } else if (&source == &kImds) {
+    request.retry = {.attempts = 6, .transient = is_transient_at_imds, .connect_limit = Seconds{2}};
+  }
+  return request;
+}
+
+Response ask_source(const IdentitySource& source, const Request& request, Io& io) {
+  try {
+    return &source == &kArc ? send_to_arc(request, io) : io.send(request);
+  } catch (Error& error) {
+    if (error.code() == Exit::kNetwork && &source == &kImds) {
+      error.first().help = "msi works only on an Azure host; in a pod, use workloadidentity";
+    }
+    throw;
+  }
+}
+
+Json identity_reply(const Service& service, const AssignedIdentity& identity,
+                    const Response& response) {
+  try {
+    return json_reply(service, response);
+  } catch (Error& error) {
+    Diagnostic& fault = error.first();
+    if (response.status == 400 && fault.code != Exit::kProviderDown &&
+        !fault.provider_code.starts_with("AADSTS")) {
+      fault.code = Exit::kUnknownIdentity;
+      fault.message = fmt::format("{} has no such identity for this host", service.name);
+      fault.help = identity.id ? "assign the identity to this host, and check its id"
+                               : "assign an identity to this host; if it has several, set the "
+                                 "client id of one";
+      if (identity.id) {
+        identity.id.blame(fault);
+      }
+    }
+    throw;
+  }
+}
+
+Token fetch_identity_token(const IdentitySource& source, const Request& request,
+                           const AssignedIdentity& identity, Io& io) {
+  const Service service{source.name, entra_errors()};
+  const Response response = ask_source(source, request, io);
+  const Json reply = identity_reply(service, identity, response);
+  Token token = oauth_token(service, reply, response.asked_at);
+  // An older agent ignores the choice, and answers with the machine's own identity.
+  if (&source == &kArc && identity.id &&
+      !equals_ignoring_case(text_at(reply, identity.field), identity.id.text())) {
+    Diagnostic fault{.code = Exit::kUnknownIdentity,
+                     .message = "the Arc agent did not confirm the identity that was asked for",
+                     .help = "unset it to use the machine's own identity, or update the agent"};
+    identity.id.blame(fault);
+    fail(std::move(fault));
+  }
+  // The host caches tokens too, and `expires_in` may count from when it got this one.
+  if (const auto end = time_at(reply, "expires_on"); end && *end > response.asked_at) {
+    token.expires_at = std::min(token.expires_at, *end);
+  }
+  if (!identity.id) {
+    token.identity = account_of(token.value.reveal());
+  }
+  return token;
+}
+
+}  // namespace
+
+Login managed_identity(const Inputs& inputs) {
+  Settings& settings = inputs.settings;
+  const IdentitySource& source = detect_source(settings);
+  const AssignedIdentity identity = read_assigned_identity(inputs, source);
+  Fields fields{{"resource", read_resource(settings).text()}};
+  if (identity.id) {
+    fields.emplace_back(identity.field, identity.id.text());
+  }
+  const Request request = identity_request(settings, source, std::move(fields));
+
+  Login login{.identity = identity.id ? identity.id.text() : "the system-assigned identity",
+              .endpoint = request.url,
+              .endpoint_is_local = true,
+              .facts = {{"token from", std::string{source.name}}},
+              .cache_key = machine_key()};
+  add_to_key(login,
+             {request.url, request.body, encode_form(request.headers), request.tls.pinned_sha1});
+  login.exchange = [&source, request, identity](Io& io) {
+    return fetch_identity_token(source, request, identity, io);
+  };
+  return login;
+}
+
+}  // namespace k8s_auth::azure

@@ -1,0 +1,104 @@
+#include "k8s_auth/azure/certificate.h"
+#include "k8s_auth/azure/methods.h"
+#include "k8s_auth/azure/pop.h"
+#include "k8s_auth/azure/settings.h"
+#include "k8s_auth/azure/terraform.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::azure {
+namespace {
+
+constexpr Setting kPrincipalId{.variables = {"AAD_SERVICE_PRINCIPAL_CLIENT_ID"}};
+
+// A certificate beats a secret, as with the peers. A flag that they lack beats both.
+const Setting& credential_setting(const Inputs& inputs) {
+  Settings& settings = inputs.settings;
+  const auto has_flag = [&](const Setting& setting) {
+    const Value value = settings.peek(setting);
+    return value && is_from_flag(value);
+  };
+  if (has_flag(kClientSecretFile) && has_flag(kClientSecret)) {
+    settings.reject(kClientSecretFile, settings.peek(kClientSecretFile),
+                    {.code = Exit::kInvalid,
+                     .message = "--client-secret and --client-secret-file are both given",
+                     .help = "pass one of them"});
+  }
+  if (!has_flag(kCertificate)) {
+    if (has_flag(kClientSecretFile)) {
+      return kClientSecretFile;
+    }
+    if (has_flag(kClientSecret) && inputs.dialect == Dialect::kArgoCd) {
+      return kClientSecret;
+    }
+  }
+  for (const Setting* setting : {&kCertificate, &kClientSecret, &kClientSecretFile}) {
+    if (settings.peek(*setting)) {
+      return *setting;
+    }
+  }
+  const bool has_data = inputs.terraform != Terraform::kNone && settings.peek(kArmCertificateData);
+  return has_data ? kArmCertificateData : kClientSecret;
+}
+
+// The webhook may have injected AZURE_CLIENT_ID for another identity than this credential's.
+Sourced principal_id(const Inputs& inputs, const Value& credential) {
+  Settings& settings = inputs.settings;
+  const bool is_paired = inputs.dialect == Dialect::kArgoCd &&
+                         credential.source.starts_with("AAD_SERVICE_PRINCIPAL_") &&
+                         settings.peek(kPrincipalId) &&
+                         settings.peek(kClientId).source == "AZURE_CLIENT_ID";
+  return is_paired ? read_sourced(settings, kPrincipalId) : read_client_id(inputs);
+}
+
+void explain_refused_secret(const Sourced& source, const Secret& secret, Diagnostic& fault) {
+  source.blame(fault);
+  const std::string& text = secret.reveal();
+  if (trim(text).size() != text.size()) {
+    fault.notes.emplace_back("the secret starts or ends with white space, which was sent too");
+  } else if (text.size() == 36 && split(text, '-').size() == 5 && is_made_of(text, "-")) {
+    fault.notes.emplace_back("the secret looks like a GUID, as a secret's id does");
+  }
+}
+
+Login secret_login(Settings& settings, const Client& client, const Sourced& source) {
+  const Secret secret =
+      source.setting == &kClientSecretFile
+          ? settings.read_password(kClientSecretFile, source.value, "the client secret file")
+                .value_or(Secret{})
+          : Secret{source.text()};
+  Login login = client_login(client);
+  add_to_key(login, {"secret", secret.reveal()});
+  login.exchange = [client, source, secret](Io& io) {
+    const Fields grant{{"grant_type", "client_credentials"}, {"client_secret", secret.reveal()}};
+    try {
+      return redeem(client, client.token_url(io), grant, io).token;
+    } catch (Error& error) {
+      if (error.code() == Exit::kRefused && error.first().setting.empty()) {
+        explain_refused_secret(source, secret, error.first());
+      }
+      throw;
+    }
+  };
+  return login;
+}
+
+}  // namespace
+
+Login service_principal(const Inputs& inputs) {
+  Settings& settings = inputs.settings;
+  const Setting& setting = credential_setting(inputs);
+  const Sourced id = principal_id(inputs, settings.peek(setting));
+  Client client = read_client(inputs, read_tenant(inputs), id);
+  client.legacy = settings.is_on(kLegacy);
+  if (!client.legacy) {
+    client.pop_cluster = read_pop_cluster(inputs);
+    client.region = read_region(settings, client.pop_cluster.empty() ? RegionFrom::kEitherVariable
+                                                                     : RegionFrom::kForcedOnly);
+  }
+  const Sourced credential{&setting, settings.require(setting)};
+  return &setting == &kCertificate || &setting == &kArmCertificateData
+             ? certificate_login(settings, client, credential)
+             : secret_login(settings, client, credential);
+}
+
+}  // namespace k8s_auth::azure
