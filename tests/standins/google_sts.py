@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from email.message import Message
 from urllib.parse import unquote_plus, urlsplit
 
-from standins import jwt, pki
+from standins import aws_iam, jwt, pki
 from standins.google import Directory, GoogleServer, Refusal, known_scopes, posted_form
-from standins.server import Reply, Request, StandIn
+from standins.server import Reply, Request
 
 TOKEN_TYPE = "urn:ietf:params:oauth:token-type:"
 AWS_TOKEN_TYPE = "urn:ietf:params:aws:token-type:aws4_request"
@@ -24,11 +24,11 @@ _PROVIDER_NAME = re.compile(
 
 @dataclass
 class PoolProvider:
-    """It trusts an OIDC `issuer`, the STS stand-in `aws`, or the SAML `assertions` it holds."""
+    """It trusts an OIDC `issuer`, the account `aws`, or the SAML `assertions` it holds."""
 
     audience: str
     issuer: jwt.Issuer | None = None
-    aws: StandIn | None = None
+    aws: aws_iam.Iam | None = None
     assertions: dict[str, str] = field(default_factory=dict)  # each one's subject
     subject_prefix: str = ""  # its attribute condition
 
@@ -60,7 +60,7 @@ class Sts(GoogleServer):
         if "options" in form and ("/workforcePools/" not in provider.audience
                                   or set(json.loads(form["options"])) != {"userProject"}):
             raise Refusal("invalid_request", 'Invalid value for "options".')
-        subject = _subject(provider, form, request)
+        subject = _subject(provider, form)
         if not subject.startswith(provider.subject_prefix):
             raise Refusal("unauthorized_client",
                           "The given credential is rejected by the attribute condition.")
@@ -88,12 +88,12 @@ def _basic_client(request: Request) -> tuple[str, str] | None:
     return client_id, secret
 
 
-def _subject(provider: PoolProvider, form: dict[str, str], request: Request) -> str:
+def _subject(provider: PoolProvider, form: dict[str, str]) -> str:
     kind, token = form.get("subject_token_type"), form.get("subject_token", "")
     if provider.issuer and kind in (TOKEN_TYPE + "jwt", TOKEN_TYPE + "id_token"):
         return _oidc_subject(provider.issuer, provider.audience, token)
     if provider.aws and kind == AWS_TOKEN_TYPE:
-        return _aws_subject(provider.aws, provider.audience, token, request)
+        return _aws_subject(provider.aws, provider.audience, token)
     if kind == TOKEN_TYPE + "saml2" and token in provider.assertions:
         return provider.assertions[token]
     raise Refusal("invalid_request", "The subject token does not suit the provider.")
@@ -115,21 +115,22 @@ def _oidc_subject(issuer: jwt.Issuer, audience: str, token: str) -> str:
     return str(claims["sub"])
 
 
-def _aws_subject(aws: StandIn, audience: str, token: str, request: Request) -> str:
-    """Sends the signed request on to AWS, as Google does, and takes AWS's word for the caller."""
+def _aws_subject(aws: aws_iam.Iam, audience: str, token: str) -> str:
+    """Puts the signed request to AWS, as Google does, and takes its word for the caller."""
     if not token.startswith("%7B"):
         raise Refusal("invalid_request", "The subject token is not URL-encoded JSON.")
     signed = json.loads(unquote_plus(token))
     url, headers = urlsplit(signed["url"]), Message()
     for header in signed["headers"]:
         headers[header["key"]] = header["value"]
-    if not (signed["method"] == "POST" and url.scheme == "https" and headers["host"] == url.netloc
-            and re.fullmatch(r"sts\.[a-z0-9-]+\.amazonaws\.com", url.netloc)
+    host = re.fullmatch(r"sts\.([a-z0-9-]+)\.amazonaws\.com", url.netloc)
+    if not (host and (signed["method"], url.scheme) == ("POST", "https")
+            and url.query == "Action=GetCallerIdentity&Version=2011-06-15"
+            and headers["host"] == url.netloc
             and headers["x-goog-cloud-target-resource"] == audience):
         raise Refusal("invalid_grant", "The given AWS request is not valid.")
-    reply = aws.handle(Request("POST", f"{url.path or '/'}?{url.query}", headers, b"",
-                               request.connection))
-    arn = re.search("<Arn>(.+)</Arn>", str(reply.body))
-    if reply.status != 200 or arn is None:
-        raise Refusal("invalid_grant", f"Received invalid AWS response: {reply.body!r}")
-    return arn[1]
+    try:
+        return aws.authenticate("POST", f"{url.path or '/'}?{url.query}", headers, b"",
+                                host[1]).caller
+    except aws_iam.Refusal as refusal:
+        raise Refusal("invalid_grant", f"Received invalid AWS response: {refusal}") from refusal

@@ -1,11 +1,14 @@
 """Google's stand-ins together, and the credential files that they accept."""
 
+import dataclasses
 import json
 import secrets
 
 from standins import jwt, pki
+from standins.aws_iam import Iam
+from standins.aws_metadata import ROLES_PATH, Imds
 from standins.google import ACCOUNTS, Directory, IamCredentials, Metadata, OAuth, SignIn
-from standins.google_sts import TOKEN_TYPE, PoolProvider, Sts
+from standins.google_sts import AWS_TOKEN_TYPE, TOKEN_TYPE, PoolProvider, Sts
 from standins.proxy import Proxy
 from standins.server import Reply, StandIn
 from standins.workload import CONTROLLER
@@ -16,6 +19,7 @@ WORKFORCE = "//iam.googleapis.com/locations/global/workforcePools/staff/provider
 ROBOT, DEPLOYER, RELAY, NODE = (f"{name}@prod.iam.gserviceaccount.com"
                                 for name in ("robot", "deployer", "relay", "node"))
 PERSON = "user@example.test"
+ZONE_PATH = "/latest/meta-data/placement/availability-zone"
 ALLOW_EXECUTABLES = {"GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES": "1"}
 
 
@@ -32,6 +36,17 @@ class TokenServer(StandIn):
         return Reply.json({"count": 1, "value": self.mint()})
 
 
+class Ec2(Imds):
+    """Also answers the two paths that only Google's libraries ask for."""
+
+    def handle(self, request):
+        if request.path not in (ZONE_PATH, ROLES_PATH.rstrip("/")):
+            return super().handle(request)
+        reply = super().handle(dataclasses.replace(request, target=ROLES_PATH))
+        is_zone = request.path == ZONE_PATH and reply.status != 401
+        return Reply(200, "eu-west-1b") if is_zone else reply
+
+
 class Cloud:
     def __init__(self, stage):
         self.stage, self.directory = stage, Directory()
@@ -39,7 +54,8 @@ class Cloud:
         self.oauth, self.sts, self.iam = (stage.serve(kind(self.directory, leaf))
                                           for kind in (OAuth, Sts, IamCredentials))
         self.issuer = jwt.Issuer()
-        self.provider = self.sts.trust(PoolProvider(AUDIENCE, self.issuer))
+        self.aws = Iam()
+        self.provider = self.sts.trust(PoolProvider(AUDIENCE, self.issuer, self.aws))
         self.federated = self.provider.principal(CONTROLLER)
         self.token_file = stage.tmp_path / "subject-token"
         self.endpoints = {"ARGOCD_K8S_AUTH_GCP_STS_ENDPOINT": self.sts.url,
@@ -139,3 +155,14 @@ class Cloud:
         program.write_text(f"#!/bin/sh\n{script}\n")
         program.chmod(0o755)
         return program, {"executable": {"command": str(program), **fields}}
+
+    def aws_account(self, **source):
+        ec2 = self.stage.serve(Ec2(self.aws, self.aws.role("node")))
+        return ec2, self.external_account({
+            "environment_id": "aws1",
+            "region_url": ec2.url + ZONE_PATH,
+            "url": ec2.url + ROLES_PATH.rstrip("/"),
+            "imdsv2_session_token_url": f"{ec2.url}/latest/api/token",
+            "regional_cred_verification_url":
+                "https://sts.{region}.amazonaws.com?Action=GetCallerIdentity&Version=2011-06-15",
+            **source}, subject_token_type=AWS_TOKEN_TYPE)

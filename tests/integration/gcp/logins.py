@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 
 from integration.gcp.cloud import ALLOW_EXECUTABLES, DEPLOYER, NODE, PERSON, ROBOT, Cloud
+from standins.aws_iam import ACCOUNT
 from support.logins import Login
 
 
@@ -70,6 +71,20 @@ def executable_source(cloud):
                      [json.loads(answer)["id_token"]], ALLOW_EXECUTABLES, program)
 
 
+def aws_source_with_keys(cloud):
+    keys = cloud.aws.session(cloud.aws.role("pipeline"))
+    return from_file(cloud, cloud.aws_account()[1], cloud.provider.principal(keys.caller),
+                     [cloud.sts], [keys.secret, keys.token],
+                     {**keys.env, "AWS_REGION": "us-east-2"})
+
+
+def aws_source_on_ec2(cloud):
+    ec2, account = cloud.aws_account()
+    caller = f"arn:aws:sts::{ACCOUNT}:assumed-role/node/i-0123456789abcdef0"
+    return from_file(cloud, account, cloud.provider.principal(caller), [ec2, cloud.sts],
+                     [cloud.aws.marker])
+
+
 def metadata(cloud):
     server = cloud.metadata()
     return GoogleLogin(["gcp"], {"GCE_METADATA_HOST": server.address}, [server],
@@ -85,7 +100,8 @@ def federation_flags(cloud):
 
 # What Google's own libraries can do too.
 STANDARD = [service_account, authorized_user, workforce_user, impersonated_service_account,
-            file_source, file_source_impersonating, url_source, executable_source, metadata]
+            file_source, file_source_impersonating, url_source, executable_source,
+            aws_source_with_keys, aws_source_on_ec2, metadata]
 SET_UPS = [*STANDARD, federation_flags]
 
 LOGINS = {set_up.__name__: lambda stage, set_up=set_up: set_up(Cloud(stage)) for set_up in SET_UPS}
