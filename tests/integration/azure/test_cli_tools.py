@@ -1,0 +1,84 @@
+import time
+
+import pytest
+
+from integration.azure.helpers import Tool, who
+
+AZ = ("azure", "--login", "azurecli")
+AZD = ("azure", "--login", "azd")
+
+
+@pytest.fixture
+def az(plugin):
+    return Tool(plugin, "az")
+
+
+@pytest.mark.parametrize("args, name", [(AZ, "az"), (AZD, "azd")])
+def test_a_change_of_account_and_a_logout_take_effect_at_once(args, name, plugin):
+    tool = Tool(plugin, name)
+    assert who(plugin(*args)) == who(plugin(*args)) == "first@example.test"
+    assert len(tool.calls) == 1
+    tool.log_in("second@example.test")
+    assert who(plugin(*args)) == "second@example.test"
+    tool.log_out()
+    plugin(*args).failed(23, "Please log in", "login`")
+
+
+def test_a_cached_run_starts_no_process(plugin, peer, az, tmp_path):
+    plugin(*AZ).succeeded()
+    trace = tmp_path / "trace"
+    plugin(*AZ, wrapper=[peer("strace"), "-f", "-o", trace, "-e", "trace=process"],
+           env={"ASAN_OPTIONS": "detect_leaks=0"}).succeeded()
+    assert trace.read_text().count("execve(") == 1
+    assert "clone" not in trace.read_text() and "fork" not in trace.read_text()
+
+
+def test_the_profile_is_sought_where_az_seeks_it(plugin, az, tmp_path):
+    env = {"AZURE_CONFIG_DIR": tmp_path / "elsewhere"}
+    plugin(*AZ).succeeded()
+    for _ in range(2):
+        plugin(*AZ, env=env).succeeded()
+    assert len(az.calls) == 3  # no profile there, so nothing tells whose token it is
+    az.folder.rename(env["AZURE_CONFIG_DIR"])
+    for _ in range(2):
+        plugin(*AZ, env=env).succeeded()
+    assert len(az.calls) == 4
+
+
+def test_an_azd_that_defers_to_az_follows_azs_account(plugin, az):
+    azd = Tool(plugin, "azd")
+    (azd.folder / "config.json").write_text('{"auth": {"useAzCliAuth": "true"}}')
+    plugin(*AZD).succeeded()
+    az.log_out()
+    plugin(*AZD).succeeded()
+    assert len(azd.calls) == 2
+
+
+def test_a_subscription_stays_one_argument(plugin, az):
+    name = "Pay-As-You-Go (dev); 'a' \"b\" *"
+    plugin(*AZ, "-s", name).succeeded()
+    assert az.calls[0][-2:] == ["--subscription", name]
+    for name in ("--debug", "@profile"):
+        plugin(*AZ, f"--subscription={name}").failed(22, "--subscription")
+    assert len(az.calls) == 1
+
+
+def test_an_older_azs_expiry_is_local_time(plugin, az):
+    local = time.strftime("%Y-%m-%d %H:%M:%S.123456", time.gmtime(az.expiry + 9 * 3600))
+    az.prints(accessToken=az.token, expires_on=0, expiresOn=local)
+    assert plugin(*AZ, env={"TZ": "JST-9"}).expires_at == az.expiry - 60
+
+
+@pytest.mark.parametrize("output, flaw", [
+    ({"expires_on": 4102444800}, "no usable token"),
+    ({"accessToken": "two\nlines", "expires_on": 4102444800}, "no usable token"),
+    ({"accessToken": "token"}, "no readable expiry"),
+    ({"accessToken": "token", "expires_on": 1}, "has expired"),
+])
+def test_odd_output_is_named(output, flaw, plugin, az):
+    az.prints(**output)
+    plugin(*AZ).failed(23, flaw)
+
+
+def test_a_missing_tool_is_named(plugin):
+    plugin(*AZD, env={"PATH": plugin.bin}).failed(23, "azd")
