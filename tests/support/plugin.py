@@ -30,7 +30,7 @@ class Result:
     seconds: float
 
     def succeeded(self) -> Result:
-        assert self.code == 0, f"exit {self.code}: {self.stderr}"
+        assert self.code == 0, f"exit {self.code}: {self.stderr or self.stdout}"
         return self
 
     def failed(self, code: int, *mentions: object) -> Result:

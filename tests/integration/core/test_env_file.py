@@ -138,8 +138,8 @@ def test_what_a_real_vault_agent_renders(plugin, peer, vault_address, workload, 
     (tmp_path / "agent.json").write_text(json.dumps({
         "exit_after_auth": True,
         "vault": {"address": vault_address},
-        "auto_auth": {"method": {"type": "token_file",
-                                 "config": {"token_file_path": "vault-token"}}},
+        "auto_auth": {"method": [{"type": "token_file",
+                                  "config": {"token_file_path": "vault-token"}}]},
         "template": [{"destination": str(tmp_path / name), "contents": contents}
                      for name, contents in TEMPLATES.items()],
     }))
