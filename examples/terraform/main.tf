@@ -20,8 +20,8 @@ provider "kubernetes" {
 data "external" "token" {
   program = ["argocd-k8s-auth", "azure", "--output", "terraform", "--min-validity", "30m"]
   query = {
-    client-id = var.client_id
-    tenant-id = var.tenant_id
+    client_id = var.client_id
+    tenant_id = var.tenant_id
   }
 }
 

@@ -120,7 +120,7 @@ std::string manual_section(const Command& command, ManualSettings& settings) {
     }
     text += ".fi\n.RE\n";
   }
-  return command.settings == nullptr ? text : text + settings.describe(command.settings());
+  return text + settings.describe(settings_of(command));
 }
 
 Exit run_manual(Invocation& /*invocation*/) {
