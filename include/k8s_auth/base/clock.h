@@ -46,6 +46,9 @@ class Deadline {
   // The earlier of this deadline and `limit` from now.
   [[nodiscard]] Deadline within(Milliseconds limit) const;
 
+  // Another length, from the same start.
+  [[nodiscard]] Deadline resized(Milliseconds length, bool binding) const;
+
   // The same length again, from now: a person's sign-in is not counted.
   [[nodiscard]] Deadline renewed() const { return Deadline{length_, binding_}; }
 

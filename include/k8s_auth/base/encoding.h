@@ -22,6 +22,7 @@ std::optional<std::string> from_base64url(std::string_view text);
 
 // Keeps only letters, digits and `-_.~`, as SigV4 demands and every server accepts.
 std::string percent_encode(std::string_view text);
+std::string percent_decode(std::string_view text);
 
 using Fields = std::vector<std::pair<std::string, std::string>>;
 

@@ -53,7 +53,7 @@ std::optional<std::string> read_in(const Descriptor& folder, const std::string& 
 // Whether everything was written; `errno` says why not.
 bool write_all(int descriptor, std::string_view bytes);
 
-// Replaces the name itself by a rename, never writing through a link. Throws `failure`.
+// Replaces a regular file by a rename, and refuses a link or a device. Throws `failure`.
 void write_atomically(const std::string& path, std::string_view bytes, mode_t mode,
                       Exit failure = Exit::kInvalid);
 

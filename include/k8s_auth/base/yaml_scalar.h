@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "k8s_auth/base/json_fwd.h"
+
+namespace k8s_auth {
+
+// An unquoted YAML scalar as kubectl types it (YAML 1.1): null, a boolean, a number or a string.
+Json type_plain_scalar(std::string_view text);
+
+}  // namespace k8s_auth

@@ -1,0 +1,186 @@
+#include "k8s_auth/base/clock.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <ctime>
+
+#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth {
+namespace {
+
+constexpr std::int64_t kEndOfYear9999 = 253402300799;
+
+struct DurationUnit {
+  std::string_view name;
+  double milliseconds;
+};
+constexpr std::array<DurationUnit, 8> kDurationUnits{{{"ns", 1e-6},
+                                                      {"us", 1e-3},
+                                                      {"µs", 1e-3},
+                                                      {"μs", 1e-3},
+                                                      {"ms", 1},
+                                                      {"s", 1e3},
+                                                      {"m", 6e4},
+                                                      {"h", 3.6e6}}};
+
+// A century: past Go's own limit nothing is lost, and a steady clock's nanoseconds cannot overflow.
+constexpr double kLongestMilliseconds = 3.2e12;
+
+// Whether `text` has a digit wherever `shape` has a 9, and the same character elsewhere.
+bool has_shape(std::string_view text, std::string_view shape) {
+  return std::equal(text.begin(), text.end(), shape.begin(), shape.end(), [](char one, char other) {
+    return other == '9' ? is_digit(one) : one == other;
+  });
+}
+
+int digits_at(std::string_view text, std::size_t at, std::size_t count) {
+  return static_cast<int>(parse_integer(text.substr(at, count)).value_or(0));
+}
+
+std::optional<Seconds> parse_zone(std::string_view zone) {
+  if (zone.empty() || zone == "Z" || zone == "z" || zone == "UTC") {
+    return Seconds{0};
+  }
+  if ((zone[0] != '+' && zone[0] != '-') ||
+      !(has_shape(zone.substr(1), "99:99") || has_shape(zone.substr(1), "9999"))) {
+    return std::nullopt;
+  }
+  const Seconds offset{digits_at(zone, 1, 2) * 3600 + digits_at(zone, zone.size() - 2, 2) * 60};
+  return zone[0] == '-' ? -offset : offset;
+}
+
+}  // namespace
+
+TimePoint system_now() { return std::chrono::floor<Seconds>(std::chrono::system_clock::now()); }
+
+Seconds time_since_boot() {
+  timespec time{};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return Seconds{time.tv_sec};
+}
+
+TimePoint from_epoch(std::int64_t seconds) {
+  return TimePoint{Seconds{std::clamp<std::int64_t>(seconds, 0, kEndOfYear9999)}};
+}
+
+std::int64_t to_epoch(TimePoint time) { return time.time_since_epoch().count(); }
+
+std::string format_time(TimePoint time) {
+  time = from_epoch(to_epoch(time));
+  const auto midnight = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date{midnight};
+  const auto seconds = (time - midnight).count();
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+std::optional<TimePoint> parse_time(std::string_view text) {
+  if (text.size() < 19 || !has_shape(text.substr(0, 10), "9999-99-99") ||
+      !contains("Tt ", text.substr(10, 1)) || !has_shape(text.substr(11, 8), "99:99:99")) {
+    return std::nullopt;
+  }
+  std::string_view zone = text.substr(19);
+  if (zone.starts_with('.')) {
+    zone.remove_prefix(std::min(zone.size(), zone.find_first_not_of("0123456789", 1)));
+  }
+  const auto offset = parse_zone(trim(zone));
+  const auto date =
+      std::chrono::year{digits_at(text, 0, 4)} / digits_at(text, 5, 2) / digits_at(text, 8, 2);
+  const int hour = digits_at(text, 11, 2);
+  const int minute = digits_at(text, 14, 2);
+  const int second = digits_at(text, 17, 2);
+  if (!offset || !date.ok() || hour > 23 || minute > 59 || second > 60) {
+    return std::nullopt;
+  }
+  return from_epoch(to_epoch(std::chrono::sys_days{date} +
+                             Seconds{hour * 3600 + minute * 60 + second} - *offset));
+}
+
+std::optional<TimePoint> parse_http_date(std::string_view text) {
+  std::tm parts{};
+  if (strptime(std::string{text}.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &parts) == nullptr) {
+    return std::nullopt;
+  }
+  return parse_time(fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", parts.tm_year + 1900,
+                                parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min,
+                                parts.tm_sec));
+}
+
+std::optional<Milliseconds> parse_duration(std::string_view text) {
+  const bool negative = text.starts_with('-');
+  text.remove_prefix(negative || text.starts_with('+') ? 1 : 0);
+  if (text == "0") {
+    return Milliseconds{0};
+  }
+  double total = 0;
+  do {
+    const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+    text.remove_prefix(digits.size());
+    const std::string_view name = text.substr(0, text.find_first_of("0123456789."));
+    text.remove_prefix(name.size());
+    const auto* unit = std::find_if(kDurationUnits.begin(), kDurationUnits.end(),
+                                    [name](const DurationUnit& one) { return one.name == name; });
+    double number = 0;
+    const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), number);
+    if (unit == kDurationUnits.end() || error != std::errc{} || stop != digits.end()) {
+      return std::nullopt;
+    }
+    total += number * unit->milliseconds;
+  } while (!text.empty());
+  if (total > kLongestMilliseconds) {
+    return std::nullopt;
+  }
+  return Milliseconds{std::llround(negative ? -total : total)};
+}
+
+std::string format_duration(Milliseconds duration) {
+  const auto milliseconds = duration.count();
+  if (milliseconds < 0) {
+    return "-" + format_duration(-duration);
+  }
+  if (milliseconds < 60'000 && milliseconds % 1000 != 0) {
+    return milliseconds < 1000 ? fmt::format("{}ms", milliseconds)
+                               : fmt::format("{}s", static_cast<double>(milliseconds) / 1000);
+  }
+  const auto seconds = milliseconds / 1000;
+  std::string text = seconds >= 3600 ? fmt::format("{}h", seconds / 3600) : "";
+  text += seconds / 60 % 60 > 0 ? fmt::format("{}m", seconds / 60 % 60) : "";
+  text += seconds % 60 > 0 || text.empty() ? fmt::format("{}s", seconds % 60) : "";
+  return text;
+}
+
+Deadline::Deadline(Milliseconds length, bool binding)
+    : length_(length), binding_(binding), end_(std::chrono::steady_clock::now() + length) {}
+
+Milliseconds Deadline::remaining() const {
+  return std::max(Milliseconds{0},
+                  std::chrono::ceil<Milliseconds>(end_ - std::chrono::steady_clock::now()));
+}
+
+Deadline Deadline::within(Milliseconds limit) const {
+  Deadline earlier = limit < remaining() ? Deadline{limit} : *this;
+  earlier.binding_ = true;
+  return earlier;
+}
+
+Deadline Deadline::resized(Milliseconds length, bool binding) const {
+  Deadline changed{length, binding};
+  changed.end_ = end_ - length_ + length;
+  return changed;
+}
+
+void Deadline::expire(std::string_view activity) const {
+  fail({.code = Exit::kNetwork,
+        .message = fmt::format("timed out after {} {}", format_duration(length_), activity),
+        .help = "check that it is reachable and answering, or raise --timeout",
+        .own_deadline = true});
+}
+
+}  // namespace k8s_auth

@@ -1,0 +1,138 @@
+#include "k8s_auth/base/json.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/tree_builder.h"
+
+namespace k8s_auth {
+namespace {
+
+// The library's event interface, feeding a `TreeBuilder`.
+class JsonEvents {
+ public:
+  explicit JsonEvents(std::string_view what) : tree_(what) {}
+
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(std::int64_t value) { return add(value); }
+  bool number_unsigned(std::uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string& /*text*/) { return add(value); }
+  bool string(const std::string& value) { return add(value); }
+  static bool binary(const Json::binary_t& /*value*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return open(true); }
+  bool start_array(std::size_t /*size*/) { return open(false); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+  bool key(const std::string& name) {
+    tree_.key(name);
+    return true;
+  }
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const Json::exception& /*error*/) {
+    error_position_ = position;
+    return false;
+  }
+
+  Json take() { return tree_.take(); }
+  [[nodiscard]] std::size_t error_position() const { return error_position_; }
+
+ private:
+  bool add(Json value) {
+    tree_.add(std::move(value));
+    return true;
+  }
+  bool open(bool is_object) {
+    tree_.open(is_object);
+    return true;
+  }
+  bool close() {
+    tree_.close();
+    return true;
+  }
+
+  TreeBuilder tree_;
+  std::size_t error_position_ = 0;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text, std::string_view what, Exit failure) {
+  JsonEvents events{what};
+  if (Json::sax_parse(text.begin(), text.end(), &events)) {
+    return events.take();
+  }
+  const std::string_view before =
+      text.substr(0, std::max<std::size_t>(events.error_position(), 1) - 1);
+  fail({.code = failure,
+        .message = fmt::format("{} is not valid JSON: {} at line {}, column {}", what,
+                               before.size() < text.size() ? "a syntax error" : "it ends early",
+                               std::count(before.begin(), before.end(), '\n') + 1,
+                               before.size() - before.rfind('\n')),
+        .help = "JSON needs double quotes, and allows no comments and no trailing commas"});
+}
+
+Json parse_object_or_null(std::string_view text) {
+  try {
+    JsonEvents events{"the input"};
+    if (Json::sax_parse(text.begin(), text.end(), &events)) {
+      Json value = events.take();
+      return value.is_object() ? std::move(value) : Json{};
+    }
+  } catch (const Error&) {
+    return nullptr;  // past a limit
+  }
+  return nullptr;
+}
+
+std::string to_json_text(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+const Json& member(const Json& object, std::string_view key) {
+  static const Json absent;
+  if (object.is_object()) {
+    for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+      if (name == key) {
+        return value;
+      }
+    }
+  }
+  return absent;
+}
+
+std::string text_at(const Json& object, std::string_view key) {
+  const Json& value = member(object, key);
+  return value.is_string() ? value.get_ref<const std::string&>() : "";
+}
+
+bool is_true_at(const Json& object, std::string_view key) {
+  const Json& value = member(object, key);
+  return value.is_boolean() && value.get<bool>();
+}
+
+const Json& array_at(const Json& object, std::string_view key) {
+  static const Json empty = Json::array();
+  const Json& value = member(object, key);
+  return value.is_array() ? value : empty;
+}
+
+std::optional<std::int64_t> integer_at(const Json& object, std::string_view key) {
+  // Doubles are exact up to here, and sums of such numbers cannot overflow.
+  constexpr double kLargest = 9e15;
+  const Json& value = member(object, key);
+  std::optional<double> number;
+  if (value.is_number()) {
+    number = value.get<double>();
+  } else if (const auto spelt = parse_integer(trim(text_at(object, key)))) {
+    number = static_cast<double>(*spelt);
+  }
+  if (!number) {
+    return std::nullopt;
+  }
+  return static_cast<std::int64_t>(std::clamp(*number, -kLargest, kLargest));
+}
+
+}  // namespace k8s_auth

@@ -1,0 +1,136 @@
+#include "k8s_auth/base/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
+
+#include "k8s_auth/base/clock.h"
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/render.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
+
+namespace k8s_auth::log {
+namespace {
+
+struct LogState {
+  bool verbose = false;
+  bool json = false;
+  Subject subject;
+};
+
+LogState& log_state() {
+  static LogState state;
+  return state;
+}
+
+// Made on first use: a plain success logs nothing.
+void write_record(spdlog::level::level_enum level, std::string_view record) {
+  static spdlog::logger logger = [] {
+    spdlog::logger made{"", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+    made.set_pattern("%v", spdlog::pattern_time_type::utc);
+    made.set_level(spdlog::level::debug);
+    return made;
+  }();
+  logger.log(level, spdlog::string_view_t{record.data(), record.size()});
+}
+
+Fields subject_fields() {
+  const Subject& subject = log_state().subject;
+  Fields fields{{"provider", escape_controls(subject.provider)},
+                {"identity", escape_controls(subject.identity)},
+                {"cluster", escape_controls(subject.cluster)}};
+  std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
+  return fields;
+}
+
+Json json_record(std::string_view level, std::string_view message) {
+  Json record{
+      {"time", format_time(system_now())}, {"level", level}, {"msg", escape_controls(message)}};
+  for (const auto& [name, text] : subject_fields()) {
+    record[name] = text;
+  }
+  return record;
+}
+
+std::string as_json(std::string_view level, std::span<const Diagnostic> diagnostics) {
+  Json record = json_record(level, diagnostics.front().message);
+  if (level == "error") {
+    record["code"] = static_cast<int>(diagnostics.front().code);
+  }
+  for (const Diagnostic& diagnostic : diagnostics) {
+    record["diagnostics"].push_back(diagnostic_to_json(diagnostic));
+  }
+  return to_json_text(record);
+}
+
+std::string as_block(std::string_view level, std::span<const Diagnostic> diagnostics) {
+  const bool colour = wants_colour(STDERR_FILENO);
+  const bool is_error = level == "error";
+  std::vector<std::string> lines;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    const std::string heading =
+        is_error ? fmt::format("error[{}]", static_cast<int>(diagnostic.code)) : "warning";
+    lines.push_back(paint(heading, is_error ? Colour::kRed : Colour::kYellow, colour) + ": " +
+                    paint(escape_controls(diagnostic.message), Colour::kBold, colour));
+    for (const auto& [label, text] : details_of(diagnostic)) {
+      lines.push_back(fmt::format("  {}: {}", paint(label, Colour::kCyan, colour), text));
+    }
+  }
+  return join(lines, "\n");
+}
+
+std::string as_line(std::string_view level, std::span<const Diagnostic> diagnostics) {
+  std::vector<std::string> subject;
+  for (const auto& [name, text] : subject_fields()) {
+    subject.push_back(fmt::format("{}={}", name, text));
+  }
+  std::vector<std::string> faults;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    faults.push_back(to_line(diagnostic));
+  }
+  return fmt::format(
+      "argocd-k8s-auth: {}{}{}: {}", level,
+      level == "error" ? fmt::format("[{}]", static_cast<int>(diagnostics.front().code)) : "",
+      subject.empty() ? "" : " (" + join(subject, " ") + ")", join(faults, " | "));
+}
+
+std::string render_report(std::string_view level, std::span<const Diagnostic> diagnostics) {
+  if (log_state().json) {
+    return as_json(level, diagnostics);
+  }
+  return isatty(STDERR_FILENO) != 0 ? as_block(level, diagnostics) : as_line(level, diagnostics);
+}
+
+}  // namespace
+
+void configure(bool verbose, bool json) {
+  log_state().verbose = verbose;
+  log_state().json = json;
+}
+
+bool is_verbose() { return log_state().verbose; }
+
+void set_subject(Subject subject) { log_state().subject = std::move(subject); }
+
+void write_debug(std::string_view message) {
+  write_record(spdlog::level::debug, log_state().json
+                                         ? to_json_text(json_record("debug", message))
+                                         : "argocd-k8s-auth: debug: " + escape_controls(message));
+}
+
+void warning(const Diagnostic& diagnostic) {
+  write_record(spdlog::level::warn, render_report("warning", {&diagnostic, 1}));
+}
+
+void failure(const Error& error) {
+  write_record(spdlog::level::err, render_report("error", error.faults()));
+}
+
+void tell(std::string_view message) {
+  write_record(spdlog::level::info, log_state().json ? to_json_text(json_record("info", message))
+                                                     : escape_controls(message));
+}
+
+}  // namespace k8s_auth::log

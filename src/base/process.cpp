@@ -1,0 +1,284 @@
+#include "k8s_auth/base/process.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <set>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth {
+namespace {
+
+// What `kill` needs to end each running helper: its pid, negated when it leads a group.
+using KillTargets = std::array<std::atomic<pid_t>, 256>;
+
+KillTargets& kill_targets() {
+  static KillTargets targets{};
+  return targets;
+}
+
+extern "C" void end_helpers_and_die(int signal_number) {
+  for (const auto& target : kill_targets()) {
+    if (const pid_t pid = target.load(); pid != 0) {
+      kill(pid, SIGKILL);
+    }
+  }
+  static_cast<void>(raise(signal_number));  // SA_RESETHAND has restored the default action
+}
+
+void end_helpers_on_signals() {
+  for (const int signal_number : {SIGTERM, SIGINT, SIGHUP}) {
+    struct sigaction action {};
+    if (sigaction(signal_number, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) {
+      action.sa_handler = end_helpers_and_die;
+      action.sa_flags = static_cast<int>(SA_RESETHAND);
+      sigaction(signal_number, &action, nullptr);
+    }
+  }
+}
+
+// A started helper. It is ended and reaped however its caller leaves.
+class Child {
+ public:
+  Child(pid_t pid, bool leads_group) : pid_(pid), target_(leads_group ? -pid : pid) {
+    exchange_target(0, target_);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  Child(Child&&) = delete;
+  Child& operator=(Child&&) = delete;
+  ~Child() {
+    kill(target_, SIGKILL);
+    exchange_target(target_, 0);
+    waitpid(pid_, nullptr, 0);
+  }
+
+  // Does not reap it, so that its pid cannot be reused before its group is ended.
+  [[nodiscard]] std::optional<int> status() const {
+    siginfo_t info{};
+    if (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+        info.si_pid == 0) {
+      return std::nullopt;
+    }
+    return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+  }
+
+ private:
+  static void exchange_target(pid_t from, pid_t to) {
+    for (auto& target : kill_targets()) {
+      if (pid_t expected = from; target.compare_exchange_strong(expected, to)) {
+        return;
+      }
+    }
+  }
+
+  pid_t pid_;
+  pid_t target_;
+};
+
+struct Pipe {
+  Descriptor reader;
+  Descriptor writer;
+};
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    fail({.message = "cannot make a pipe: " + system_reason(errno)});
+  }
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  return {Descriptor{ends[0]}, Descriptor{ends[1]}};
+}
+
+// Takes what is waiting, and closes `reader` at its end.
+void drain(Descriptor& reader, std::string& bytes, const Program& program) {
+  std::array<char, 16384> chunk{};
+  while (reader) {
+    const ssize_t count = read(reader.get(), chunk.data(), chunk.size());
+    if (count < 0) {
+      return;
+    }
+    if (count == 0) {
+      reader = Descriptor{};
+    }
+    bytes.append(chunk.data(), static_cast<std::size_t>(count));
+    if (bytes.size() > kSizeLimit) {
+      fail({.code = Exit::kInvalid,
+            .message = fmt::format("the output of {} is larger than the limit of {}", program.name,
+                                   describe_size(kSizeLimit))});
+    }
+  }
+}
+
+std::vector<std::string> without_repeats(const std::vector<std::string>& environment) {
+  std::vector<std::string> kept;
+  std::set<std::string> names;
+  for (auto entry = environment.rbegin(); entry != environment.rend(); ++entry) {
+    if (names.insert(entry->substr(0, entry->find('='))).second) {
+      kept.push_back(*entry);
+    }
+  }
+  return kept;
+}
+
+std::vector<char*> as_pointers(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::transform(texts.begin(), texts.end(), pointers.begin(),
+                 [](std::string& text) { return text.data(); });
+  return pointers;
+}
+
+// `streams` become its descriptors 0 to 2, with -1 for the null device. Returns an `errno`.
+int spawn(const std::string& path, const Program& program, std::array<int, 3> streams,
+          bool own_group, pid_t& pid) {
+  static_cast<void>(signal(SIGCHLD, SIG_DFL));  // if it came ignored, no status could be read
+  std::vector<std::string> arguments = program.arguments;
+  std::vector<std::string> environment = without_repeats(program.environment);
+  posix_spawn_file_actions_t actions{};
+  posix_spawn_file_actions_init(&actions);
+  for (int number = 0; const int stream : streams) {
+    if (stream < 0) {
+      posix_spawn_file_actions_addopen(&actions, number, "/dev/null", O_RDWR, 0);
+    } else {
+      posix_spawn_file_actions_adddup2(&actions, stream, number);
+    }
+    ++number;
+  }
+  if (!program.folder.empty()) {
+    posix_spawn_file_actions_addchdir_np(&actions, program.folder.c_str());
+  }
+  posix_spawnattr_t attributes{};
+  posix_spawnattr_init(&attributes);
+  sigset_t restored{};
+  sigemptyset(&restored);
+  sigaddset(&restored, SIGPIPE);
+  sigaddset(&restored, SIGXFSZ);
+  posix_spawnattr_setsigdefault(&attributes, &restored);
+  posix_spawnattr_setflags(
+      &attributes,
+      static_cast<short>(POSIX_SPAWN_SETSIGDEF | (own_group ? POSIX_SPAWN_SETPGROUP : 0)));
+  const int reason = posix_spawn(&pid, path.c_str(), &actions, &attributes,
+                                 as_pointers(arguments).data(), as_pointers(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return reason;
+}
+
+}  // namespace
+
+std::optional<std::string> find_program(const Program& program) {
+  const std::string& name = program.arguments.at(0);
+  if (contains(name, "/")) {
+    return path_exists(name) ? std::optional{name} : std::nullopt;
+  }
+  std::string_view folders = "/usr/local/bin:/usr/bin:/bin";
+  for (const std::string_view variable : program.environment) {
+    if (variable.starts_with("PATH=")) {
+      folders = variable.substr(5);
+    }
+  }
+  for (const std::string_view folder : split(folders, ':')) {
+    // As in Go, a program is never taken from the working directory.
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (folder.starts_with('/') && access(path.c_str(), X_OK) == 0 && !is_folder(path)) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
+ProgramResult run_program(const Program& program, Deadline& deadline) {
+  const auto path = find_program(program);
+  if (!path) {
+    fail({.code = Exit::kCredentialFile,
+          .message = fmt::format("{} was not found: it is not installed, or not on the PATH",
+                                 program.name),
+          .help = "install it where this program runs, or use a login that needs no helper"});
+  }
+  // Only the terminal's own process group may read from it.
+  const bool prompts = program.may_prompt && isatty(STDIN_FILENO) != 0;
+  Pipe output = make_pipe();
+  Pipe errors = make_pipe();
+  end_helpers_on_signals();
+  pid_t pid = 0;
+  if (const int reason = spawn(*path, program,
+                               {prompts ? STDIN_FILENO : -1, output.writer.get(),
+                                prompts ? STDERR_FILENO : errors.writer.get()},
+                               !prompts, pid);
+      reason != 0) {
+    fail({.code = Exit::kCredentialFile,
+          .message = fmt::format("cannot start {}: {}", program.name, system_reason(reason)),
+          .help = "check that it is an executable for this machine"});
+  }
+  const Child child{pid, !prompts};
+  output.writer = Descriptor{};
+  errors.writer = Descriptor{};
+
+  const Deadline limit =
+      deadline.binding() ? deadline.within(program.limit) : Deadline{program.limit};
+  ProgramResult result;
+  // Its exit is the end: something that it left running may hold the pipes open for ever.
+  for (std::optional<int> status; !status; result.status = status.value_or(0)) {
+    if (limit.passed()) {
+      limit.expire("waiting for " + program.name);
+    }
+    std::array<pollfd, 2> watches{{{output.reader.get(), POLLIN}, {errors.reader.get(), POLLIN}}};
+    poll(watches.data(), watches.size(), output.reader ? 50 : 1);
+    status = child.status();
+    drain(output.reader, result.output, program);
+    drain(errors.reader, result.errors, program);
+  }
+  if (!deadline.binding() && deadline.passed()) {
+    deadline = deadline.renewed();
+  }
+  return result;
+}
+
+bool launch_program(const Program& program) {
+  const auto path = find_program(program);
+  pid_t pid = 0;
+  if (!path || spawn(*path, program, {-1, -1, -1}, true, pid) != 0) {
+    return false;
+  }
+  for (const Deadline moment{Milliseconds{500}}; !moment.passed(); poll(nullptr, 0, 10)) {
+    if (int status = 0; waitpid(pid, &status, WNOHANG) == pid) {
+      return status == 0;
+    }
+  }
+  return true;
+}
+
+void harden_process() {
+  // The limit alone does not stop a core that is piped to a collector.
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+#ifdef K8S_AUTH_STATIC
+  prctl(PR_SET_DUMPABLE, 0);  // sanitizers and debuggers need the other builds traceable
+#endif
+  static_cast<void>(signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(signal(SIGXFSZ, SIG_IGN));
+
+  // Were stdout closed, the next file opened would get its number, and the token with it.
+  std::array<pollfd, 3> standard{{{STDIN_FILENO}, {STDOUT_FILENO}, {STDERR_FILENO}}};
+  poll(standard.data(), standard.size(), 0);
+  for (const pollfd& stream : standard) {
+    if ((stream.revents & POLLNVAL) != 0) {
+      static_cast<void>(open("/", O_PATH));
+    }
+  }
+}
+
+}  // namespace k8s_auth

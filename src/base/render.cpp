@@ -1,0 +1,148 @@
+#include "k8s_auth/base/render.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
+
+namespace k8s_auth {
+namespace {
+
+struct DiagnosticField {
+  const char* key;
+  std::string Diagnostic::*text;
+};
+constexpr std::array<DiagnosticField, 7> kDiagnosticFields{{
+    {"message", &Diagnostic::message},
+    {"setting", &Diagnostic::setting},
+    {"origin", &Diagnostic::origin},
+    {"provider_code", &Diagnostic::provider_code},
+    {"correlation_id", &Diagnostic::correlation_id},
+    {"reply", &Diagnostic::reply},
+    {"help", &Diagnostic::help},
+}};
+
+std::string_view process_variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets variables
+  return value == nullptr ? "" : value;
+}
+
+std::size_t display_width(std::string_view text) {
+  return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), [](char byte) {
+    return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80;
+  }));
+}
+
+}  // namespace
+
+bool wants_colour(int descriptor) {
+  return isatty(descriptor) != 0 && process_variable("NO_COLOR").empty() &&
+         process_variable("TERM") != "dumb";
+}
+
+std::string paint(std::string_view text, Colour colour, bool enabled) {
+  constexpr std::array<std::string_view, 6> kCodes{"1;31", "1;33", "32", "36", "1", "2"};
+  return enabled
+             ? fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<std::size_t>(colour)), text)
+             : std::string{text};
+}
+
+std::vector<Detail> details_of(const Diagnostic& diagnostic) {
+  std::vector<Detail> details;
+  const auto add = [&details](std::string_view label, std::string_view text) {
+    if (!text.empty()) {
+      details.push_back({label, escape_controls(text)});
+    }
+  };
+  add("from", diagnostic.origin);
+  add("code", diagnostic.provider_code);
+  add("correlation id", diagnostic.correlation_id);
+  add("reply", diagnostic.reply);
+  for (const std::string& note : diagnostic.notes) {
+    add("note", note);
+  }
+  add("help", diagnostic.help);
+  return details;
+}
+
+std::string to_line(const Diagnostic& diagnostic) {
+  std::string line = escape_controls(diagnostic.message);
+  for (const auto& [label, text] : details_of(diagnostic)) {
+    line += fmt::format("; {}: {}", label, text);
+  }
+  return line;
+}
+
+Json diagnostic_to_json(const Diagnostic& diagnostic) {
+  Json object = Json::object();
+  if (diagnostic.code != Exit::kOk) {
+    object["code"] = static_cast<int>(diagnostic.code);
+  }
+  for (const auto& [key, text] : kDiagnosticFields) {
+    if (!(diagnostic.*text).empty()) {
+      object[key] = escape_controls(diagnostic.*text);
+    }
+  }
+  for (const std::string& note : diagnostic.notes) {
+    object["notes"].push_back(escape_controls(note));
+  }
+  return object;
+}
+
+Diagnostic diagnostic_from_json(const Json& object) {
+  Diagnostic diagnostic;
+  for (const ExitMeaning& known : exit_meanings()) {
+    if (integer_at(object, "code") == static_cast<int>(known.code)) {
+      diagnostic.code = known.code;
+    }
+  }
+  for (const auto& [key, text] : kDiagnosticFields) {
+    diagnostic.*text = text_at(object, key);
+  }
+  for (const Json& note : array_at(object, "notes")) {
+    if (note.is_string()) {
+      diagnostic.notes.push_back(note.get<std::string>());
+    }
+  }
+  return diagnostic;
+}
+
+void print(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text)) {
+    fail({.code = Exit::kUnclassified,
+          .message = "cannot write to stdout: " + system_reason(errno)});
+  }
+}
+
+std::string format_table(const std::vector<std::vector<std::string>>& rows,
+                         std::string_view indent) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], display_width(escape_controls(row[column])));
+    }
+  }
+  // One huge cell must not pad every other row to its width.
+  constexpr std::size_t kWidestColumn = 100;
+  std::string table;
+  for (const auto& row : rows) {
+    std::string line{indent};
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::string cell = escape_controls(row[column]);
+      const std::size_t width = std::min(widths[column], kWidestColumn);
+      line.append(cell).append(width - std::min(width, display_width(cell)) + 2, ' ');
+    }
+    table.append(trim_end(line, " ")).append("\n");
+  }
+  return table;
+}
+
+}  // namespace k8s_auth

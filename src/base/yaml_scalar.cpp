@@ -1,0 +1,61 @@
+#include "k8s_auth/base/yaml_scalar.h"
+
+#include <charconv>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth {
+namespace {
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), text) != words.end();
+}
+
+std::optional<Json> type_number(std::string_view text) {
+  const bool negative = text.starts_with('-');
+  text.remove_prefix(negative || text.starts_with('+') ? 1 : 0);
+  if (text.empty() || text.size() > 64 || !(is_digit(text[0]) || text[0] == '.')) {
+    return std::nullopt;
+  }
+  const std::string spelling = replace_all(text, "_", "");
+  std::string_view digits = spelling;
+  int base = digits.starts_with('0') ? 8 : 10;
+  for (const auto& [prefix, prefixed_base] : {std::pair{"0x", 16}, {"0o", 8}, {"0b", 2}}) {
+    if (spelling.starts_with(prefix) && !contains(spelling, "-")) {
+      digits.remove_prefix(2);
+      base = prefixed_base;
+    }
+  }
+  std::int64_t whole = 0;
+  if (const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), whole, base);
+      error == std::errc{} && stop == digits.end()) {
+    return Json(negative ? -whole : whole);
+  }
+  digits = spelling;
+  double real = 0;
+  if (const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), real);
+      error == std::errc{} && stop == digits.end()) {
+    return Json(negative ? -real : real);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Json type_plain_scalar(std::string_view text) {
+  if (is_one_of(text, {"", "~", "null", "Null", "NULL"})) {
+    return nullptr;
+  }
+  if (is_one_of(text, {"true", "True", "TRUE", "y", "Y", "yes", "Yes", "YES", "on", "On", "ON"})) {
+    return true;
+  }
+  if (is_one_of(text,
+                {"false", "False", "FALSE", "n", "N", "no", "No", "NO", "off", "Off", "OFF"})) {
+    return false;
+  }
+  auto number = type_number(text);
+  return number ? *std::move(number) : Json(text);
+}
+
+}  // namespace k8s_auth
