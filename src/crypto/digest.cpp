@@ -1,0 +1,75 @@
+#include "k8s_auth/crypto/digest.h"
+
+#include <fmt/core.h>
+#include <openssl/sha.h>
+#include <sys/random.h>
+
+#include <cerrno>
+
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/files.h"
+
+// OpenSSL 3 deprecates these functions in favour of EVP, whose start-up alone costs more than a
+// whole cache hit.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace k8s_auth {
+
+std::string sha1(std::string_view bytes) {
+  std::string digest(SHA_DIGEST_LENGTH, '\0');
+  SHA_CTX context{};
+  SHA1_Init(&context);
+  SHA1_Update(&context, bytes.data(), bytes.size());
+  SHA1_Final(reinterpret_cast<unsigned char*>(digest.data()), &context);
+  return digest;
+}
+
+std::string sha256(std::string_view bytes) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  SHA256_CTX context{};
+  SHA256_Init(&context);
+  SHA256_Update(&context, bytes.data(), bytes.size());
+  SHA256_Final(reinterpret_cast<unsigned char*>(digest.data()), &context);
+  return digest;
+}
+
+#pragma GCC diagnostic pop
+
+// RFC 2104. Every HMAC function of OpenSSL goes through EVP.
+std::string hmac_sha256(std::string_view key, std::string_view bytes) {
+  std::string block = key.size() > SHA256_CBLOCK ? sha256(key) : std::string{key};
+  block.resize(SHA256_CBLOCK);
+  const auto padded_with = [&block](unsigned pad) {
+    std::string padded = block;
+    for (char& byte : padded) {
+      byte = static_cast<char>(static_cast<unsigned char>(byte) ^ pad);
+    }
+    return padded;
+  };
+  return sha256(padded_with(0x5C) + sha256(padded_with(0x36).append(bytes)));
+}
+
+std::string random_bytes(std::size_t count) {
+  std::string bytes(count, '\0');
+  for (std::size_t filled = 0; filled < count;) {
+    const ssize_t got = getrandom(&bytes[filled], count - filled, 0);
+    if (got > 0) {
+      filled += static_cast<std::size_t>(got);
+    } else if (errno != EINTR) {
+      fail({.message = "the kernel gives no random numbers: " + system_reason(errno)});
+    }
+  }
+  return bytes;
+}
+
+std::string random_uuid() {
+  std::string bytes = random_bytes(16);
+  bytes[6] = static_cast<char>((static_cast<unsigned char>(bytes[6]) & 0x0FU) | 0x40U);
+  bytes[8] = static_cast<char>((static_cast<unsigned char>(bytes[8]) & 0x3FU) | 0x80U);
+  const std::string hex = to_hex(bytes);
+  return fmt::format("{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4),
+                     hex.substr(16, 4), hex.substr(20));
+}
+
+}  // namespace k8s_auth

@@ -1,0 +1,49 @@
+#include "k8s_auth/crypto/jwt.h"
+
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth {
+namespace {
+
+std::optional<TimePoint> time_claim(const Json& payload, std::string_view name) {
+  const auto seconds = integer_at(payload, name);
+  return seconds ? std::optional{from_epoch(*seconds)} : std::nullopt;
+}
+
+}  // namespace
+
+Json jwt_payload(std::string_view token) {
+  const auto parts = split(token, '.');
+  const auto payload = parts.size() == 3 ? from_base64url(parts[1]) : std::nullopt;
+  return payload ? parse_object_or_null(*payload) : Json{};
+}
+
+std::optional<Claims> jwt_claims(std::string_view token) {
+  const Json payload = jwt_payload(token);
+  if (payload.is_null()) {
+    return std::nullopt;
+  }
+  Claims claims{.issuer = text_at(payload, "iss"),
+                .subject = text_at(payload, "sub"),
+                .not_before = time_claim(payload, "nbf"),
+                .expires_at = time_claim(payload, "exp")};
+  if (member(payload, "aud").is_string()) {
+    claims.audiences.push_back(text_at(payload, "aud"));
+  }
+  for (const Json& audience : array_at(payload, "aud")) {
+    if (audience.is_string()) {
+      claims.audiences.push_back(audience.get<std::string>());
+    }
+  }
+  return claims;
+}
+
+Secret sign_jwt(const Json& header, const Json& payload, const RsaKey& key, Signature signature) {
+  const std::string signed_part =
+      to_base64url(to_json_text(header)) + "." + to_base64url(to_json_text(payload));
+  return Secret{signed_part + "." + to_base64url(key.sign(signature, signed_part))};
+}
+
+}  // namespace k8s_auth

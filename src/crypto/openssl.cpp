@@ -1,0 +1,23 @@
+#include "k8s_auth/crypto/openssl.h"
+
+#include <openssl/crypto.h>
+
+#include <mutex>
+
+namespace k8s_auth {
+
+void start_openssl() {
+  static std::once_flag started;
+  std::call_once(started, [] {
+#ifdef K8S_AUTH_STATIC
+    // The host's configuration could name providers and engines for us to load.
+    OPENSSL_init_crypto(
+        OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT | OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS,
+        nullptr);
+#else
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+#endif
+  });
+}
+
+}  // namespace k8s_auth

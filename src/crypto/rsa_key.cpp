@@ -1,0 +1,98 @@
+#include "k8s_auth/crypto/rsa_key.h"
+
+#include <openssl/core_names.h>
+#include <openssl/err.h>
+#include <openssl/evp.h>
+#include <openssl/pem.h>
+#include <openssl/rsa.h>
+
+#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/crypto/openssl.h"
+
+namespace k8s_auth {
+namespace {
+
+// Without a callback of ours, OpenSSL would ask for the password on the terminal.
+int supply_password(char* buffer, int size, int /*writing*/, void* password) {
+  const auto& text = *static_cast<const std::string*>(password);
+  return static_cast<int>(text.copy(buffer, static_cast<std::size_t>(size)));
+}
+
+std::string number_of(const EVP_PKEY* key, const char* name) {
+  BIGNUM* raw = nullptr;
+  if (EVP_PKEY_get_bn_param(key, name, &raw) != 1) {
+    fail({.message = "cannot read an RSA key's public part"});
+  }
+  const Owned<BIGNUM, BN_free> number{raw};
+  std::string bytes(static_cast<std::size_t>(BN_num_bytes(raw)), '\0');
+  BN_bn2bin(raw, reinterpret_cast<unsigned char*>(bytes.data()));
+  return bytes;
+}
+
+}  // namespace
+
+std::optional<RsaKey> RsaKey::from_pem(std::string_view pem, const Secret& password) {
+  start_openssl();
+  const Owned<BIO, BIO_free> input{BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size()))};
+  std::string text = password.reveal();
+  EVP_PKEY* key =
+      input ? PEM_read_bio_PrivateKey(input.get(), nullptr, supply_password, &text) : nullptr;
+  ERR_clear_error();
+  return adopt(key);
+}
+
+std::optional<RsaKey> RsaKey::adopt(EVP_PKEY* key) {
+  std::shared_ptr<EVP_PKEY> owned{key, EVP_PKEY_free};
+  if (key == nullptr || EVP_PKEY_is_a(key, "RSA") != 1) {
+    return std::nullopt;
+  }
+  return RsaKey{std::move(owned)};
+}
+
+RsaKey RsaKey::generate() {
+  start_openssl();
+  auto key = adopt(EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{2048}));
+  if (!key) {
+    fail({.message = "cannot generate an RSA key"});
+  }
+  return *std::move(key);
+}
+
+std::string RsaKey::sign(Signature signature, std::string_view bytes) const {
+  const Owned<EVP_MD_CTX, EVP_MD_CTX_free> digest{EVP_MD_CTX_new()};
+  EVP_PKEY_CTX* options = nullptr;
+  bool fine = EVP_DigestSignInit(digest.get(), &options, EVP_sha256(), nullptr, key_.get()) == 1;
+  if (fine && signature == Signature::kPs256) {
+    fine = EVP_PKEY_CTX_set_rsa_padding(options, RSA_PKCS1_PSS_PADDING) == 1 &&
+           EVP_PKEY_CTX_set_rsa_pss_saltlen(options, RSA_PSS_SALTLEN_DIGEST) == 1;
+  }
+  std::string result(static_cast<std::size_t>(EVP_PKEY_get_size(key_.get())), '\0');
+  std::size_t length = result.size();
+  if (!fine ||
+      EVP_DigestSign(digest.get(), reinterpret_cast<unsigned char*>(result.data()), &length,
+                     reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()) != 1) {
+    ERR_clear_error();
+    fail({.code = Exit::kCredentialFile,
+          .message = "cannot sign with the RSA key",
+          .help = "use an undamaged key of at least 2048 bits"});
+  }
+  result.resize(length);
+  return result;
+}
+
+Secret RsaKey::to_pem() const {
+  const Owned<BIO, BIO_free> output{BIO_new(BIO_s_mem())};
+  if (PEM_write_bio_PrivateKey(output.get(), key_.get(), nullptr, nullptr, 0, nullptr, nullptr) !=
+      1) {
+    fail({.message = "cannot encode an RSA key"});
+  }
+  std::string pem(BIO_ctrl_pending(output.get()), '\0');
+  BIO_read(output.get(), pem.data(), static_cast<int>(pem.size()));
+  return Secret{std::move(pem)};
+}
+
+std::string RsaKey::modulus() const { return number_of(key_.get(), OSSL_PKEY_PARAM_RSA_N); }
+
+std::string RsaKey::exponent() const { return number_of(key_.get(), OSSL_PKEY_PARAM_RSA_E); }
+
+}  // namespace k8s_auth
