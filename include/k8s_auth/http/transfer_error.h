@@ -1,0 +1,26 @@
+#pragma once
+
+#include <curl/curl.h>
+
+#include <string>
+
+#include "k8s_auth/base/clock.h"
+#include "k8s_auth/http/trust.h"
+
+namespace k8s_auth {
+
+// An attempt that ended without a whole reply.
+struct FailedTransfer {
+  CURLcode code;
+  std::string detail;     // libcurl's words
+  std::string server;     // host and port
+  std::string proxy;      // printable; empty for a direct connection
+  long proxy_status = 0;  // of the CONNECT request
+  long system_error = 0;
+  const Trust* trust = nullptr;
+};
+
+// Throws its diagnosis: a `TransientError` when another attempt may help.
+[[noreturn]] void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline);
+
+}  // namespace k8s_auth

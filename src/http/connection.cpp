@@ -1,0 +1,267 @@
+#include "k8s_auth/http/connection.h"
+
+#include <curl/curl.h>
+#include <fmt/core.h>
+#include <nss.h>
+#include <openssl/ssl.h>
+
+#include <array>
+#include <mutex>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/http/transfer_error.h"
+
+namespace k8s_auth {
+namespace {
+
+// An option that did not take effect could leave a connection unverified.
+template <typename Option>
+void set_option(CURL* handle, CURLoption option, Option value) {
+  if (const CURLcode code = curl_easy_setopt(handle, option, value); code != CURLE_OK) {
+    fail({.message = fmt::format("libcurl refused option {}: {}", static_cast<int>(option),
+                                 curl_easy_strerror(code))});
+  }
+}
+
+void set_pem(CURL* handle, CURLoption option, std::string pem) {
+  curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
+  set_option(handle, option, &blob);
+}
+
+long transfer_number(CURL* handle, CURLINFO what) {
+  long number = 0;
+  curl_easy_getinfo(handle, what, &number);
+  return number;
+}
+
+using CurlList = Owned<curl_slist, curl_slist_free_all>;
+
+void append_to(CurlList& list, const std::string& line) {
+  list.reset(curl_slist_append(list.release(), line.c_str()));
+}
+
+CurlList header_list(const Fields& headers) {
+  CurlList list;
+  append_to(list, "Expect:");
+  for (const auto& [name, value] : headers) {
+    if (name.empty() || !is_made_of(name, "!#$%&'*+-.^_`|~") ||
+        value.find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos) {
+      fail({.code = Exit::kInvalid,
+            .message = is_made_of(name, "-_")
+                           ? fmt::format("the value for the {} header holds a line break", name)
+                           : "a header's name is not valid",
+            .help = "remove it from the setting or the file that supplies it"});
+    }
+    append_to(list, value.empty() ? name + ";" : fmt::format("{}: {}", name, value));
+  }
+  return list;
+}
+
+struct Receiver {
+  Response response;
+  std::size_t limit = 0;
+  std::size_t header_bytes = 0;
+  bool past_limit = false;
+};
+
+std::size_t receive_body(char* bytes, std::size_t /*one*/, std::size_t count, void* receiver) {
+  auto& self = *static_cast<Receiver*>(receiver);
+  self.past_limit = self.response.body.size() + count > self.limit;
+  if (self.past_limit) {
+    return 0;
+  }
+  self.response.body.append(bytes, count);
+  return count;
+}
+
+std::size_t receive_header(char* bytes, std::size_t /*one*/, std::size_t count, void* receiver) {
+  auto& self = *static_cast<Receiver*>(receiver);
+  const std::string_view line{bytes, count};
+  self.header_bytes += count;
+  self.past_limit = self.header_bytes > kSizeLimit;
+  if (line.starts_with("HTTP/")) {
+    self.response.headers.clear();  // those were a proxy's, or an interim reply's
+  } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+    self.response.headers.emplace_back(to_lower(line.substr(0, colon)),
+                                       trim(line.substr(colon + 1)));
+  }
+  return self.past_limit ? 0 : count;
+}
+
+CURLcode install_trust(CURL* /*handle*/, void* context, void* trust) {
+  static_cast<Trust*>(trust)->install(static_cast<SSL_CTX*>(context));
+  return CURLE_OK;
+}
+
+void set_message(CURL* handle, const Request& request) {
+  if (request.method != "GET") {
+    set_option(handle, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
+    set_option(handle, CURLOPT_POSTFIELDS, request.body.c_str());
+    set_option(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    // libcurl would repeat the request by itself if a connection that it had kept died.
+    set_option(handle, CURLOPT_FRESH_CONNECT, request.retry.attempts == 1 ? 1L : 0L);
+  }
+  set_option(handle, CURLOPT_USERAGENT, "argocd-k8s-auth");
+  set_option(handle, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+}
+
+void set_limits(CURL* handle, const RetryPolicy& policy, const Deadline& deadline) {
+  // Zero would mean no limit at all.
+  const Milliseconds left = std::max(deadline.remaining(), Milliseconds{1});
+  const Milliseconds limit =
+      std::min({left, policy.attempt_limit.value_or(left), Milliseconds{INT_MAX}});
+  set_option(handle, CURLOPT_TIMEOUT_MS, static_cast<long>(limit.count()));
+  set_option(handle, CURLOPT_CONNECTTIMEOUT_MS,
+             static_cast<long>(std::min(limit, policy.connect_limit.value_or(limit)).count()));
+  set_option(handle, CURLOPT_NOSIGNAL, 1L);
+#if LIBCURL_VERSION_NUM >= 0x075700
+  set_option(handle, CURLOPT_QUICK_EXIT, 1L);  // do not wait for a resolver that hangs
+#endif
+}
+
+}  // namespace
+
+void start_network() {
+  static std::once_flag started;
+  std::call_once(started, [] {
+#ifdef K8S_AUTH_STATIC
+    // These two are built into glibc; any other in the host's nsswitch.conf would be loaded.
+    __nss_configure_lookup("hosts", "files dns");
+#endif
+    start_openssl();
+    // libcurl would write the session keys to this file, and with them every credential.
+    unsetenv("SSLKEYLOGFILE");  // NOLINT(concurrency-mt-unsafe): it changes nothing when unset
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+  });
+}
+
+Connection::Connection(Route route, TlsOptions tls)
+    : route_(std::move(route)), tls_(std::move(tls)), handle_(nullptr, curl_easy_cleanup) {
+  start_network();
+  handle_.reset(curl_easy_init());
+  if (!handle_) {
+    throw std::bad_alloc{};
+  }
+}
+
+bool Connection::serves(const TlsOptions& tls) const {
+  return tls.roots_pem == tls_.roots_pem && tls.server_name == tls_.server_name &&
+         tls.pinned_sha1 == tls_.pinned_sha1 && tls.insecure == tls_.insecure &&
+         tls.client_certificate_pem == tls_.client_certificate_pem &&
+         tls.client_key_pem.reveal() == tls_.client_key_pem.reveal();
+}
+
+void Connection::set_proxy(const std::string& proxy) {
+  CURL* handle = handle_.get();
+  set_option(handle, CURLOPT_NOPROXY, "");  // `Route` has decided, so libcurl reads no variable
+  if (proxy.empty()) {
+    set_option(handle, CURLOPT_PROXY, "");
+    return;
+  }
+  auto url = parse_url(proxy);
+  if (!url || !contains(" http https socks5 socks5h ", " " + url->scheme + " ")) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("the proxy {} is not a usable URL", printable_url(proxy)),
+          .help = "write it as http://, https:// or socks5://HOST:PORT, with any password "
+                  "percent-encoded"});
+  }
+  if (const std::string login = percent_decode(url->user_info); !login.empty()) {
+    // Known from now on to `scrub`, in both of the forms in which a proxy may echo it.
+    const Secret password{login.substr(login.find(':') + 1)};
+    const Secret header{to_base64(login)};
+  }
+  // Go leaves names to a SOCKS proxy, and takes the scheme's own port by default.
+  if (url->scheme.starts_with("socks5")) {
+    url->scheme = "socks5h";
+  } else {
+    url->port = url->effective_port();
+  }
+  set_option(handle, CURLOPT_PROXY, url->text().c_str());
+  if (url->scheme == "https") {
+    set_option(handle, CURLOPT_PROXY_CAINFO, nullptr);
+    set_option(handle, CURLOPT_PROXY_CAPATH, nullptr);
+  }
+}
+
+void Connection::set_tls(const Deadline& deadline) {
+  CURL* handle = handle_.get();
+  if (!trust_) {
+    trust_ = std::make_unique<Trust>(route_, tls_, deadline);
+  }
+  set_option(handle, CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
+  set_option(handle, CURLOPT_CAINFO, nullptr);
+  set_option(handle, CURLOPT_CAPATH, nullptr);
+  set_option(handle, CURLOPT_SSL_CTX_FUNCTION, install_trust);
+  set_option(handle, CURLOPT_SSL_CTX_DATA, trust_.get());
+  set_option(handle, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+  set_option(handle, CURLOPT_SSL_VERIFYPEER, tls_.insecure ? 0L : 1L);
+  set_option(handle, CURLOPT_SSL_VERIFYHOST, tls_.insecure || !tls_.pinned_sha1.empty() ? 0L : 2L);
+  if (!tls_.client_certificate_pem.empty()) {
+    set_pem(handle, CURLOPT_SSLCERT_BLOB, tls_.client_certificate_pem);
+    set_pem(handle, CURLOPT_SSLKEY_BLOB, tls_.client_key_pem.reveal());
+    set_option(handle, CURLOPT_KEYPASSWD, "");  // never ask on the terminal
+  }
+}
+
+Response Connection::send(const Request& request, const Url& url, const Deadline& deadline) {
+  CURL* handle = handle_.get();
+  curl_easy_reset(handle);
+  std::string proxy = request.proxy_url;
+  if (proxy.empty() && !request.bypass_proxy) {
+    proxy = route_.proxy_for(url);
+  }
+  set_proxy(proxy);
+  if (url.scheme == "https" || to_lower(proxy).starts_with("https:")) {
+    set_tls(deadline);
+  }
+
+  CurlList headers = header_list(request.headers);
+  CurlList detour;
+  Url addressed = url;
+  if (!tls_.server_name.empty() && url.scheme == "https") {
+    // libcurl sends and verifies the URL's host, so the real one moves to the route and the header.
+    addressed.host = tls_.server_name;
+    if (!is_made_of(addressed.host, "-._")) {
+      fail({.code = Exit::kInvalid, .message = "the TLS server name is not a host name"});
+    }
+    append_to(detour, fmt::format("::{}:{}", url.host, url.effective_port()));
+    append_to(headers, "Host: " + url.host_and_port());
+  }
+  Receiver receiver{.response = {.url = printable_url(request.url), .asked_at = system_now()},
+                    .limit = request.reply_limit};
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  set_option(handle, CURLOPT_URL, addressed.text().c_str());
+  set_option(handle, CURLOPT_CONNECT_TO, detour.get());
+  set_option(handle, CURLOPT_HTTPHEADER, headers.get());
+  set_option(handle, CURLOPT_WRITEFUNCTION, receive_body);
+  set_option(handle, CURLOPT_WRITEDATA, &receiver);
+  set_option(handle, CURLOPT_HEADERFUNCTION, receive_header);
+  set_option(handle, CURLOPT_HEADERDATA, &receiver);
+  set_message(handle, request);
+  set_limits(handle, request.retry, deadline);
+
+  set_option(handle, CURLOPT_ERRORBUFFER, detail.data());
+  const CURLcode code = curl_easy_perform(handle);
+  set_option(handle, CURLOPT_ERRORBUFFER, nullptr);
+  if (receiver.past_limit) {
+    fail({.code = Exit::kProviderDown,
+          .message = fmt::format("the reply from {} is larger than the limit of {}",
+                                 url.host_and_port(), describe_size(request.reply_limit)),
+          .help = "check that this is the right address"});
+  }
+  if (code != CURLE_OK) {
+    fail_transfer({.code = code,
+                   .detail = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code),
+                   .server = url.host_and_port(),
+                   .proxy = printable_url(proxy),
+                   .proxy_status = transfer_number(handle, CURLINFO_HTTP_CONNECTCODE),
+                   .system_error = transfer_number(handle, CURLINFO_OS_ERRNO),
+                   .trust = trust_.get()},
+                  deadline);
+  }
+  receiver.response.status = static_cast<int>(transfer_number(handle, CURLINFO_RESPONSE_CODE));
+  return std::move(receiver.response);
+}
+
+}  // namespace k8s_auth

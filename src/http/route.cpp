@@ -1,0 +1,92 @@
+#include "k8s_auth/http/route.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <array>
+
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth {
+namespace {
+
+// 4 or 16 bytes; empty when `text` is not an address.
+std::string address_bytes(std::string_view text) {
+  const std::string bare{trim(text, "[]")};
+  std::array<char, 16> bytes{};
+  if (inet_pton(AF_INET, bare.c_str(), bytes.data()) == 1) {
+    return {bytes.data(), 4};
+  }
+  if (inet_pton(AF_INET6, bare.c_str(), bytes.data()) == 1) {
+    return {bytes.data(), bytes.size()};
+  }
+  return "";
+}
+
+bool is_in_network(std::string_view address, std::string_view network) {
+  const std::size_t slash = network.find('/');
+  const std::string prefix = address_bytes(network.substr(0, slash));
+  const std::int64_t bits = parse_integer(network.substr(slash + 1)).value_or(-1);
+  if (address.empty() || prefix.size() != address.size() || bits < 0 ||
+      static_cast<std::size_t>(bits) > prefix.size() * 8) {
+    return false;
+  }
+  const auto whole = static_cast<std::size_t>(bits / 8);
+  const auto leading = [&](std::string_view bytes) {
+    return static_cast<unsigned char>(bytes[whole]) >> static_cast<unsigned>(8 - bits % 8);
+  };
+  return address.substr(0, whole) == prefix.substr(0, whole) &&
+         (bits % 8 == 0 || leading(address) == leading(prefix));
+}
+
+// One entry of NO_PROXY: *, a network, or an address or domain with an optional port.
+bool is_exempted_by(std::string_view entry, const Url& url) {
+  const std::string address = address_bytes(url.host);
+  if (entry == "*") {
+    return true;
+  }
+  if (contains(entry, "/")) {
+    return is_in_network(address, entry);
+  }
+  if (const std::size_t colon = entry.rfind(':');
+      colon != std::string_view::npos && address_bytes(entry).empty()) {
+    if (entry.substr(colon + 1) != url.effective_port()) {
+      return false;
+    }
+    entry = entry.substr(0, colon);
+  }
+  if (!address.empty() || entry.empty()) {
+    return !entry.empty() && address_bytes(entry) == address;
+  }
+  entry.remove_prefix(entry.starts_with("*.") ? 1 : 0);
+  if (entry.starts_with('.')) {
+    return url.host.ends_with(entry);
+  }
+  return url.host == entry || url.host.ends_with("." + std::string{entry});
+}
+
+}  // namespace
+
+bool is_loopback(const Url& url) {
+  const std::string address = address_bytes(url.host);
+  return url.host == "localhost" || is_in_network(address, "127.0.0.0/8") ||
+         is_in_network(address, "::1/128");
+}
+
+std::string Route::proxy_for(const Url& url) const {
+  const std::string& proxy = url.scheme == "https" ? https_proxy : http_proxy;
+  const std::string exemptions = to_lower(no_proxy);
+  const auto entries = split(exemptions, ',');
+  if (proxy.empty() || is_loopback(url) ||
+      std::any_of(entries.begin(), entries.end(),
+                  [&url](std::string_view entry) { return is_exempted_by(trim(entry), url); })) {
+    return "";
+  }
+  return contains(proxy, "://") ? proxy : "http://" + proxy;
+}
+
+std::vector<std::string> Route::parts() const {
+  return {https_proxy, http_proxy, no_proxy, ca_file, cert_file, cert_dirs};
+}
+
+}  // namespace k8s_auth

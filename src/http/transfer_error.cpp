@@ -1,0 +1,107 @@
+#include "k8s_auth/http/transfer_error.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/http/connection.h"
+
+namespace k8s_auth {
+namespace {
+
+[[noreturn]] void fail_at_proxy(const FailedTransfer& transfer) {
+  const Diagnostic fault{
+      .code = Exit::kNetwork,
+      .message = fmt::format("the proxy {} answered HTTP {} when asked for {}", transfer.proxy,
+                             transfer.proxy_status, transfer.server),
+      .help = transfer.proxy_status == 407
+                  ? "put the proxy's user and password into its URL, percent-encoded"
+                  : "allow that host on the proxy, or add it to NO_PROXY"};
+  if (transfer.proxy_status >= 500) {
+    throw TransientError{fault};
+  }
+  fail(fault);
+}
+
+// A peer that hangs up during the handshake has said nothing about trust.
+bool was_cut_off(const FailedTransfer& transfer) {
+  return contains(transfer.detail, "reset") || contains(transfer.detail, "SSL_ERROR_SYSCALL") ||
+         contains(transfer.detail, "unexpected eof") || contains(transfer.detail, "0A000126");
+}
+
+[[noreturn]] void fail_untrusted(const FailedTransfer& transfer, const std::string& peer) {
+  Diagnostic fault{.code = Exit::kTls,
+                   .message = fmt::format("the TLS certificate of {} is not trusted", peer)};
+  const std::size_t unexplained = fault.message.size();
+  if (transfer.trust != nullptr) {
+    transfer.trust->explain(fault);
+  }
+  if (fault.message.size() == unexplained) {
+    fault.message += ": it was not issued for that name";
+    fault.reply = transfer.detail;
+    fault.help = "check the host name, and that no proxy or DNS entry leads elsewhere";
+  }
+  fail(std::move(fault));
+}
+
+}  // namespace
+
+void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline) {
+  const std::string peer =
+      transfer.server + (transfer.proxy.empty() ? "" : " through the proxy " + transfer.proxy);
+  const auto network_fault = [&](std::string message, std::string help) {
+    return Diagnostic{
+        .code = Exit::kNetwork, .message = std::move(message), .help = std::move(help)};
+  };
+  if (transfer.proxy_status >= 300) {
+    fail_at_proxy(transfer);
+  }
+  switch (transfer.code) {
+    case CURLE_OPERATION_TIMEDOUT:
+      // libcurl rounds, and may give up a moment early.
+      if (deadline.remaining() < Milliseconds{20}) {
+        deadline.expire("waiting for " + peer);
+      }
+      throw TransientError{network_fault(peer + " did not answer in time",
+                                         "check the network policy and the firewall")};
+    case CURLE_COULDNT_RESOLVE_HOST:
+      fail(network_fault(
+          "cannot resolve the name of " + peer,
+          "check its spelling and the DNS settings; behind a proxy, set HTTPS_PROXY"));
+    case CURLE_COULDNT_RESOLVE_PROXY:
+      fail(network_fault("cannot resolve the name of the proxy " + transfer.proxy,
+                         "check the proxy's URL and the DNS settings"));
+    case CURLE_COULDNT_CONNECT:
+      throw TransientError{
+          network_fault(fmt::format("cannot connect to {}: {}", peer,
+                                    system_reason(static_cast<int>(transfer.system_error))),
+                        "check the address, the network policy and the proxy variables")};
+    case CURLE_PEER_FAILED_VERIFICATION:
+      fail_untrusted(transfer, peer);
+    case CURLE_SSL_CERTPROBLEM:
+      fail({.code = Exit::kCredentialFile,
+            .message = "the client certificate and key for " + peer + " cannot be used",
+            .help = "check that both are PEM, and that they belong together"});
+    case CURLE_UNSUPPORTED_PROTOCOL:  // libcurl's word for a reply without a status line
+    case CURLE_WEIRD_SERVER_REPLY:
+      fail({.code = Exit::kProviderDown,
+            .message = "the reply from " + peer + " is not HTTP",
+            .help = "check the address and the port"});
+    case CURLE_SSL_CONNECT_ERROR:
+      if (!was_cut_off(transfer)) {
+        fail({.code = Exit::kTls,
+              .message = "the TLS handshake with " + peer + " failed",
+              .reply = transfer.detail,
+              .help = "check that this port speaks TLS 1.2 or later"});
+      }
+      [[fallthrough]];
+    default:
+      Diagnostic fault = network_fault("the connection to " + peer + " broke off",
+                                       "try again; if it lasts, check what lies between: a proxy, "
+                                       "a firewall or a service mesh");
+      fault.reply = transfer.detail;
+      throw TransientError{std::move(fault)};
+  }
+}
+
+}  // namespace k8s_auth

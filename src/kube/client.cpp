@@ -1,0 +1,80 @@
+#include "k8s_auth/kube/client.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth {
+namespace {
+
+std::string inline_or_file(const std::string& given, const std::string& path, std::string_view role,
+                           const Deadline& deadline) {
+  return given.empty() && !path.empty() ? read_text_input(path, {role}, deadline) : given;
+}
+
+}  // namespace
+
+KubeClient::KubeClient(const Cluster& cluster, const std::function<Secret()>& exec_token,
+                       const Deadline& deadline)
+    : base_{.url = cluster.server,
+            .headers = {{"Accept", "application/json"}},
+            .proxy_url = cluster.proxy_url} {
+  base_.tls = {
+      .roots_pem =
+          inline_or_file(cluster.ca_pem, cluster.ca_file, "the cluster's CA file", deadline),
+      .server_name = cluster.server_name,
+      .insecure = cluster.insecure,
+      .client_certificate_pem =
+          inline_or_file(cluster.client_certificate_pem, cluster.client_certificate_file,
+                         "the client certificate", deadline),
+      .client_key_pem = Secret{inline_or_file(
+          cluster.client_key_pem.reveal(), cluster.client_key_file, "the client key", deadline)}};
+  Secret token{std::string{trim(inline_or_file(cluster.bearer_token.reveal(), cluster.token_file,
+                                               "the token file", deadline))}};
+  if (cluster.exec && !cluster.has_static_credential()) {
+    token = exec_token();
+  }
+  if (!token.empty()) {
+    base_.headers.emplace_back("Authorization", "Bearer " + token.reveal());
+  } else if (!cluster.username.empty()) {
+    const Secret basic{to_base64(cluster.username + ":" + cluster.password.reveal())};
+    base_.headers.emplace_back("Authorization", "Basic " + basic.reveal());
+  }
+}
+
+Request KubeClient::request(std::string method, std::string_view path, std::string body) const {
+  Request made = base_;
+  made.method = std::move(method);
+  made.url += path;
+  made.body = std::move(body);
+  if (!made.body.empty()) {
+    made.headers.emplace_back("Content-Type", "application/json");
+  }
+  return made;
+}
+
+Cluster pod_cluster(Settings& settings) {
+  const std::string host = settings.process_variable("KUBERNETES_SERVICE_HOST");
+  const std::string port = settings.process_variable("KUBERNETES_SERVICE_PORT");
+  if (host.empty() || port.empty()) {
+    fail({.code = Exit::kMissing,
+          .message =
+              "this is not a pod: KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set",
+          .help = "run it in the cluster, as with kubectl exec"});
+  }
+  const std::string folder = settings.get(kServiceAccountDir).text;
+  return {
+      .name = "in-cluster",
+      .place = "the pod's service account",
+      .server = fmt::format("https://{}:{}", contains(host, ":") ? "[" + host + "]" : host, port),
+      .ca_file = folder + "/ca.crt",
+      .token_file = folder + "/token"};
+}
+
+std::string pod_namespace(Settings& settings) {
+  return std::string{trim(read_text_input(settings.get(kServiceAccountDir).text + "/namespace",
+                                          {"the pod's namespace file"}, settings.deadline()))};
+}
+
+}  // namespace k8s_auth
