@@ -10,6 +10,9 @@
 
 namespace k8s_auth {
 
+inline constexpr std::string_view kExecApiV1 = "client.authentication.k8s.io/v1";
+inline constexpr std::string_view kExecApiV1Beta1 = "client.authentication.k8s.io/v1beta1";
+
 // The plugin that a client would run. `awsAuthConfig` appears as the stanza that Argo CD makes of
 // it. `arguments` and `environment` may hold secrets.
 struct ExecStanza {
@@ -17,6 +20,7 @@ struct ExecStanza {
   std::string api_version;
   std::vector<std::string> arguments;
   std::vector<Assignment> environment;
+  bool may_prompt = false;  // never under Argo CD
 };
 
 // One cluster and the way into it, from a cluster Secret or a kubeconfig's context.
@@ -50,6 +54,12 @@ struct Cluster {
   // them, unless the entry is `unreadable`.
   std::vector<Diagnostic> findings;
   bool unreadable = false;
+
+  // client-go then runs no plugin.
+  [[nodiscard]] bool has_static_credential() const {
+    return !bearer_token.empty() || !token_file.empty() || !username.empty() ||
+           !client_certificate_pem.empty() || !client_certificate_file.empty();
+  }
 
   // Argo CD then uses the pod's own service account, and runs no plugin.
   [[nodiscard]] bool is_in_cluster() const { return server == "https://kubernetes.default.svc"; }

@@ -15,7 +15,7 @@ struct Assignment {
 // One source of settings.
 struct Layer {
   // Strongest first. The last two are one environment, as they are under Argo CD.
-  enum class Rank { kCommandLine, kClusterArguments, kEnvFile, kClusterEnvironment, kProcess };
+  enum class Rank { kCommandLine, kClusterArguments, kFile, kClusterEnvironment, kProcess };
 
   Rank rank = Rank::kProcess;
   std::string place;                    // "the process environment", or a file's name

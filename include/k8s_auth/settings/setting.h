@@ -37,6 +37,7 @@ struct Setting {
   std::string_view flag_alias;
   bool operator_only = false;        // a Secret or kubeconfig cannot supply it
   bool variables_beat_flag = false;  // kubelogin's order
+  bool empty_is_unset = false;       // an empty variable gives way to its weaker aliases
 
   // The flag's name, or else the first variable's.
   [[nodiscard]] constexpr std::string_view name() const {

@@ -41,8 +41,11 @@ class Settings {
   // The value, unchecked and unrecorded, with no fallback: for choosing between logins.
   [[nodiscard]] Value peek(const Setting& setting) const;
 
+  // The value or the fallback, recorded for `doctor` but not checked.
+  Value observe(const Setting& declared);
+
   // The checked value or the fallback. A faulty one is noted (22), and still returned.
-  Value get(const Setting& setting);
+  Value get(const Setting& declared);
 
   // As `get`, and a missing value is noted too (21).
   Value require(const Setting& setting);
@@ -51,7 +54,7 @@ class Settings {
   Milliseconds duration(const Setting& setting);  // zero when missing or faulty
 
   // Each value of a kPaths setting in the strongest layer that has any.
-  [[nodiscard]] std::vector<Value> all(const Setting& setting) const;
+  [[nodiscard]] std::vector<Value> all(const Setting& declared) const;
 
   // The bytes of the file that `path`, a value of `setting`, names. When it is unreadable or
   // blank, that is noted (23) and there is nothing. `role` reads "the federated token file".
@@ -85,6 +88,9 @@ class Settings {
   [[nodiscard]] const std::vector<std::string>& suspicions() const { return suspicions_; }
 
   [[nodiscard]] const std::vector<Reading>& readings() const { return readings_; }
+
+  // A variable that no Secret, kubeconfig or env file may change. Empty when it is unset.
+  [[nodiscard]] std::string process_variable(std::string_view name) const;
 
   // Whether kubectl, Argo CD or another client runs us, or we act as if it did.
   [[nodiscard]] bool run_by_kubernetes_client() const;

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/settings/cluster.h"
+
+// The `config` of a cluster Secret, read as Argo CD reads it.
+namespace k8s_auth {
+
+// Reads past comments and trailing commas, and takes YAML, each with a finding.
+void read_config_text(std::string_view text, Cluster& cluster);
+
+void read_config(const Json& config, Cluster& cluster);
+
+// Whether `document` has one of the fields that give a `config` its credentials.
+bool is_bare_config(const Json& document);
+
+// Adds a finding. One with a code says that the client would reject the entry, or misread it.
+void add_finding(Cluster& cluster, Exit code, std::string message, std::string help);
+
+// client-go's rules for `apiVersion` and `command`.
+void check_stanza(const ExecStanza& stanza, std::string_view field, Cluster& cluster);
+
+}  // namespace k8s_auth

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "k8s_auth/settings/settings.h"
+
+namespace k8s_auth {
+
+// The setting as messages name it: the variable or flag that supplied it, or else its first.
+std::string setting_label(const Setting& setting, const Value& value);
+
+std::optional<bool> parse_switch(std::string_view text);
+
+// Why `value` cannot be used (22), if it cannot. `may_look` allows asking whether a path exists.
+std::optional<Diagnostic> find_fault(const Setting& setting, const Value& value, bool may_look);
+
+// The 21 for a value that is absent or was emptied. It names near misses of its variable.
+Diagnostic describe_missing(const Setting& setting, const Value& value,
+                            const std::vector<Layer>& layers);
+
+}  // namespace k8s_auth

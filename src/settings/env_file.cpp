@@ -1,0 +1,191 @@
+#include "k8s_auth/settings/env_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/settings/placeholder.h"
+
+namespace k8s_auth {
+namespace {
+
+constexpr std::string_view kBlanks = " \t";
+constexpr std::string_view kVaultTemplateHelp =
+    "set the annotation vault.hashicorp.com/agent-inject-default-template: json, or use the "
+    "template {{ with secret \"PATH\" }}{{ .Data.data | toJSON }}{{ end }}";
+
+bool is_env_name(std::string_view name) { return !name.empty() && is_made_of(name, "_.-"); }
+
+std::string_view skip_blanks(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
+}
+
+// Reads a file of `K=V` and `key: value` lines.
+class EnvLines {
+ public:
+  EnvLines(std::string_view text, std::string_view path) : rest_(text), path_(path) {}
+
+  std::vector<Assignment> read() {
+    for (; !rest_.empty(); ++line_) {
+      rest_ = skip_blanks(rest_);
+      const std::string_view line = trim(peek_line());
+      if (line.empty() || line.starts_with('#') || line == "---") {
+        take_line();
+      } else if (line.starts_with("data: map[")) {
+        read_vault_map(trim(take_line()));
+      } else if (!line.starts_with("metadata: map[")) {
+        read_assignment();
+      } else {
+        take_line();
+      }
+    }
+    return std::move(assignments_);
+  }
+
+ private:
+  [[nodiscard]] std::string_view peek_line() const { return rest_.substr(0, rest_.find('\n')); }
+
+  std::string_view take_line() {
+    const std::string_view line = peek_line();
+    rest_.remove_prefix(std::min(rest_.size(), line.size() + 1));
+    return line;
+  }
+
+  void read_assignment() {
+    const int first_line = line_;
+    const std::string_view line = peek_line();
+    if (line.starts_with("export ") || line.starts_with("export\t")) {
+      rest_ = skip_blanks(rest_.substr(6));
+    }
+    const std::size_t separator = peek_line().find_first_of("=:");
+    const std::string name{trim(peek_line().substr(0, separator), " \t\"'")};
+    if (separator == std::string_view::npos || !is_env_name(name)) {
+      if (const auto placeholder = find_placeholder(line)) {
+        refuse(fmt::format("holds {}", placeholder->description), placeholder->remedy);
+      }
+      refuse("is neither NAME=value nor name: value",
+             "give each line that form, and quote a value that spans lines");
+    }
+    const bool is_shell = rest_[separator] == '=';
+    rest_.remove_prefix(separator + 1);
+    const bool quoted = skip_blanks(rest_).starts_with('"') || skip_blanks(rest_).starts_with('\'');
+    assignments_.push_back({name, quoted ? read_quoted(is_shell) : read_bare(), first_line});
+  }
+
+  // A # starts a comment only after a blank, so that a secret may hold one.
+  std::string read_bare() {
+    const std::string_view line = take_line();
+    return std::string{trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))))};
+  }
+
+  std::string read_quoted(bool is_shell) {
+    rest_ = skip_blanks(rest_);
+    std::string value;
+    // As in a shell, pieces that touch are one value: 'it'\''s'. YAML doubles the quote instead.
+    for (bool is_first = true;; is_first = false) {
+      if (rest_.starts_with("\\'")) {
+        value += '\'';
+        rest_.remove_prefix(2);
+      } else if (rest_.starts_with('"') || rest_.starts_with('\'')) {
+        value += !is_shell && !is_first && rest_[0] == '\'' ? "'" : "";
+        read_piece(value);
+      } else {
+        break;
+      }
+    }
+    if (const std::string_view tail = trim(take_line(), " \t;");
+        !tail.empty() && !tail.starts_with('#')) {
+      refuse("has text after a closing quote",
+             "put a value that holds double quotes into single ones");
+    }
+    return value;
+  }
+
+  void read_piece(std::string& value) {
+    const char quote = rest_[0];
+    std::size_t at = 1;
+    for (; at < rest_.size() && rest_[at] != quote; ++at) {
+      if (quote == '"' && rest_[at] == '\\' && at + 1 < rest_.size() &&
+          contains("\"\\$`", rest_.substr(at + 1, 1))) {
+        ++at;
+      }
+      value += rest_[at];
+    }
+    if (at == rest_.size()) {
+      refuse("opens a quote that is never closed",
+             "close it; a value that holds one kind of quote goes into the other kind");
+    }
+    line_ += static_cast<int>(std::count(rest_.begin(), rest_.begin() + at, '\n'));
+    rest_.remove_prefix(at + 1);
+  }
+
+  // Go prints a map with its keys sorted and nothing escaped. So a word that is not `key:value`, or
+  // a key out of order, shows a value with a space in it, and where that ends cannot be known.
+  void read_vault_map(std::string_view line) {
+    line.remove_prefix(std::string_view{"data: map["}.size());
+    if (line == "]") {
+      return;
+    }
+    std::string_view previous;
+    for (const std::string_view word : split(line.substr(0, line.size() - 1), ' ')) {
+      const std::string_view name = word.substr(0, word.find(':'));
+      if (!line.ends_with(']') || name == word || !is_env_name(name) || name <= previous ||
+          contains(word, ":map[")) {
+        refuse(
+            "is Vault Agent's default output, and is ambiguous: a value holds a space, a line "
+            "break or a map",
+            kVaultTemplateHelp);
+      }
+      assignments_.push_back({std::string{name}, std::string{word.substr(name.size() + 1)}, line_});
+      previous = name;
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view flaw, std::string_view help) const {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("line {} of the env file {} {}", line_, path_, flaw),
+          .origin = fmt::format("{}:{}", path_, line_),
+          .help = std::string{help}});
+  }
+
+  std::string_view rest_;
+  std::string_view path_;
+  int line_ = 1;
+  std::vector<Assignment> assignments_;
+};
+
+std::vector<Assignment> read_env_json(std::string_view text, const std::string& path) {
+  const Json document = parse_json(text, "the env file " + path);
+  // KV v2 wraps the values in `data`, and `vault kv get -format=json` wraps that once more.
+  const Json* values = &document;
+  while (member(*values, "data").is_object()) {
+    values = &member(*values, "data");
+  }
+  std::vector<Assignment> assignments;
+  for (const auto& [name, value] : values->get_ref<const Json::object_t&>()) {
+    if (value.is_structured()) {
+      fail({.code = Exit::kInvalid,
+            .message = fmt::format("the env file {} has a nested value, as member {}", path,
+                                   assignments.size() + 1),
+            .origin = path,
+            .help = "give one flat object of names and values"});
+    }
+    std::string spelt = value.is_null() ? "" : to_json_text(value);
+    assignments.push_back({name, value.is_string() ? value.get<std::string>() : std::move(spelt)});
+  }
+  return assignments;
+}
+
+}  // namespace
+
+std::vector<Assignment> parse_env_file(std::string_view text, const std::string& path) {
+  if (trim(text).starts_with('{') && !trim(text).starts_with("{{")) {
+    return read_env_json(text, path);
+  }
+  const std::string lines = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
+  return EnvLines{lines, path}.read();
+}
+
+}  // namespace k8s_auth

@@ -1,0 +1,60 @@
+#include "k8s_auth/settings/setting.h"
+
+#include <algorithm>
+
+#include "k8s_auth/base/clock.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
+
+namespace k8s_auth {
+
+void append_settings(SettingList& list, SettingTable more) {
+  for (const Setting* setting : more) {
+    if (std::none_of(list.begin(), list.end(), [name = setting->name()](const Setting* known) {
+          return known->name() == name;
+        })) {
+      list.push_back(setting);
+    }
+  }
+}
+
+std::string shown_value(const Setting& setting, std::string_view value) {
+  constexpr std::size_t kLongestShown = 1024;
+  if (value.empty()) {
+    return "";
+  }
+  if (setting.kind == Kind::kSecret) {
+    return "[secret]";
+  }
+  // People paste a token or a key where its path or an id belongs.
+  const std::string_view start = trim(value);
+  if (value.size() > kLongestShown || contains(value, "-----BEGIN") ||
+      (start.starts_with("eyJ") && start.size() > 30) ||
+      (start.starts_with('{') && contains(start, "\":"))) {
+    return "[not shown: it looks like a credential]";
+  }
+  return setting.kind == Kind::kUrl ? printable_url(value) : std::string{value};
+}
+
+std::string_view check_https_url(std::string_view value) {
+  const auto url = parse_url(value);
+  return url && url->scheme == "https" ? "" : "must be an https URL";
+}
+
+std::string_view check_http_url(std::string_view value) {
+  const auto url = parse_url(value);
+  return url && (url->scheme == "https" || url->scheme == "http") ? ""
+                                                                  : "must be an http or https URL";
+}
+
+std::string_view check_positive_duration(std::string_view value) {
+  return parse_duration(value) > Milliseconds{0} ? "" : "must be longer than zero";
+}
+
+std::string_view check_variable_name(std::string_view value) {
+  return !value.empty() && !is_digit(value[0]) && is_made_of(value, "_")
+             ? ""
+             : "must be letters, digits and _, and not start with a digit";
+}
+
+}  // namespace k8s_auth

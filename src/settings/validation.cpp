@@ -1,0 +1,126 @@
+#include "k8s_auth/settings/validation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/settings/placeholder.h"
+
+namespace k8s_auth {
+namespace {
+
+bool is_path(const Setting& setting) {
+  return setting.kind == Kind::kPath || setting.kind == Kind::kPaths;
+}
+
+std::optional<Placeholder> placeholder_in(const Setting& setting, const std::string& text,
+                                          bool may_look) {
+  if (setting.kind == Kind::kSecret || setting.kind == Kind::kText) {
+    return std::nullopt;
+  }
+  // A URL's password and query may hold anything.
+  const auto placeholder = find_placeholder(shown_value(setting, text));
+  return placeholder && is_path(setting) && may_look && path_exists(text) ? std::nullopt
+                                                                          : placeholder;
+}
+
+std::string unmet_requirement(const Setting& setting, const std::string& text, bool may_look) {
+  if (setting.kind == Kind::kSwitch && !parse_switch(text)) {
+    return "must be true or false";
+  }
+  if (setting.kind == Kind::kLevel && !parse_integer(text) && !parse_switch(text)) {
+    return "must be a number";
+  }
+  if (setting.kind == Kind::kDuration && !(parse_duration(text) >= Milliseconds{0})) {
+    return "must be a duration with a unit, such as 20s or 1m30s";
+  }
+  if (const auto choices = split(setting.choices, '|');
+      !setting.choices.empty() &&
+      std::find(choices.begin(), choices.end(), text) == choices.end()) {
+    return "must be one of " + replace_all(setting.choices, "|", ", ");
+  }
+  if (const auto lack = setting.check != nullptr ? setting.check(text) : ""; !lack.empty()) {
+    return std::string{lack};
+  }
+  if (is_path(setting) && shown_value(setting, text) != text && !(may_look && path_exists(text))) {
+    return "must be the path of a file, not its content";
+  }
+  if ((setting.kind == Kind::kId || setting.kind == Kind::kUrl || is_path(setting)) &&
+      (contains(text, {"\0", 1}) || (!is_path(setting) && escape_controls(text) != text))) {
+    return "must hold no line break or invisible character";
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string setting_label(const Setting& setting, const Value& value) {
+  if (!value.source.empty()) {
+    return value.source;
+  }
+  return setting.variables[0].empty() ? "--" + std::string{setting.flag}
+                                      : std::string{setting.variables[0]};
+}
+
+std::optional<bool> parse_switch(std::string_view text) {
+  const std::string lower = to_lower(text);
+  if (lower == "yes" || lower == "on" || lower == "no" || lower == "off") {
+    return lower == "yes" || lower == "on";
+  }
+  return parse_boolean(lower);
+}
+
+std::optional<Diagnostic> find_fault(const Setting& setting, const Value& value, bool may_look) {
+  if (const auto placeholder = placeholder_in(setting, value.text, may_look)) {
+    return Diagnostic{
+        .code = Exit::kInvalid,
+        .message = fmt::format("{} is \"{}\", {}", setting_label(setting, value),
+                               shown_value(setting, value.text), placeholder->description),
+        .help = std::string{placeholder->remedy}};
+  }
+  const std::string requirement = unmet_requirement(setting, value.text, may_look);
+  if (requirement.empty()) {
+    return std::nullopt;
+  }
+  return Diagnostic{
+      .code = Exit::kInvalid,
+      .message = fmt::format("{} {}, and is \"{}\"", setting_label(setting, value), requirement,
+                             shown_value(setting, value.text)),
+      .help = setting.remedy.empty() ? "correct it there" : std::string{setting.remedy}};
+}
+
+Diagnostic describe_missing(const Setting& setting, const Value& value,
+                            const std::vector<Layer>& layers) {
+  std::vector<std::string> ways;
+  if (!setting.variables[0].empty()) {
+    ways.push_back(fmt::format("set {}", setting.variables[0]));
+  }
+  if (!setting.flag.empty()) {
+    ways.push_back(fmt::format("pass --{}", setting.flag));
+  }
+  Diagnostic fault{.code = Exit::kMissing,
+                   .message = setting_label(setting, value) + " is not set",
+                   .help = join(ways, " or ")};
+  if (!value.origin.empty()) {
+    fault.message = setting_label(setting, value) + " is empty";
+    fault.help = "give it a value there, or remove it: an empty value hides all weaker ones";
+    return fault;
+  }
+  if (!setting.remedy.empty()) {
+    fault.help += fmt::format("; {}", setting.remedy);
+  }
+  for (const Layer& layer : layers) {
+    for (const Assignment& assignment : layer.assignments) {
+      if (!layer.holds_flags() && !setting.variables[0].empty() &&
+          likely_meant(assignment.name, std::span{setting.variables}.first(1))) {
+        fault.notes.push_back(layer.origin_of(assignment) + " may be a misspelling of it");
+      }
+    }
+  }
+  return fault;
+}
+
+}  // namespace k8s_auth
