@@ -14,6 +14,8 @@ struct Token {
   std::string identity;  // printable; set when only the exchange can tell whose token it is
 };
 
+enum class TokenSource { kFresh, kCache, kStale };
+
 // Everything that decides whose token an exchange returns. Only its HMAC is stored.
 using CacheKey = std::vector<std::string>;
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "k8s_auth/cache/entry.h"
+#include "k8s_auth/cache/folder.h"
+
+namespace k8s_auth {
+
+// One run's wish for a token.
+struct TokenRequest {
+  CacheKey key;
+  std::string provider;  // these three are for `cache list`
+  std::string method;
+  std::string identity;
+
+  Seconds max_age{};
+  Seconds min_validity{};
+  bool keeps_token = true;  // when false, only a failure that binds later runs is kept
+  Deadline deadline{Seconds{20}};
+
+  std::function<Moment()> now;
+  std::function<Token(const Deadline&)> exchange;
+  std::function<bool(const Token&)> confirm;  // optional
+};
+
+struct TokenAnswer {
+  Token token;
+  Seconds life{};
+  TokenSource source = TokenSource::kFresh;
+  std::optional<Diagnostic> outage;  // why the token is stale
+};
+
+// The cached token, another run's result, a new exchange, or in an outage the old token. It throws
+// only what an exchange threw, or 24 at the deadline: no trouble with `folder` fails a login.
+TokenAnswer obtain_token(const CacheFolder* folder, const TokenRequest& request);
+
+}  // namespace k8s_auth

@@ -1,0 +1,105 @@
+#include "k8s_auth/cache/entry.h"
+
+#include <algorithm>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/render.h"
+
+namespace k8s_auth {
+namespace {
+
+constexpr int kEntryFormat = 1;
+
+// Long enough for the runs that waited to read a failure.
+constexpr Seconds kFailureKept{30};
+constexpr Seconds kLongestHold{300};
+
+Moment moment_at(const Json& object, std::string_view wall_key) {
+  return {from_epoch(integer_at(object, wall_key).value_or(0)),
+          Seconds{integer_at(object, "since_boot").value_or(0)}};
+}
+
+}  // namespace
+
+std::optional<Seconds> Moment::since(const Moment& then) const {
+  if (wall + Seconds{1} < then.wall) {
+    return std::nullopt;
+  }
+  // After a reboot the second clock says too little, never too much. It gets a second's grace, as
+  // the two do not tick together.
+  return std::max({Seconds{0}, wall - then.wall, since_boot - then.since_boot - Seconds{1}});
+}
+
+Seconds expiry_margin(Seconds life) { return std::min(Seconds{60}, life / 10); }
+
+std::optional<AgedToken> CacheEntry::valid_token(const Moment& now) const {
+  const auto age = now.since(issued);
+  if (!token || !age) {
+    return std::nullopt;
+  }
+  AgedToken aged{.token = *token, .life = token->expires_at - issued.wall, .age = *age};
+  aged.token.expires_at = now.wall + aged.life - aged.age;
+  if (aged.token.expires_at - expiry_margin(aged.life) <= now.wall + Seconds{1}) {
+    return std::nullopt;
+  }
+  return aged;
+}
+
+Seconds CacheEntry::remaining_hold(const Moment& now) const {
+  return failure.empty() ? Seconds{0}
+                         : std::max(Seconds{0}, hold - now.since(failed).value_or(hold));
+}
+
+TimePoint CacheEntry::useless_at() const {
+  return std::max(token ? token->expires_at : TimePoint{},
+                  failure.empty() ? TimePoint{} : failed.wall + std::max(hold, kFailureKept));
+}
+
+std::string format_entry(const CacheEntry& entry, std::string_view name) {
+  Json file{{"format", kEntryFormat},     {"name", name},           {"serial", entry.serial},
+            {"provider", entry.provider}, {"method", entry.method}, {"identity", entry.identity}};
+  if (entry.token) {
+    file["token"] = entry.token->value.reveal();
+    file["token_identity"] = entry.token->identity;
+    file["issued_at"] = to_epoch(entry.issued.wall);
+    file["expires_at"] = to_epoch(entry.token->expires_at);
+    file["since_boot"] = entry.issued.since_boot.count();
+  }
+  if (!entry.failure.empty()) {
+    Json failure{{"at", to_epoch(entry.failed.wall)},
+                 {"since_boot", entry.failed.since_boot.count()},
+                 {"hold", entry.hold.count()}};
+    for (const Diagnostic& fault : entry.failure) {
+      failure["faults"].push_back(diagnostic_to_json(fault));
+    }
+    file["failure"] = std::move(failure);
+  }
+  return to_json_text(file);
+}
+
+std::optional<CacheEntry> parse_entry(std::string_view text, std::string_view name) {
+  const Json file = parse_object_or_null(text);
+  if (integer_at(file, "format") != kEntryFormat || text_at(file, "name") != name) {
+    return std::nullopt;
+  }
+  const Json& failure = member(file, "failure");
+  CacheEntry entry{
+      .serial = text_at(file, "serial"),
+      .provider = text_at(file, "provider"),
+      .method = text_at(file, "method"),
+      .identity = text_at(file, "identity"),
+      .issued = moment_at(file, "issued_at"),
+      .failed = moment_at(failure, "at"),
+      .hold = std::min(kLongestHold, Seconds{integer_at(failure, "hold").value_or(0)})};
+  if (std::string token = text_at(file, "token"); !token.empty()) {
+    entry.token = Token{.value = Secret{std::move(token)},
+                        .expires_at = from_epoch(integer_at(file, "expires_at").value_or(0)),
+                        .identity = text_at(file, "token_identity")};
+  }
+  for (const Json& fault : array_at(failure, "faults")) {
+    entry.failure.push_back(diagnostic_from_json(fault));
+  }
+  return entry;
+}
+
+}  // namespace k8s_auth

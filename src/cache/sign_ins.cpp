@@ -1,0 +1,73 @@
+#include "k8s_auth/cache/sign_ins.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/cache/layout.h"
+#include "k8s_auth/crypto/digest.h"
+
+namespace k8s_auth {
+namespace {
+
+// Released. Later formats may add members, and must go on reading these.
+constexpr int kSignInFormat = 1;
+
+// Not under the folder's key, so that losing that key loses no sign-in.
+std::string sign_in_name(const SignIn& sign_in) {
+  return to_hex(sha256(to_json_text({sign_in.realm, to_lower(sign_in.account)}))) + ".json";
+}
+
+Descriptor open_sign_ins(const CacheFolder* folder, CacheFolder::Missing missing) {
+  return folder == nullptr || folder->is_temporary() ? Descriptor{}
+                                                     : folder->subfolder(kSignInsFolder, missing);
+}
+
+}  // namespace
+
+std::vector<SignIn> SignIns::list() const {
+  const Descriptor folder = open_sign_ins(folder_, CacheFolder::Missing::kSkip);
+  std::vector<SignIn> found;
+  for (const std::string& name : list_folder(folder)) {
+    const Json file =
+        is_entry_name(name) ? parse_object_or_null(read_in(folder, name).value_or("")) : Json{};
+    if (integer_at(file, "format") >= kSignInFormat && !text_at(file, "refresh_token").empty()) {
+      found.push_back({.realm = text_at(file, "realm"),
+                       .account = text_at(file, "account"),
+                       .refresh_token = Secret{text_at(file, "refresh_token")},
+                       .signed_in_at = from_epoch(integer_at(file, "signed_in_at").value_or(0))});
+    }
+  }
+  std::sort(found.begin(), found.end(), [](const SignIn& left, const SignIn& right) {
+    return std::tie(right.signed_in_at, left.account) < std::tie(left.signed_in_at, right.account);
+  });
+  return found;
+}
+
+std::vector<SignIn> SignIns::in_realm(std::string_view realm) const {
+  std::vector<SignIn> found = list();
+  std::erase_if(found, [realm](const SignIn& one) { return one.realm != realm; });
+  return found;
+}
+
+bool SignIns::save(const SignIn& sign_in) const {
+  const Descriptor folder = open_sign_ins(folder_, CacheFolder::Missing::kCreate);
+  const Json file{{"format", kSignInFormat},
+                  {"realm", sign_in.realm},
+                  {"account", sign_in.account},
+                  {"refresh_token", sign_in.refresh_token.reveal()},
+                  {"signed_in_at", to_epoch(sign_in.signed_in_at)}};
+  return folder && write_in(folder, sign_in_name(sign_in), to_json_text(file), true);
+}
+
+void SignIns::forget(const SignIn& sign_in) const {
+  if (const Descriptor folder = open_sign_ins(folder_, CacheFolder::Missing::kSkip)) {
+    unlinkat(folder.get(), sign_in_name(sign_in).c_str(), 0);
+  }
+}
+
+}  // namespace k8s_auth
