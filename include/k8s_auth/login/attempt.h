@@ -12,8 +12,6 @@
 
 namespace k8s_auth {
 
-enum class TokenSource { kFresh, kCache, kStale };
-
 // A token as the client receives it.
 struct Grant {
   Token token;  // `expires_at` is the reported expiry, with the margin taken off
@@ -47,6 +45,7 @@ class Attempt {
   Grant exchange();
 
   Settings& settings() { return settings_; }
+  Login& login() { return login_; }
   Io& io() { return io_; }
   [[nodiscard]] const Provider* provider() const { return provider_; }  // null until chosen
   [[nodiscard]] const Login& login() const { return login_; }
@@ -58,6 +57,8 @@ class Attempt {
 
  private:
   const CacheFolder* cache_folder();
+  [[nodiscard]] CacheKey full_key() const;
+  Secret log_in_to(const Cluster& cluster);
   void complete_login();
   Token exchange_within(const Deadline& deadline);
   Grant grant(const Token& token, Seconds life, TokenSource source);

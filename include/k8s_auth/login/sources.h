@@ -18,6 +18,9 @@ std::optional<Cluster> load_cluster(Settings& settings, const Provider* named);
 const Provider& add_cluster_layers(Settings& settings, const Cluster& cluster,
                                    const Provider* named);
 
+void warn_of_stray_words(Settings& settings, std::size_t count, std::string origin);
+
+// Those that a cluster names are skipped when `settings` may open no files.
 void add_env_files(Settings& settings);
 
 // Gives `settings` the deadline of --timeout, less the time that its present one has used.

@@ -1,0 +1,54 @@
+#include "k8s_auth/cli/help.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/render.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/settings/flags.h"
+
+namespace k8s_auth::cli {
+namespace {
+
+constexpr std::string_view kOverviewExamples =
+    "argocd-k8s-auth azure                                 # as Argo CD runs it\n"
+    "argocd-k8s-auth --cluster-secret prod.yaml -o token   # log in as Argo CD would\n"
+    "argocd-k8s-auth doctor prod.yaml                      # why does this cluster fail?\n"
+    "argocd-k8s-auth explain 27\n";
+
+std::string examples_section(std::string_view examples) {
+  std::string section = examples.empty() ? "" : "Examples:\n";
+  for (const std::string_view line : split(examples, '\n')) {
+    section += line.empty() ? "" : fmt::format("  {}\n", line);
+  }
+  return section;
+}
+
+std::string usage_of(const Command& command) {
+  return std::string{trim(fmt::format("{} {}", command.name, command.operands))};
+}
+
+}  // namespace
+
+std::string overview_help(std::string_view program) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Command& command : commands()) {
+    if (!command.hidden) {
+      rows.push_back({std::string{command.name}, std::string{command.summary}});
+    }
+  }
+  return fmt::format(
+      "A Kubernetes credential plugin for Argo CD, kubectl and pipelines.\n\n"
+      "Usage: {0} COMMAND [flags]\n"
+      "       {0} --cluster-secret FILE | --context NAME [flags]\n\n"
+      "Commands:\n{1}\n{2}\n{0} COMMAND --help lists a command's flags and variables.\n",
+      program, format_table(rows, "  "), examples_section(kOverviewExamples));
+}
+
+std::string command_help(std::string_view program, const Command& command) {
+  return format_help({.usage = fmt::format("{} {}", program, usage_of(command)),
+                      .summary = std::string{command.summary},
+                      .footer = examples_section(command.examples)},
+                     settings_of(command));
+}
+
+}  // namespace k8s_auth::cli

@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/cli/command.h"
+#include "k8s_auth/cli/output.h"
+#include "k8s_auth/login/exec_info.h"
+#include "k8s_auth/login/providers.h"
+#include "k8s_auth/login/sources.h"
+#include "k8s_auth/settings/common.h"
+
+namespace k8s_auth::cli {
+namespace {
+
+// Before the provider is known, every provider's flags are accepted.
+void warn_of_foreign_flags(Settings& settings, const Provider& provider) {
+  SettingList own = settings_of(&provider);
+  append_settings(own, kOutputSettings);
+  append_settings(own, kReportSettings);
+  for (const Assignment& flag : settings.layers().front().assignments) {
+    if (std::none_of(own.begin(), own.end(),
+                     [&flag](const Setting* one) { return one->flag == flag.name; })) {
+      settings.warn(
+          {.message = fmt::format("--{} has no effect on {}", flag.name, provider.command)});
+    }
+  }
+}
+
+// The best name for an identity whose login could not be resolved.
+std::string identity_so_far(const Settings& settings) {
+  for (const Reading& reading : settings.readings()) {
+    if (reading.value &&
+        (reading.name == "client-id" || reading.name == "role-arn" || reading.name == "username")) {
+      return reading.value.text;
+    }
+  }
+  return "";
+}
+
+void log_in(Invocation& invocation, Attempt& attempt, log::Subject& subject) {
+  Settings& settings = attempt.settings();
+  if (const ExecInfo info = read_exec_info(settings); info.present) {
+    subject.cluster = info.server;
+    ignore_output_variables(settings);
+  }
+  warn_of_stray_words(settings, invocation.words.size(), "the command line");
+  apply_timeout(settings);
+  if (settings.peek(kOutput).text == "terraform") {
+    add_terraform_query(settings, settings_of(invocation.provider));
+  }
+  const std::optional<Cluster> cluster = load_cluster(settings, invocation.provider);
+  if (cluster) {
+    subject.cluster = cluster->name;
+    for (const Diagnostic& finding : cluster->findings) {
+      if (!cluster->unreadable || finding.code == Exit::kOk) {
+        settings.warn(finding);
+      }
+    }
+  } else if (invocation.provider == nullptr) {
+    fail({.code = Exit::kUsage,
+          .message = "no command is given",
+          .help = "name one, such as azure, or pass --cluster-secret; --help lists them"});
+  }
+  attempt.configure(invocation.provider, cluster ? &*cluster : nullptr);
+  if (attempt.provider() != invocation.provider) {
+    warn_of_foreign_flags(settings, *attempt.provider());
+  }
+  const Output output = read_output(settings, cluster ? &*cluster : nullptr);
+  attempt.resolve();
+  deliver(output, attempt.obtain(), attempt.provider()->cloud, settings);
+}
+
+}  // namespace
+
+Exit run_login(Invocation& invocation) {
+  Attempt attempt{invocation.settings};
+  log::Subject subject;
+  const auto report_warnings = [&] {
+    subject.provider = attempt.provider() != nullptr ? attempt.provider()->cloud : "";
+    subject.identity = attempt.login().identity.empty() ? identity_so_far(attempt.settings())
+                                                        : attempt.login().identity;
+    log::set_subject(subject);
+    for (const Diagnostic& warning : attempt.settings().take_warnings()) {
+      log::warning(warning);
+    }
+  };
+  try {
+    log_in(invocation, attempt, subject);
+  } catch (...) {
+    report_warnings();
+    throw;
+  }
+  report_warnings();
+  return Exit::kOk;
+}
+
+}  // namespace k8s_auth::cli

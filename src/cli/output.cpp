@@ -1,0 +1,116 @@
+#include "k8s_auth/cli/output.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/render.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/login/exec_info.h"
+#include "k8s_auth/settings/common.h"
+
+namespace k8s_auth::cli {
+namespace {
+
+std::string wanted_api_version(Settings& settings, const Cluster* cluster) {
+  const ExecInfo info = read_exec_info(settings);
+  if (!info.present && cluster != nullptr && cluster->exec &&
+      cluster->exec->api_version == kExecApiV1) {
+    return std::string{kExecApiV1};
+  }
+  if (info.malformed || !(info.api_version.empty() || info.api_version == kExecApiV1 ||
+                          info.api_version == kExecApiV1Beta1)) {
+    settings.note_fault(
+        {.code = Exit::kInvalid,
+         .message = info.malformed
+                        ? "KUBERNETES_EXEC_INFO is not a JSON object"
+                        : fmt::format("KUBERNETES_EXEC_INFO asks for the unknown version \"{}\"",
+                                      quote_outside(info.api_version)),
+         .setting = "KUBERNETES_EXEC_INFO",
+         .help =
+             fmt::format("set the stanza's apiVersion to {} or {}", kExecApiV1Beta1, kExecApiV1)});
+  }
+  return info.api_version.empty() ? std::string{kExecApiV1Beta1} : info.api_version;
+}
+
+// Both runners read their commands from stderr too, which leaves stdout to the token.
+void register_mask(const Secret& token, Settings& settings) {
+  const auto escaped = [&token](std::string_view percent) {
+    return replace_all(replace_all(replace_all(token.reveal(), "%", percent), "\r", "%0D"), "\n",
+                       "%0A");
+  };
+  if (settings.process_variable("GITHUB_ACTIONS") == "true") {
+    write_all(STDERR_FILENO, "::add-mask::" + escaped("%25") + "\n");
+  } else if (!settings.process_variable("TF_BUILD").empty()) {
+    write_all(STDERR_FILENO, "##vso[task.setsecret]" + escaped("%AZP25") + "\n");
+  } else {
+    settings.warn(
+        {.message = "--mask has no effect: this is neither GitHub Actions nor Azure Pipelines",
+         .help = "in a container, pass GITHUB_ACTIONS or TF_BUILD on"});
+  }
+}
+
+}  // namespace
+
+void ignore_output_variables(Settings& settings) {
+  for (const Setting* setting : kOutputSettings) {
+    Setting flag_only = *setting;
+    flag_only.variables = {};
+    settings.redeclare(*setting, flag_only);
+  }
+}
+
+Output read_output(Settings& settings, const Cluster* cluster) {
+  Output output{.format = settings.get(kOutput).text,
+                .file = settings.get(kOutputFile).text,
+                .mask = settings.is_on(kMask)};
+  if (output.format == "env") {
+    output.env_name = settings.get(kEnvName).text;
+  } else if (output.format == "exec-credential") {
+    output.api_version = wanted_api_version(settings, cluster);
+  }
+  return output;
+}
+
+std::string format_grant(const Output& output, const Grant& grant, std::string_view provider) {
+  const std::string& token = grant.token.value.reveal();
+  const std::string expiry = format_time(grant.token.expires_at);
+  if (output.format == "token") {
+    return token + "\n";
+  }
+  if (output.format == "env") {
+    return fmt::format("export {}='{}'\n", output.env_name, replace_all(token, "'", R"('\'')"));
+  }
+  if (output.format == "exec-credential") {
+    return to_json_text({{"kind", "ExecCredential"},
+                         {"apiVersion", output.api_version},
+                         {"spec", {{"interactive", false}}},
+                         {"status", {{"expirationTimestamp", expiry}, {"token", token}}}}) +
+           "\n";
+  }
+  constexpr std::array<std::string_view, 3> kSources{"fresh", "cache", "stale"};
+  return to_json_text({{"token", token},
+                       {"expires_at", expiry},
+                       {"provider", provider},
+                       {"identity", grant.token.identity},
+                       {"source", kSources.at(static_cast<std::size_t>(grant.source))}}) +
+         "\n";
+}
+
+void deliver(const Output& output, const Grant& grant, std::string_view provider,
+             Settings& settings) {
+  if (output.mask) {
+    register_mask(grant.token.value, settings);
+  }
+  const std::string text = format_grant(output, grant, provider);
+  if (output.file.empty() || output.file == "-") {
+    print(text);
+  } else {
+    write_atomically(output.file, text, 0600);
+  }
+}
+
+}  // namespace k8s_auth::cli

@@ -1,0 +1,125 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/base/render.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/cli/command.h"
+#include "k8s_auth/cli/help.h"
+#include "k8s_auth/settings/common.h"
+#include "k8s_auth/settings/flags.h"
+
+namespace k8s_auth::cli {
+namespace {
+
+// With no command, the Secret or the kubeconfig names the login.
+constexpr Command kClustersLogin{.run = run_login};
+
+// kubelogin's global flag. Our log has no other place to go.
+bool is_klog_flag(std::string_view argument) { return argument.starts_with("--logtostderr"); }
+
+Command find_command(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Command& command : commands()) {
+    if (command.name == name) {
+      return command;
+    }
+    names.push_back(command.name);
+  }
+  const auto meant = likely_meant(name, names);
+  // Anything but a plain word may be a secret that lost its flag.
+  const bool is_word = name.size() <= 24 && trim(name, "abcdefghijklmnopqrstuvwxyz-").empty();
+  fail({.code = Exit::kUsage,
+        .message =
+            is_word || meant ? fmt::format("unknown command \"{}\"", name) : "unknown command",
+        .help = meant ? fmt::format("did you mean {}?", *meant) : "--help lists the commands"});
+}
+
+// Removes the command's name from `arguments`.
+Command take_command(std::vector<std::string>& arguments) {
+  if (arguments.size() == 1 && arguments.front() == "--version") {
+    arguments.front() = "version";
+  } else if (!arguments.empty() && arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
+  // Listing every provider's flags is needed only when one comes before the command.
+  const bool flag_comes_first = !arguments.empty() && arguments.front().starts_with('-');
+  const auto at =
+      find_first_word(arguments, flag_comes_first ? settings_of(kClustersLogin) : SettingList{});
+  if (!at) {
+    return kClustersLogin;
+  }
+  const auto word = arguments.begin() + static_cast<std::ptrdiff_t>(*at);
+  const Command command = find_command(*word);
+  arguments.erase(word);
+  if (command.provider == nullptr) {
+    std::erase_if(arguments, is_klog_flag);
+  }
+  return command;
+}
+
+void configure_log(Settings& settings) {
+  log::configure(settings.is_on(kVerbose), settings.get(kLogFormat).text == "json");
+}
+
+Exit dispatch(std::string_view program, std::vector<std::string> arguments,
+              Invocation& invocation) {
+  const bool bare = arguments.empty();
+  const Command command = take_command(arguments);
+  invocation.provider = command.provider;
+  ParsedArguments parsed = parse_arguments(arguments, settings_of(command));
+  Settings& settings = invocation.settings;
+  settings.add({.rank = Layer::Rank::kCommandLine, .assignments = std::move(parsed.flags)});
+  const bool names_cluster =
+      settings.peek(kClusterSecret) || settings.peek(kKubeconfig) || settings.peek(kContext);
+  if (parsed.wants_help || (bare && !names_cluster)) {
+    print(command.name.empty() ? overview_help(program) : command_help(program, command));
+    return Exit::kOk;
+  }
+  invocation.words = std::move(parsed.words);
+  configure_log(settings);
+  settings.get(kExitCodes);
+  if (command.run != run_login) {
+    settings.raise_faults();  // a login reports these together with its own
+  }
+  return command.run(invocation);
+}
+
+int exit_status(Exit code, const Invocation& invocation) {
+  if (code != Exit::kOk && invocation.provider != nullptr &&
+      invocation.provider->every_failure_exits_1) {
+    return 1;
+  }
+  const bool stock = invocation.settings.peek(kExitCodes).text == "stock";
+  return static_cast<int>(stock && code > Exit::kUnclassified ? Exit::kUnclassified : code);
+}
+
+}  // namespace
+
+int run(std::span<const std::string> arguments_with_program_name) {
+  const auto arguments =
+      arguments_with_program_name.subspan(arguments_with_program_name.empty() ? 0 : 1);
+  const bool as_kubelogin = !arguments_with_program_name.empty() &&
+                            base_name(arguments_with_program_name.front()) == "kubelogin";
+  Invocation invocation;
+  Exit code = Exit::kOk;
+  try {
+    invocation.settings.add(process_layer());
+    // For a fault in the command line itself.
+    log::configure(false, invocation.settings.peek(kLogFormat).text == "json");
+    code = dispatch(as_kubelogin ? "kubelogin" : kProgramName, {arguments.begin(), arguments.end()},
+                    invocation);
+  } catch (...) {
+    const Error error = current_error();
+    log::failure(error);
+    code = error.code();
+  }
+  return as_kubelogin && code != Exit::kOk && invocation.provider == nullptr
+             ? 1
+             : exit_status(code, invocation);
+}
+
+}  // namespace k8s_auth::cli

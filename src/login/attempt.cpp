@@ -1,0 +1,202 @@
+#include "k8s_auth/login/attempt.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/cache/store.h"
+#include "k8s_auth/cache/token_cache.h"
+#include "k8s_auth/http/client.h"
+#include "k8s_auth/login/exec_info.h"
+#include "k8s_auth/login/sources.h"
+#include "k8s_auth/settings/common.h"
+
+namespace k8s_auth {
+namespace {
+
+// So that the client soon comes back for a fresh token.
+constexpr Seconds kLongestStaleGrant{300};
+
+// For a login made on another's behalf: the environment and how to connect, but no identity.
+Settings settings_to_hand_down(const Settings& settings) {
+  Settings handed;
+  for (Layer layer : settings.layers()) {
+    if (layer.holds_flags()) {
+      std::erase_if(layer.assignments, [](const Assignment& flag) {
+        return flag.name != kNoCache.flag && flag.name != kCacheDir.flag &&
+               flag.name != kCacheMaxAge.flag && flag.name != kCaFile.flag &&
+               flag.name != kTimeout.flag;
+      });
+    }
+    if (layer.rank == Layer::Rank::kCommandLine || layer.rank == Layer::Rank::kProcess) {
+      handed.add(std::move(layer));
+    }
+  }
+  handed.redeclare(kMinValidity, {.flag = kMinValidity.flag});
+  handed.set_deadline(settings.deadline());
+  return handed;
+}
+
+}  // namespace
+
+Attempt::Attempt(Settings settings) : settings_(std::move(settings)) {}
+
+void Attempt::configure(const Provider* named, const Cluster* cluster) {
+  if (cluster != nullptr && cluster->unreadable) {
+    std::vector<Diagnostic> faults = cluster->findings;
+    std::erase_if(faults, [](const Diagnostic& finding) { return finding.code == Exit::kOk; });
+    throw Error{std::move(faults)};
+  }
+  provider_ = cluster != nullptr ? &add_cluster_layers(settings_, *cluster, named) : named;
+  add_env_files(settings_);
+  if (provider_->adapt != nullptr) {
+    provider_->adapt(settings_);
+  }
+  apply_timeout(settings_);
+  route_ = read_route(settings_);
+  use_cache_ = !settings_.is_on(kNoCache);
+  max_age_ = std::chrono::ceil<Seconds>(settings_.duration(kCacheMaxAge));
+  min_validity_ = std::chrono::ceil<Seconds>(settings_.duration(kMinValidity));
+
+  io_.transport = make_transport(route_);
+  io_.deadline = settings_.deadline();
+  io_.person_present = read_exec_info(settings_).interactive &&
+                       (cluster == nullptr || (cluster->exec && cluster->exec->may_prompt));
+  io_.warn = [this](const Diagnostic& warning) { settings_.warn(warning); };
+  io_.sign_ins = [this] { return SignIns{use_cache_ ? cache_folder() : nullptr}; };
+  io_.log_in_to = [this](const Cluster& other) { return log_in_to(other); };
+}
+
+const Login& Attempt::resolve() {
+  login_ = provider_->resolve(settings_, io_);
+  settings_.raise_faults();
+  log::debug("{} login {} as {}", provider_->cloud, login_.method, login_.identity);
+  return login_;
+}
+
+Grant Attempt::obtain() {
+  complete_login();
+  const bool cached = login_.cache_key && (use_cache_ || login_.guards_lockout);
+  TokenRequest request{
+      .key = full_key(),
+      .provider = std::string{provider_->cloud},
+      .method = login_.method,
+      .identity = login_.identity,
+      .max_age = max_age_,
+      .min_validity = min_validity_,
+      .keeps_token = use_cache_,
+      .deadline = io_.deadline,
+      .now =
+          [this] {
+            return Moment{io_.now(), time_since_boot()};
+          },
+      .exchange = [this](const Deadline& limit) { return exchange_within(limit); }};
+  if (login_.confirm) {
+    request.confirm = [this](const Token& token) { return login_.confirm(token, io_); };
+  }
+  TokenAnswer answer = obtain_token(cached ? cache_folder() : nullptr, request);
+  if (answer.outage) {
+    answer.outage->code = Exit::kOk;
+    answer.outage->message.insert(
+        0, "using a stale token that is still valid, as renewing it failed: ");
+    settings_.warn(*std::move(answer.outage));
+  }
+  return grant(answer.token, answer.life, answer.source);
+}
+
+Grant Attempt::exchange() {
+  complete_login();
+  const Token token = exchange_within(io_.deadline);
+  return grant(token, token.expires_at - io_.now(), TokenSource::kFresh);
+}
+
+CacheKey Attempt::full_key() const {
+  CacheKey key = route_.parts();
+  key.insert(key.end(), {std::string{provider_->cloud}, login_.method,
+                         spell_key(login_.cache_key.value_or(CacheKey{}))});
+  return key;
+}
+
+std::string Attempt::identity_key() const { return login_.cache_key ? spell_key(full_key()) : ""; }
+
+const CacheFolder* Attempt::cache_folder() {
+  if (!std::exchange(folder_sought_, true)) {
+    std::vector<std::string> problems;
+    folder_ =
+        CacheFolder::open(read_cache_places(settings_), CacheFolder::Missing::kCreate, problems);
+    for (const std::string& problem : problems) {
+      log::debug("cache: not using {}", problem);
+    }
+  }
+  return folder_ ? &*folder_ : nullptr;
+}
+
+void Attempt::complete_login() {
+  while (login_.complete) {
+    const auto complete = login_.complete;
+    login_ = complete(io_);
+  }
+}
+
+Token Attempt::exchange_within(const Deadline& deadline) {
+  io_.deadline = deadline;
+  try {
+    Token token = login_.exchange(io_);
+    if (token.expires_at <= io_.now()) {
+      fail({.code = Exit::kProviderDown,
+            .message = "the new token expired at " + format_time(token.expires_at),
+            .help = "check this machine's clock, which says " + format_time(io_.now())});
+    }
+    return token;
+  } catch (Error& error) {
+    if (error.code() == Exit::kRefused || error.code() == Exit::kUnknownIdentity) {
+      Diagnostic& refusal = error.first();
+      for (const Diagnostic& doubt : login_.doubts) {
+        refusal.notes.push_back(doubt.message + (doubt.help.empty() ? "" : ": " + doubt.help));
+      }
+      refusal.notes.insert(refusal.notes.end(), settings_.suspicions().begin(),
+                           settings_.suspicions().end());
+    }
+    throw;
+  }
+}
+
+Grant Attempt::grant(const Token& token, Seconds life, TokenSource source) {
+  Grant granted{login_.present ? login_.present(token, io_) : token, source};
+  const TimePoint now = io_.now();
+  TimePoint& expiry = granted.token.expires_at;
+  life = std::max(life, expiry - now);
+  const Seconds lasts = expiry - now;
+  expiry = std::max(expiry - expiry_margin(life), now + Seconds{1});
+  if (expiry - now < min_validity_) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("--min-validity asks for {}, but this provider's tokens live {}",
+                                 format_duration(min_validity_), format_duration(lasts)),
+          .setting = std::string{kMinValidity.flag},
+          .origin = settings_.peek(kMinValidity).origin,
+          .help = fmt::format("ask for less than {}, or fetch a new token for each step",
+                              format_duration(expiry - now))});
+  }
+  if (source == TokenSource::kStale) {
+    expiry = std::min(expiry, now + kLongestStaleGrant);
+  }
+  for (const std::string& identity : {token.identity, login_.identity}) {
+    granted.token.identity = granted.token.identity.empty() ? identity : granted.token.identity;
+  }
+  return granted;
+}
+
+Secret Attempt::log_in_to(const Cluster& cluster) {
+  Attempt inner{settings_to_hand_down(settings_)};
+  inner.configure(nullptr, &cluster);
+  inner.io_.deadline = io_.deadline;
+  inner.resolve();
+  Secret token = inner.obtain().token.value;
+  io_.deadline =
+      inner.io_.deadline.remaining() > io_.deadline.remaining() ? inner.io_.deadline : io_.deadline;
+  for (Diagnostic& warning : inner.settings_.take_warnings()) {
+    settings_.warn(std::move(warning));
+  }
+  return token;
+}
+
+}  // namespace k8s_auth

@@ -1,0 +1,200 @@
+#include "k8s_auth/login/sources.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/login/providers.h"
+#include "k8s_auth/settings/cluster_secret.h"
+#include "k8s_auth/settings/common.h"
+#include "k8s_auth/settings/env_file.h"
+#include "k8s_auth/settings/flags.h"
+#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/settings/validation.h"
+
+namespace k8s_auth {
+namespace {
+
+const Provider& choose_provider(const Cluster& cluster, const Provider* named) {
+  const Provider* asked = cluster.exec ? provider_of(*cluster.exec) : nullptr;
+  if (asked != nullptr && named != nullptr && asked->cloud != named->cloud) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("the command line says {}, but this cluster logs in with {}",
+                                 named->command, asked->command),
+          .origin = cluster.place,
+          .help = "leave the command out: the cluster's args name it"});
+  }
+  if (asked != nullptr || (cluster.exec && named != nullptr)) {
+    return asked != nullptr ? *asked : *named;
+  }
+  if (!cluster.exec) {
+    fail({.code = Exit::kMissing,
+          .message = "this cluster runs no credential plugin",
+          .origin = cluster.place,
+          .help = "give a Secret an execProviderConfig or awsAuthConfig, or a kubeconfig's user an "
+                  "exec"});
+  }
+  fail({.code = Exit::kInvalid,
+        .message = fmt::format("the args for {} name none of our logins",
+                               base_name(split(cluster.exec->command, ' ').front())),
+        .origin = cluster.place,
+        .help =
+            "they should start with azure, aws, gcp or get-token; no other command is ever run"});
+}
+
+void warn_of_ignored(Settings& settings, const Layer& layer, SettingTable known) {
+  for (const Setting* setting : known) {
+    const Assignment* assignment =
+        layer.find(layer.holds_flags() ? setting->flag : setting->variables[0]);
+    // How a run is reported is this run's business, and not worth a word.
+    if (setting->operator_only && assignment != nullptr &&
+        std::find(kReportSettings.begin(), kReportSettings.end(), setting) ==
+            kReportSettings.end()) {
+      settings.warn(
+          {.message = fmt::format("--{} is not taken from a Secret or a kubeconfig", setting->flag),
+           .origin = layer.origin_of(*assignment),
+           .help = "it applies when the client runs us; here, pass it yourself"});
+    }
+  }
+}
+
+Layer arguments_layer(Settings& settings, const Cluster& cluster, const ExecStanza& stanza,
+                      SettingTable known) {
+  Layer layer{.rank = Layer::Rank::kClusterArguments,
+              .place = "the args of " + cluster.place,
+              .from_cluster = true};
+  try {
+    ParsedArguments parsed = parse_arguments(stanza.arguments, known);
+    layer.assignments = std::move(parsed.flags);
+    warn_of_stray_words(
+        settings, parsed.words.size() - std::min<std::size_t>(parsed.words.size(), 1), layer.place);
+  } catch (Error& error) {
+    error.first().code = Exit::kInvalid;
+    error.first().origin = layer.place;
+    throw;
+  }
+  return layer;
+}
+
+// Whether a Secret or kubeconfig named the env files, and not the person who runs us.
+bool are_env_files_a_clusters(const Settings& settings) {
+  for (const Layer& layer : settings.layers()) {
+    if (layer.find(layer.holds_flags() ? kEnvFile.flag : kEnvFile.variables[0]) != nullptr) {
+      return layer.from_cluster;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+void warn_of_stray_words(Settings& settings, std::size_t count, std::string origin) {
+  if (count > 0) {
+    // They are not quoted: one may be a secret that lost its flag.
+    settings.warn({.message = fmt::format("ignoring {} stray {} after the command", count,
+                                          count == 1 ? "word" : "words"),
+                   .origin = std::move(origin),
+                   .help = "each value needs its flag, and a switch takes one only after ="});
+  }
+}
+
+std::optional<Cluster> load_cluster(Settings& settings, const Provider* named) {
+  const std::vector<Value> files = settings.all(kClusterSecret);
+  const bool has_context = (named == nullptr || !named->reads_kubeconfig_itself) &&
+                           (settings.peek(kKubeconfig) || settings.peek(kContext));
+  if (has_context && !files.empty()) {
+    fail({.code = Exit::kInvalid,
+          .message = "both a cluster Secret and a kubeconfig are given",
+          .help = "use either --cluster-secret, or --kubeconfig and --context"});
+  }
+  if (files.empty()) {
+    if (const Value wanted = settings.peek(kCluster)) {
+      settings.warn(
+          {.message = "--cluster has no effect without --cluster-secret", .origin = wanted.origin});
+    }
+    return has_context ? std::optional{load_context(settings)} : std::nullopt;
+  }
+  std::vector<Cluster> clusters;
+  std::vector<std::string> names;
+  for (const Value& file : files) {
+    read_cluster_secrets(file.text, settings.deadline(), clusters);
+    names.push_back(file.text == "-" ? "stdin" : file.text);
+  }
+  return select_cluster(std::move(clusters), settings.get(kCluster).text, join(names, ", "));
+}
+
+const Provider& add_cluster_layers(Settings& settings, const Cluster& cluster,
+                                   const Provider* named) {
+  const Provider& provider = choose_provider(cluster, named);
+  const ExecStanza& stanza = cluster.exec.value();
+  SettingList known = settings_of(&provider);
+  append_settings(known, kOutputSettings);
+  append_settings(known, kReportSettings);
+  std::vector<Layer> layers{{.rank = Layer::Rank::kClusterEnvironment,
+                             .place = "the env of " + cluster.place,
+                             .assignments = stanza.environment,
+                             .from_cluster = true}};
+  if (provider_of(stanza) != nullptr) {
+    layers.push_back(arguments_layer(settings, cluster, stanza, known));
+  } else {
+    settings.warn(
+        {.message = "this cluster's args name none of our logins, so only its env is used",
+         .origin = cluster.place});
+  }
+  for (Layer& layer : layers) {
+    warn_of_ignored(settings, layer, known);
+    settings.add(std::move(layer));
+  }
+  return provider;
+}
+
+void add_env_files(Settings& settings) {
+  const bool from_cluster = are_env_files_a_clusters(settings);
+  if (from_cluster && !settings.may_open_files()) {
+    return;
+  }
+  for (const Value& path : settings.all(kEnvFile)) {
+    if (auto fault = find_fault(kEnvFile, path, true)) {
+      settings.reject(kEnvFile, path, *std::move(fault));
+      settings.raise_faults();
+    }
+    const std::string text = read_text_input(path.text, {"the env file"}, settings.deadline());
+    settings.add({.rank = Layer::Rank::kFile,
+                  .place = path.text,
+                  .assignments = parse_env_file(text, path.text),
+                  .from_cluster = from_cluster});
+  }
+}
+
+void apply_timeout(Settings& settings) {
+  if (const Milliseconds length = settings.duration(kTimeout); length > Milliseconds{0}) {
+    settings.set_deadline(
+        settings.deadline().resized(length, static_cast<bool>(settings.peek(kTimeout))));
+  }
+}
+
+Route read_route(Settings& settings) {
+  // A proxy is judged when a request needs it, and like Go we pass over a missing SSL_CERT_FILE.
+  return {.https_proxy = settings.observe(kHttpsProxy).text,
+          .http_proxy = settings.observe(kHttpProxy).text,
+          .no_proxy = settings.observe(kNoProxy).text,
+          .ca_file = settings.get(kCaFile).text,
+          .cert_file = settings.observe(kCertFile).text,
+          .cert_dirs = settings.observe(kCertDirs).text};
+}
+
+CachePlaces read_cache_places(Settings& settings) {
+  // From the process alone: a Secret does not choose where its token is kept.
+  const auto absolute = [&settings](std::string_view variable) {
+    std::string path = settings.process_variable(variable);
+    return path.starts_with('/') ? path : "";
+  };
+  CachePlaces places{.chosen = settings.observe(kCacheDir).text,
+                     .xdg_cache_home = absolute("XDG_CACHE_HOME"),
+                     .home = absolute("HOME"),
+                     .temporary = absolute("TMPDIR")};
+  places.home = places.home.empty() ? passwd_home() : places.home;
+  places.temporary = places.temporary.empty() ? "/tmp" : places.temporary;
+  return places;
+}
+
+}  // namespace k8s_auth

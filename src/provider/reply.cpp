@@ -1,0 +1,193 @@
+#include "k8s_auth/provider/reply.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
+
+namespace k8s_auth {
+namespace {
+
+constexpr Seconds kLongestRetryAfter{60};
+
+std::string first_text(const Json& object, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    if (std::string text = text_at(object, key); !text.empty()) {
+      return text;
+    }
+  }
+  return "";
+}
+
+// Entra's number, from the list or else from the start of the description.
+std::string entra_code(const Json& body, std::string_view description) {
+  if (const Json& numbers = array_at(body, "error_codes");
+      !numbers.empty() && numbers[0].is_number_integer()) {
+    return "AADSTS" + to_json_text(numbers[0]);
+  }
+  return description.starts_with("AADSTS")
+             ? std::string{description.substr(0, description.find_first_not_of("0123456789", 6))}
+             : "";
+}
+
+bool is_web_page(const Response& response) {
+  const std::string start = to_lower(trim(response.body).substr(0, 14));
+  return start.starts_with("<!doctype html") || start.starts_with("<html") ||
+         (start.starts_with('<') && contains(response.header("content-type"), "html"));
+}
+
+// A page's title says what its markup would bury.
+std::string page_title(std::string_view page) {
+  const std::string lower = to_lower(page);
+  const std::size_t start = lower.find("<title>");
+  if (start == std::string::npos) {
+    return "";
+  }
+  return std::string{page.substr(start + 7, lower.find('<', start + 7) - start - 7)};
+}
+
+void describe_by_status(const Service& service, const Response& response, Diagnostic& fault) {
+  const auto say = [&](Exit code, std::string_view what, std::string_view help) {
+    fault.code = code;
+    fault.message = fmt::format("{} {} (HTTP {})", service.name, what, response.status);
+    fault.help = help;
+  };
+  if (response.status >= 300 && response.status < 400) {
+    say(Exit::kProviderDown, "answered with a redirect, which a credential never follows",
+        "use the final address; a proxy's sign-in page does this too");
+    fault.notes.push_back("it leads to " +
+                          quote_outside(printable_url(response.header("location"))));
+  } else if (response.status == 407) {
+    say(Exit::kNetwork, "was not reached: the proxy wants a password",
+        "put it into the proxy's URL");
+  } else if (response.status == 429) {
+    say(Exit::kProviderDown, "is throttling requests", "wait, and keep the cache on and writable");
+  } else if (is_web_page(response)) {
+    say(Exit::kProviderDown, "answered with a page of HTML",
+        "a proxy or a gateway probably answered in its place: check the address and the proxy "
+        "variables");
+    fault.reply = page_title(response.body);
+  } else if (response.status >= 500 || response.status == 408) {
+    say(Exit::kProviderDown, "is failing", "try again later, and check the provider's status page");
+  } else if (fault.provider_code.empty() && response.status != 401 && response.status != 403) {
+    say(Exit::kProviderDown, "gave an answer that is not one of its own", "check the address");
+  } else {
+    say(Exit::kRefused, "refused the request",
+        "its reply says why; doctor shows each setting and its origin");
+  }
+}
+
+}  // namespace
+
+Complaint read_complaint(const Response& response) {
+  const Json body = parse_object_or_null(response.body);
+  if (body.is_null()) {
+    return {.message = response.body};
+  }
+  if (const Json& nested = member(body, "error"); nested.is_object()) {
+    return {.code = first_text(nested, {"status", "code"}), .message = text_at(nested, "message")};
+  }
+  Complaint complaint{.message = first_text(body, {"error_description", "message", "Message"}),
+                      .correlation_id = first_text(body, {"correlation_id", "correlationId"})};
+  complaint.code = entra_code(body, complaint.message);
+  if (complaint.code.empty()) {
+    complaint.code = first_text(body, {"error", "code", "Code"});
+  }
+  return complaint;
+}
+
+Diagnostic describe_failure(const Service& service, const Response& response,
+                            const Complaint& complaint) {
+  Diagnostic fault{.provider_code = complaint.code,
+                   .correlation_id = complaint.correlation_id,
+                   .reply = complaint.message};
+  const KnownError* known = find_known_error(service.errors, complaint.code, complaint.message);
+  // An outage stays an outage, whatever code comes with it.
+  if (known != nullptr &&
+      (known->exit == Exit::kProviderDown || (response.status < 500 && response.status != 429))) {
+    fault.code = known->exit;
+    fault.message = fmt::format("{}: {}", service.name, known->cause);
+    fault.help = known->remedy;
+  } else {
+    describe_by_status(service, response, fault);
+    fault.notes.push_back("the request went to " + response.url);
+  }
+  if (const auto wait = response.retry_after(); wait && fault.code == Exit::kProviderDown) {
+    fault.retry_after_seconds =
+        std::min(std::chrono::ceil<Seconds>(*wait), kLongestRetryAfter).count();
+    fault.notes.push_back("it asks for a pause of " + format_duration(*wait) + " (Retry-After)");
+  }
+  return fault;
+}
+
+void fail_nonsense(const Service& service, std::string_view flaw) {
+  fail({.code = Exit::kProviderDown,
+        .message = fmt::format("{} answered, but its reply {}", service.name, flaw),
+        .help = "check that the address is right, and that no proxy answers in its place"});
+}
+
+Json json_reply(const Service& service, const Response& response) {
+  if (!response.ok()) {
+    fail(describe_failure(service, response, read_complaint(response)));
+  }
+  if (is_web_page(response)) {
+    fail_nonsense(service, "is a page of HTML");
+  }
+  try {
+    Json reply = parse_json(response.body, "");
+    if (reply.is_object()) {
+      return reply;
+    }
+  } catch (const Error& error) {
+    fail_nonsense(service, trim(error.what()));
+  }
+  fail_nonsense(service, "is not a JSON object");
+}
+
+Secret required_secret(const Service& service, const Json& reply, std::string_view key) {
+  Secret secret{text_at(reply, key)};
+  const std::string& text = secret.reveal();
+  if (text.empty()) {
+    fail_nonsense(service, fmt::format("has no {} that is a string", key));
+  }
+  if (std::any_of(text.begin(), text.end(),
+                  [](unsigned char byte) { return byte < ' ' || byte > '~'; })) {
+    fail_nonsense(service, fmt::format("has characters in {} that no token has", key));
+  }
+  return secret;
+}
+
+std::optional<TimePoint> time_at(const Json& reply, std::string_view key) {
+  if (const auto seconds = integer_at(reply, key)) {
+    return from_epoch(*seconds);
+  }
+  std::string text = text_at(reply, key);
+  if (text.size() >= 19 && text[2] == '/' && text[5] == '/') {
+    text = fmt::format("{}-{}-{}{}", text.substr(6, 4), text.substr(0, 2), text.substr(3, 2),
+                       text.substr(10));
+  }
+  return parse_time(text);
+}
+
+Token oauth_token(const Service& service, const Json& reply, TimePoint asked_at) {
+  Secret token = required_secret(service, reply, "access_token");
+  const auto life = integer_at(reply, "expires_in");
+  const auto expires_at =
+      life ? from_epoch(to_epoch(asked_at) + *life) : time_at(reply, "expires_on");
+  if (!expires_at) {
+    fail_nonsense(service, "has no expires_in that is a number");
+  }
+  if (life && *life <= 0) {
+    fail_nonsense(service, "holds a token that has expired already");
+  }
+  return {std::move(token), *expires_at};
+}
+
+Token oauth_token(const Service& service, const Response& response) {
+  return oauth_token(service, json_reply(service, response), response.asked_at);
+}
+
+}  // namespace k8s_auth
