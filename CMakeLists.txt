@@ -35,10 +35,6 @@ add_layer(doctor USES login)
 add_layer(generate USES doctor)
 add_layer(cli USES generate DEFINES K8S_AUTH_VERSION="${PROJECT_VERSION}")
 
-file(GLOB main CONFIGURE_DEPENDS src/main.cpp)
-if(NOT main)
-  return()
-endif()
 add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
 
