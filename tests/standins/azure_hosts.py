@@ -25,7 +25,7 @@ class Imds(StandIn):
 
     path = "/metadata/identity/oauth2/token"
     method = "GET"
-    api_version: str | None = "2018-02-01"
+    api_versions: tuple[str | None, ...] = ("2018-02-01",)
     secret_header: str | None = None
     choices = {"client_id": USER_IDENTITY, "msi_res_id": USER_RESOURCE_ID}
     omitted: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ class Imds(StandIn):
             return _refusal("The secret is wrong", "unauthorized", 401)
         if not self.secret_header and request.headers["Metadata"] != "true":
             return _refusal("Required metadata header not specified")
-        if fields.pop("api-version", None) != self.api_version:
+        if fields.pop("api-version", None) not in self.api_versions:
             return _refusal("The api-version is not supported")
         if fields.pop("resource", None) != AKS_SERVER_ID:
             return _refusal("AADSTS500011: The resource was not found.", "invalid_resource")
@@ -68,7 +68,7 @@ class Imds(StandIn):
 
 class AppService(Imds):
     path = "/msi/token"
-    api_version = "2019-08-01"
+    api_versions = ("2019-08-01",)
     secret_header = "X-IDENTITY-HEADER"
     choices = {"client_id": USER_IDENTITY, "mi_res_id": USER_RESOURCE_ID}
     omitted = ("expires_in",)
@@ -79,7 +79,7 @@ class AppService(Imds):
 
 
 class ServiceFabric(AppService):
-    api_version = "2019-07-01-preview"
+    api_versions = ("2019-07-01-preview",)
     secret_header = "Secret"
     choices: dict[str, str] = {}
 
@@ -94,7 +94,7 @@ class ServiceFabric(AppService):
 
 class MachineLearning(Imds):
     path = "/MSI/auth"
-    api_version = "2017-09-01"
+    api_versions = ("2017-09-01",)
     secret_header = "secret"
     choices = {"clientid": USER_IDENTITY}
 
@@ -107,7 +107,7 @@ class MachineLearning(Imds):
 class CloudShell(Imds):
     path = "/oauth2/token"
     method = "POST"
-    api_version = None
+    api_versions = (None,)
     choices: dict[str, str] = {}
 
     @property
@@ -118,7 +118,7 @@ class CloudShell(Imds):
 class Arc(Imds):
     """A client finds its key file only when it runs under `wrapper`."""
 
-    api_version = "2020-06-01"
+    api_versions = ("2019-08-15", "2019-11-01", "2020-06-01")
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
