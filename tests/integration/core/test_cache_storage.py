@@ -3,6 +3,7 @@
 import collections
 import json
 import os
+import re
 import shutil
 import stat
 
@@ -27,7 +28,7 @@ def test_the_first_usable_place_is_taken(login, plugin, tmp_path):
     places = [chosen / "argocd-k8s-auth", xdg / "argocd-k8s-auth", plugin.cache,
               temporary_cache(plugin)]
     runs = [{"ARGOCD_K8S_AUTH_CACHE_DIR": chosen, "XDG_CACHE_HOME": xdg}, {"XDG_CACHE_HOME": xdg},
-            {}, {"HOME": None}]
+            {}, {"HOME": "/dev/null"}]
     for done, env in enumerate(runs, 1):
         login(env=env).succeeded()
         assert [tokens_in(place) for place in places] == [1] * done + [0] * (len(places) - done)
@@ -97,9 +98,9 @@ DAMAGE = {
     "empty": rewrite(lambda text: ""),
     "truncated": rewrite(lambda text: text[:len(text) // 2]),
     "zeros": rewrite(lambda text: "\0" * len(text)),
-    "newer-format": rewrite(lambda text: json.dumps({**json.loads(text), "version": 999})),
+    "newer-format": rewrite(lambda text: json.dumps({**json.loads(text), "format": 999})),
     "mistyped": rewrite(lambda text: json.dumps(
-        {name: value if name == "version" else [] for name, value in json.loads(text).items()})),
+        {**json.loads(text), "token": 7, "expires_at": "soon", "failure": []})),
     "fifo": replace_with_fifo,
 }
 
@@ -130,12 +131,12 @@ def test_a_fault_at_any_step_costs_at_most_one_exchange(login, plugin, entra, st
     for line in trace.read_text().splitlines():
         call = line.partition("(")[0]
         seen[call] += 1
-        if str(plugin.cache) in line and "stat" not in call:
+        if str(plugin.cache) in line and not re.search("stat|O_RDONLY", line):
             steps.append(f"{call}:{fault}:when={seen[call]}")
     assert len(steps) >= 5
 
     for step in steps:
-        shutil.rmtree(plugin.cache, ignore_errors=True)
+        shutil.rmtree(plugin.cache.parent, ignore_errors=True)
         shutil.rmtree(temporary_cache(plugin), ignore_errors=True)
         entra.exchanges.clear()
         assert login(wrapper=[*strace, "-o", trace, f"--inject={step}"]).code in codes, step

@@ -115,7 +115,7 @@ class TestSeveralClusters:
         assert (whose(result), result.stderr) == (workload.client_id, "")
 
     def test_none_is_guessed(self, log_in_from, fleet):
-        log_in_from(fleet).failed(21, "--cluster", "east", "west")
+        log_in_from(fleet).failed(22, "--cluster", "east", "west")
 
     def test_an_unknown_name_lists_the_known_ones(self, log_in_from, fleet):
         log_in_from(fleet, "--cluster", "north").failed(22, "north", "east", "west")

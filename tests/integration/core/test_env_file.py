@@ -102,7 +102,7 @@ def test_a_bad_file_gives_a_place_and_no_secret(log_in_from, entra, workload, te
 
 
 def test_a_missing_file_is_named(login):
-    login("--env-file", "absent.env").failed(22, "absent.env")
+    login("--env-file", "absent.env").failed(23, "absent.env")
 
 
 # The injector's two default templates, and the usual custom one.

@@ -29,8 +29,8 @@ from support import manifests
     (900023, 26, "tenant"),
     (500011, 26, "server"),
     (53003, 27, "Conditional Access"),
-    (90055, 28, "too many"),
-    (50196, 28, "too many"),
+    (90055, 28, "throttling"),
+    (50196, 28, "throttling"),
 ])
 def test_each_aadsts_code_has_an_exit_code_and_advice(login, entra, code, exit_code, advice):
     refusal = Refusal(code)

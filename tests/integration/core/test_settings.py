@@ -130,7 +130,7 @@ def test_a_path_that_exists_is_no_placeholder(login, workload, tmp_path):
     ("AZURE_AUTHORITY_HOST", "http://127.0.0.1:1/", "https"),
     ("AZURE_AUTHORITY_HOST", "login.example.test", "https"),
     ("ARGOCD_K8S_AUTH_TIMEOUT", "soon", "soon"),
-    ("ARGOCD_K8S_AUTH_TIMEOUT", "0s", "timeout"),
+    ("ARGOCD_K8S_AUTH_TIMEOUT", "0s", "zero"),
     ("ARGOCD_K8S_AUTH_OUTPUT", "xml", "exec-credential"),
 ])
 def test_an_invalid_value_is_refused_before_any_request(login, entra, name, value, mention):
