@@ -33,6 +33,8 @@ std::vector<Command> commands() {
                    .provider = provider});
   }
   all.insert(all.end(), {
+                            doctor_command(),
+                            explain_command(),
                             cache_command(),
                             remove_cache_dir_command(),
                             under_old_name(remove_cache_dir_command(), "remove-tokens"),

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/provider/login.h"
+#include "k8s_auth/settings/settings.h"
+
+// What `doctor` found, as data. Everything in it may be shown.
+namespace k8s_auth::doctor {
+
+enum class Depth {
+  kLint,     // only what the files themselves show
+  kOffline,  // the local credential too
+  kConnect,  // the provider and the cluster too
+};
+
+// In the order of the report.
+enum class Stage {
+  kSource,
+  kSettings,
+  kCredential,
+  kCache,
+  kNetwork,
+  kTls,
+  kClock,
+  kExchange,
+  kCluster,
+  kUser,
+  kAccess,
+};
+
+enum class Status { kPass, kWarning, kFailure };
+
+std::string_view name_of(Depth depth);
+std::string_view name_of(Stage stage);
+std::string_view name_of(Status status);
+
+// A finding with an exit code is a failure, and one without is a warning.
+Status status_of(const Diagnostic& finding);
+
+struct Step {
+  std::string summary;
+  std::vector<Fact> facts;
+  std::vector<Diagnostic> findings;
+
+  void add(const Error& error);
+  void warn(Diagnostic finding);  // drops its exit code
+  [[nodiscard]] Status status() const;
+};
+
+// One cluster, or one login without a cluster.
+struct Examination {
+  std::string name;
+  std::string source;
+  std::string server;
+  std::string provider;
+  std::string method;
+  std::string identity;
+  std::string user;  // whom the cluster takes us for
+
+  std::vector<Reading> settings;
+  std::map<Stage, Step> steps;  // those that ran
+  std::string unchecked;        // why the others did not
+
+  [[nodiscard]] Status status() const;
+  [[nodiscard]] Exit exit() const;  // of the first failure
+};
+
+}  // namespace k8s_auth::doctor

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "k8s_auth/doctor/examine.h"
+
+namespace k8s_auth::doctor {
+
+// Examines the clusters concurrently, and returns the results in their order. While it connects,
+// a terminal on stderr shows the progress.
+std::vector<Examination> examine_fleet(std::span<const Cluster> clusters, const Plan& plan);
+
+// Findings that have one fix in common. It points into the examinations.
+struct Cause {
+  struct Case {
+    std::size_t cluster;
+    const Diagnostic* finding;
+  };
+
+  Stage stage;
+  std::vector<Case> cases;
+
+  [[nodiscard]] const Diagnostic& first() const { return *cases.front().finding; }
+  [[nodiscard]] std::vector<std::size_t> clusters() const;
+};
+
+// Failures before warnings, each in the order of their first appearance.
+std::vector<Cause> group_by_cause(std::span<const Examination> results);
+
+std::size_t count_with(std::span<const Examination> results, Status status);
+Exit first_failure(std::span<const Examination> results);
+
+}  // namespace k8s_auth::doctor

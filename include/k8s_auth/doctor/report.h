@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "k8s_auth/doctor/examination.h"
+#include "k8s_auth/doctor/page.h"
+
+namespace k8s_auth::doctor {
+
+// Each step, and then each finding with its fix.
+void report_one(const Examination& result, Page& page);
+
+// A row for each cluster, and then the findings by cause.
+void report_fleet(std::span<const Examination> results, Depth depth, Page& page);
+
+// The form that docs/doctor.md describes, for one cluster or many.
+std::string report_json(std::span<const Examination> results, Depth depth);
+
+}  // namespace k8s_auth::doctor

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/settings/settings.h"
+
+// What the layers hold that a login would pass over in silence.
+namespace k8s_auth::doctor {
+
+// Variables that no login reads, and that are close to one that `provider` does.
+std::vector<Diagnostic> misspelt_variables(const Settings& settings, const Provider& provider);
+
+// Secrets in a stanza's `args`, which any process on the machine can read.
+std::vector<Diagnostic> exposed_secrets(const Settings& settings, const Provider& provider);
+
+// The cloud that the flags and variables speak of most. Throws 1 when none stands out.
+const Provider& likely_provider(const Settings& settings);
+
+}  // namespace k8s_auth::doctor

@@ -1,0 +1,32 @@
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/cli/command.h"
+#include "k8s_auth/doctor/explain.h"
+
+namespace k8s_auth::cli {
+namespace {
+
+Exit run_explain(Invocation& invocation) {
+  doctor::Page page = doctor::Page::for_stdout();
+  if (invocation.words.empty()) {
+    doctor::list_exit_codes(page);
+  } else {
+    doctor::explain(join(invocation.words, " "), page);
+  }
+  print(page.text());
+  return Exit::kOk;
+}
+
+}  // namespace
+
+Command explain_command() {
+  return {.name = "explain",
+          .operands = "[CODE]",
+          .summary = "Say what an exit code or a provider's error code means",
+          .examples =
+              "argocd-k8s-auth explain 27\n"
+              "argocd-k8s-auth explain AADSTS700213\n"
+              "argocd-k8s-auth explain 'executable argocd-k8s-auth failed with exit code 23'\n",
+          .run = run_explain};
+}
+
+}  // namespace k8s_auth::cli

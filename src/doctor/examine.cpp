@@ -1,0 +1,174 @@
+#include "k8s_auth/doctor/examine.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "k8s_auth/doctor/cluster_checks.h"
+#include "k8s_auth/doctor/local_checks.h"
+#include "k8s_auth/doctor/login_checks.h"
+#include "k8s_auth/kube/client.h"
+#include "k8s_auth/login/providers.h"
+#include "k8s_auth/login/sources.h"
+#include "k8s_auth/settings/common.h"
+
+namespace k8s_auth::doctor {
+namespace {
+
+constexpr std::string_view kAfterFailure = "the later steps need this one";
+
+std::string_view limit_of(Depth depth) {
+  return depth == Depth::kLint ? "--lint checks only what the files themselves show"
+                               : "offline: no request was made and no program run";
+}
+
+// The linting machine's environment says nothing about the pod's.
+Settings command_line_alone(const Settings& settings) {
+  Settings alone;
+  for (const Layer& layer : settings.layers()) {
+    if (layer.rank == Layer::Rank::kCommandLine) {
+      alone.add(layer);
+    }
+  }
+  alone.forbid_files();
+  return alone;
+}
+
+// A cluster's time starts with its turn, and not with the run.
+Settings starting_now(const Plan& plan) {
+  Settings settings = plan.settings;
+  settings.set_deadline(Deadline{plan.timeout, plan.settings.deadline().binding()});
+  return settings;
+}
+
+void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
+                   Examination& result) {
+  Attempt attempt{starting_now(plan)};
+  const bool resolved = check_login(attempt, cluster, plan, result);
+  if (plan.depth != Depth::kConnect || !resolved) {
+    result.unchecked = plan.depth == Depth::kConnect ? kAfterFailure : limit_of(plan.depth);
+    return;
+  }
+  const std::optional<Secret> token = check_exchange(attempt, exchanges, result);
+  if (!token) {
+    result.unchecked = kAfterFailure;
+  } else if (cluster == nullptr) {
+    result.unchecked = "no cluster was given: add a cluster Secret or --context";
+  } else {
+    check_cluster(*cluster, {*token, attempt.login().unauthorized_help}, plan,
+                  attempt.io().deadline, result);
+  }
+}
+
+// The cluster that Argo CD runs in is reached through the pod, with any token that the Secret has.
+std::optional<Cluster> through_the_pod(const Cluster& cluster, Settings& settings) {
+  try {
+    Cluster pod = pod_cluster(settings);
+    pod.namespaces = cluster.namespaces;
+    pod.cluster_resources = cluster.cluster_resources;
+    if (!cluster.bearer_token.empty()) {
+      pod.bearer_token = cluster.bearer_token;
+      pod.token_file.clear();
+    }
+    return pod;
+  } catch (const Error& error) {
+    if (error.code() != Exit::kMissing) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
+void examine_without_plugin(const Cluster& cluster, const Plan& plan, Examination& result) {
+  const bool is_local = plan.for_argocd && cluster.is_in_cluster();
+  result.method = is_local ? "service account" : static_credential_kind(cluster);
+  if (plan.depth != Depth::kLint && !is_local) {
+    check_static_credential(cluster, plan.depth, result.steps[Stage::kCredential]);
+  }
+  if (plan.depth != Depth::kConnect) {
+    result.unchecked = limit_of(plan.depth);
+    return;
+  }
+  Settings settings = starting_now(plan);
+  const std::optional<Cluster> reached = is_local ? through_the_pod(cluster, settings) : cluster;
+  if (reached) {
+    check_cluster(*reached, {}, plan, settings.deadline(), result);
+  } else {
+    result.unchecked = "this is Argo CD's own cluster: run doctor in one of its pods to check it";
+  }
+}
+
+void walk(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
+          Examination& result) {
+  if (cluster == nullptr) {
+    result.name = plan.provider->command;
+    result.source = "flags and the environment";
+    examine_login(nullptr, plan, exchanges, result);
+    return;
+  }
+  check_source(*cluster, plan.for_argocd, result);
+  if (cluster->unreadable) {
+    result.unchecked = kAfterFailure;
+  } else if (!cluster->exec || (plan.for_argocd && cluster->is_in_cluster())) {
+    examine_without_plugin(*cluster, plan, result);
+  } else if (provider_of(*cluster->exec) != nullptr) {
+    examine_login(cluster, plan, exchanges, result);
+  } else if (result.status() == Status::kFailure) {
+    result.unchecked = kAfterFailure;
+  } else {
+    result.method = "another plugin";
+    result.unchecked = "another plugin's command is never run";
+  }
+}
+
+void promote_warnings(Examination& result) {
+  for (auto& [stage, step] : result.steps) {
+    for (Diagnostic& finding : step.findings) {
+      finding.code = Exit::kInvalid;
+    }
+  }
+}
+
+}  // namespace
+
+Plan make_plan(Depth depth, Settings settings) {
+  if (depth == Depth::kLint) {
+    return {.depth = depth, .settings = command_line_alone(settings)};
+  }
+  Plan plan{.depth = depth, .settings = settings, .timeout = settings.deadline().length()};
+  plan.cache = check_cache(settings);
+
+  // Argo CD reaches the cluster by itself: neither a stanza's `env` nor --ca-file is there for it.
+  plan.cluster_route = read_route(settings);
+  plan.cluster_route.ca_file.clear();
+  return plan;
+}
+
+Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges) {
+  Examination result;
+  try {
+    walk(cluster, plan, exchanges, result);
+  } catch (...) {
+    // One cluster's surprise must not stop a fleet. It is charged to the step under way.
+    Step& last =
+        result.steps.empty() ? result.steps[Stage::kSource] : result.steps.rbegin()->second;
+    last.add(current_error());
+    result.unchecked = kAfterFailure;
+  }
+  if (plan.strict && result.status() == Status::kWarning) {
+    promote_warnings(result);
+  }
+  return result;
+}
+
+std::vector<Diagnostic> lint(const Cluster& cluster) {
+  SharedExchanges none;
+  std::vector<Diagnostic> findings;
+  const Examination result = examine(&cluster, make_plan(Depth::kLint, {}), none);
+  for (const auto& [stage, step] : result.steps) {
+    findings.insert(findings.end(), step.findings.begin(), step.findings.end());
+  }
+  return findings;
+}
+
+}  // namespace k8s_auth::doctor

@@ -1,0 +1,205 @@
+#include "k8s_auth/doctor/login_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
+#include "k8s_auth/doctor/local_checks.h"
+#include "k8s_auth/doctor/traffic.h"
+#include "k8s_auth/doctor/variables.h"
+#include "k8s_auth/settings/common.h"
+
+namespace k8s_auth::doctor {
+namespace {
+
+bool is_common(const Reading& reading) {
+  return std::ranges::count(kLoginSettings, reading.name, &Setting::name) > 0;
+}
+
+// The provider's settings first. A common one that nobody set would only be noise.
+std::vector<Reading> readings_to_show(const Settings& settings) {
+  std::vector<Reading> shown;
+  for (const Reading& reading : settings.readings()) {
+    const std::string& origin = reading.value.origin;
+    if (!origin.empty() && (origin != "default" || !is_common(reading))) {
+      shown.push_back(reading);
+    }
+  }
+  std::ranges::stable_sort(shown, {}, is_common);
+  return shown;
+}
+
+bool is_flag_alone(const Provider* provider, std::string_view name) {
+  return provider != nullptr &&
+         std::ranges::any_of(provider->settings, [&](const Setting* setting) {
+           return setting->name() == name && setting->variables[0].empty();
+         });
+}
+
+// An emptied variable hides the pod's, though an env file, which --lint does not open, beats it.
+bool is_emptied(const Settings& settings, std::string_view name) {
+  return !settings.peek(kEnvFile) &&
+         std::ranges::any_of(settings.readings(), [&](const Reading& reading) {
+           return reading.name == name && !reading.value && !reading.value.origin.empty();
+         });
+}
+
+// Whether no pod could cure this fault.
+bool shows_in_the_files(const Diagnostic& fault, Attempt& attempt) {
+  if (fault.code != Exit::kMissing) {
+    return fault.code != Exit::kCredentialFile;
+  }
+  return is_flag_alone(attempt.provider(), fault.setting) ||
+         is_emptied(attempt.settings(), fault.setting);
+}
+
+std::vector<Diagnostic> resolve_faults(Attempt& attempt, const Cluster* cluster, const Plan& plan) {
+  try {
+    attempt.configure(plan.provider, cluster);
+    attempt.resolve();
+    return {};
+  } catch (...) {
+    return current_error().faults();
+  }
+}
+
+// Unlike a login, `doctor` lets a warning's exit code count.
+void add_settings_warnings(Attempt& attempt, std::vector<Diagnostic>& findings) {
+  Settings& settings = attempt.settings();
+  const auto more = std::back_inserter(findings);
+  std::ranges::move(settings.take_warnings(), more);
+  if (const Provider* provider = attempt.provider()) {
+    std::ranges::move(misspelt_variables(settings, *provider), more);
+    std::ranges::move(exposed_secrets(settings, *provider), more);
+  }
+  for (const std::string& suspicion : settings.suspicions()) {
+    findings.push_back({.message = suspicion});
+  }
+}
+
+// False when the credential cannot be used at all.
+bool check_credential(Login login, Depth depth, Step& step) {
+  try {
+    if (const auto inspect = std::exchange(login.inspect, nullptr)) {
+      inspect(login);
+    }
+  } catch (const Error& error) {
+    step.add(error);
+    return false;
+  }
+  step.summary = login.identity.empty() ? "only the exchange can tell whose it is" : login.identity;
+  step.facts = std::move(login.facts);
+  for (Diagnostic& doubt : login.doubts) {
+    if (depth == Depth::kConnect) {
+      step.warn(std::move(doubt));  // the provider has the last word
+    } else {
+      step.findings.push_back(std::move(doubt));
+    }
+  }
+  return true;
+}
+
+// Makes `login` take its token from whichever cluster of the same identity asks first. What is
+// made from that token, such as an EKS token for one cluster's name, stays each cluster's own.
+void share_exchange(Login& login, Attempt& attempt, SharedExchanges& exchanges, Traffic& traffic) {
+  if (login.complete) {
+    login.complete = [&, complete = std::move(login.complete)](Io& io) {
+      Login completed = complete(io);
+      share_exchange(completed, attempt, exchanges, traffic);
+      return completed;
+    };
+  } else {
+    login.exchange = [&, exchange = std::move(login.exchange)](Io& io) {
+      return exchanges.once(attempt.identity_key(), traffic, [&] { return exchange(io); });
+    };
+  }
+}
+
+Stage stage_of(const Error& error, const Traffic& traffic) {
+  if (!traffic.calls.empty() && traffic.calls.back().failure == error.code()) {
+    if (error.code() == Exit::kNetwork) {
+      return Stage::kNetwork;
+    }
+    if (error.code() == Exit::kTls) {
+      return Stage::kTls;
+    }
+  }
+  return Stage::kExchange;
+}
+
+void describe_token(const Token& token, Examination& result) {
+  if (!token.identity.empty()) {
+    result.identity = token.identity;
+  }
+  Step& step = result.steps[Stage::kExchange];
+  step.summary = fmt::format("a token{}{}, good until {}", result.identity.empty() ? "" : " for ",
+                             result.identity, format_time(token.expires_at));
+  add_claims(token.value, step);
+}
+
+}  // namespace
+
+bool check_login(Attempt& attempt, const Cluster* cluster, const Plan& plan, Examination& result) {
+  std::vector<Diagnostic> findings = resolve_faults(attempt, cluster, plan);
+  const bool resolved = findings.empty();
+  Settings& settings = attempt.settings();
+  result.settings = readings_to_show(settings);
+  result.provider = attempt.provider() != nullptr ? attempt.provider()->command : "";
+  if (resolved) {
+    result.method = attempt.login().method;
+    result.identity = attempt.login().identity;
+  }
+
+  add_settings_warnings(attempt, findings);
+  Step& step = result.steps[Stage::kSettings];
+  for (Diagnostic& finding : findings) {
+    if (plan.depth != Depth::kLint || shows_in_the_files(finding, attempt)) {
+      const bool of_credential = finding.code == Exit::kCredentialFile;
+      (of_credential ? result.steps[Stage::kCredential] : step)
+          .findings.push_back(std::move(finding));
+    }
+  }
+  if (step.status() == Status::kPass) {
+    step.summary = result.provider + (result.method.empty() ? "" : ", " + result.method);
+  }
+  if (!resolved || plan.depth == Depth::kLint) {
+    return resolved;
+  }
+
+  if (plan.cache && !settings.is_on(kNoCache)) {
+    result.steps[Stage::kCache] = *plan.cache;
+  }
+  return check_credential(attempt.login(), plan.depth, result.steps[Stage::kCredential]);
+}
+
+std::optional<Secret> check_exchange(Attempt& attempt, SharedExchanges& exchanges,
+                                     Examination& result) {
+  Traffic traffic;
+  Io& io = attempt.io();
+  const Transport unwatched = io.transport;
+  io.transport = traffic.watch(unwatched, attempt.route());
+  share_exchange(attempt.login(), attempt, exchanges, traffic);
+
+  std::optional<Secret> token;
+  try {
+    const Grant grant = attempt.exchange();
+    describe_token(grant.token, result);
+    token = grant.token.value;
+  } catch (...) {
+    const Error error = current_error();
+    result.steps[stage_of(error, traffic)].add(error);
+  }
+  io.transport = unwatched;
+
+  for (Diagnostic& warning : attempt.settings().take_warnings()) {
+    result.steps[Stage::kExchange].warn(std::move(warning));
+  }
+  describe_way(traffic, attempt.route(), io.deadline, result);
+  check_clock(traffic, result);
+  return token;
+}
+
+}  // namespace k8s_auth::doctor

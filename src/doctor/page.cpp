@@ -1,0 +1,79 @@
+#include "k8s_auth/doctor/page.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/unicode.h"
+
+namespace k8s_auth::doctor {
+namespace {
+
+constexpr std::size_t kWidestPage = 120;
+constexpr std::size_t kNarrowestText = 24;
+
+std::size_t count_characters(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
+}
+
+// Where the first line of `text` ends: at the last space that fits, or else at the first there is.
+std::size_t line_end(std::string_view text, std::size_t room) {
+  if (count_characters(text) <= room) {
+    return text.size();
+  }
+  std::size_t end = text.size();
+  bool in_command = false;
+  for (std::size_t at = 0; at < text.size() && (at <= room || end == text.size()); ++at) {
+    in_command = in_command != (text[at] == '`');
+    if (text[at] == ' ' && !in_command) {
+      end = at;
+    }
+  }
+  return end;
+}
+
+}  // namespace
+
+std::size_t width_of(std::string_view text) { return count_characters(escape_controls(text)); }
+
+Page Page::for_stdout() {
+  winsize size{};
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg)
+  const bool is_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
+  return {wants_colour(STDOUT_FILENO),
+          is_terminal ? std::min<std::size_t>(size.ws_col, kWidestPage) : 0};
+}
+
+void Page::put(std::string_view escaped, std::optional<Colour> colour) {
+  text_ += colour && !escaped.empty() ? paint(escaped, *colour, colour_) : std::string{escaped};
+}
+
+void Page::line(const std::vector<Cell>& cells, std::string_view text,
+                std::optional<Colour> colour) {
+  std::size_t indent = 0;
+  for (const Cell& cell : cells) {
+    const std::string escaped = escape_controls(cell.text);
+    const std::size_t used = count_characters(escaped);
+    put(escaped, cell.colour);
+    text_.append(std::max(cell.width, used) - used, ' ');
+    indent += std::max(cell.width, used);
+  }
+
+  const std::string escaped = escape_controls(text);
+  const bool wraps = width_ >= indent + kNarrowestText;
+  std::string_view rest = escaped;
+  while (!rest.empty()) {
+    const std::size_t end = wraps ? line_end(rest, width_ - indent) : rest.size();
+    put(rest.substr(0, end), colour);
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+    if (!rest.empty()) {
+      text_.append(1, '\n').append(indent, ' ');
+    }
+  }
+  text_.erase(text_.find_last_not_of(' ') + 1);
+  text_ += '\n';
+}
+
+}  // namespace k8s_auth::doctor

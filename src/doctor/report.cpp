@@ -1,0 +1,274 @@
+#include "k8s_auth/doctor/report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/doctor/fleet.h"
+
+namespace k8s_auth::doctor {
+namespace {
+
+using Cell = Page::Cell;
+
+constexpr std::size_t kMarkWidth = 6;
+constexpr std::size_t kStageWidth = 12;
+constexpr std::size_t kFactIndent = 8;
+constexpr std::size_t kLabelWidth = 9;
+constexpr std::size_t kGutter = 2;
+constexpr std::size_t kWidestColumn = 44;  // one long value must not push every row aside
+constexpr std::size_t kCasesShown = 8;
+
+Colour colour_of(Status status) {
+  constexpr std::array kColours{Colour::kGreen, Colour::kYellow, Colour::kRed};
+  return kColours.at(static_cast<std::size_t>(status));
+}
+
+std::string mark_of(Status status) {
+  constexpr std::array kMarks{"pass", "warn", "FAIL"};
+  return kMarks.at(static_cast<std::size_t>(status));
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// The last cell of a row is dim, and wraps.
+struct Row {
+  std::vector<Cell> cells;
+  std::string aside;
+};
+
+void put_rows(std::vector<Row> rows, std::size_t indent, Page& page) {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.cells.size()));
+    for (std::size_t column = 0; column < row.cells.size(); ++column) {
+      const std::size_t width = width_of(row.cells[column].text);
+      widths[column] = std::max(widths[column], width <= kWidestColumn ? width : 0);
+    }
+  }
+  for (Row& row : rows) {
+    for (std::size_t column = 0; column < row.cells.size(); ++column) {
+      Cell& cell = row.cells[column];
+      cell.width = std::max(widths[column], width_of(cell.text)) + kGutter;
+    }
+    row.cells.insert(row.cells.begin(), {.width = indent});
+    page.line(row.cells, row.aside, Colour::kDim);
+  }
+}
+
+// The report's heading says which Secret or context it is.
+std::string shortened(std::string_view origin, const Examination& result) {
+  const std::string_view kind = split(result.source, ' ').front();
+  std::string text{origin};
+  if (kind == "Secret" || kind == "context") {
+    for (const std::string_view part : {"env", "args"}) {
+      text = replace_all(text, fmt::format("the {} of {}", part, result.source),
+                         fmt::format("the {}'s {}", kind, part));
+    }
+  }
+  return text;
+}
+
+// "the Secret's env", out of "AZURE_CLIENT_ID in the env of Secret …".
+std::string place_of(const Value& value, const Examination& result) {
+  constexpr std::size_t kJoint = std::string_view{" in "}.size();
+  if (value.source.empty() || !value.origin.starts_with(value.source)) {
+    return value.origin;
+  }
+  if (value.origin.size() <= value.source.size() + kJoint) {
+    return "the command line";
+  }
+  return replace_all(shortened(value.origin.substr(value.source.size() + kJoint), result),
+                     "the process environment", "the environment");
+}
+
+void put_settings(const Examination& result, Page& page) {
+  std::vector<Row> rows;
+  for (const auto& [name, value, hidden] : result.settings) {
+    const std::string& label = value.source.empty() ? name : value.source;
+    rows.push_back({{{label}, {value ? value.text : "(empty)"}}, place_of(value, result)});
+    for (const Value& loser : hidden) {
+      rows.push_back({{{.text = loser.source == label ? "  hides" : "  hides " + loser.source,
+                        .colour = Colour::kDim},
+                       {.text = loser ? loser.text : "(empty)", .colour = Colour::kDim}},
+                      place_of(loser, result)});
+    }
+  }
+  put_rows(std::move(rows), kFactIndent, page);
+}
+
+void put_facts(const Step& step, Page& page) {
+  std::size_t width = kMarkWidth + kStageWidth - kFactIndent;
+  for (const Fact& fact : step.facts) {
+    width = std::max(width, width_of(fact.label) + kGutter);
+  }
+  for (const Fact& fact : step.facts) {
+    page.line({{.width = kFactIndent}, {fact.label, width, Colour::kDim}}, fact.text);
+  }
+}
+
+std::string headline_of(const Step& step) {
+  if (step.findings.empty() || (!step.summary.empty() && step.status() != Status::kFailure)) {
+    return step.summary;
+  }
+  const std::size_t more = step.findings.size() - 1;
+  const Diagnostic& worst = *std::ranges::max_element(step.findings, {}, status_of);
+  return more == 0 ? worst.message : fmt::format("{} (and {} more)", worst.message, more);
+}
+
+void put_headline(std::string_view prefix, const Diagnostic& finding, Page& page) {
+  const Status status = status_of(finding);
+  const std::string kind = status == Status::kFailure
+                               ? fmt::format("error {}", static_cast<int>(finding.code))
+                               : std::string{"warning"};
+  page.gap();
+  page.line({{.text = fmt::format("{}{}: ", prefix, kind), .colour = colour_of(status)}},
+            finding.message, Colour::kBold);
+}
+
+void put_detail(std::string_view label, std::string text, Page& page) {
+  if (label.size() >= kLabelWidth) {
+    text = fmt::format("{} {}", std::exchange(label, "note"), text);
+  }
+  page.line({{.width = kGutter},
+             {std::string{label}, kLabelWidth, label == "help" ? Colour::kCyan : Colour::kDim}},
+            text);
+}
+
+void put_findings(const Examination& result, Status wanted, Page& page) {
+  for (const auto& [stage, step] : result.steps) {
+    for (const Diagnostic& finding : step.findings) {
+      if (status_of(finding) == wanted) {
+        put_headline("", finding, page);
+        for (const Detail& detail : details_of(finding)) {
+          if (detail.text != result.source) {
+            put_detail(detail.label, shortened(detail.text, result), page);
+          }
+        }
+      }
+    }
+  }
+}
+
+// "clusters.yaml:12", out of "Secret aks-prod (clusters.yaml:12)".
+std::string location_of(const Examination& result) {
+  const std::string& source = result.source;
+  const std::size_t open = source.find(" (");
+  if (!source.starts_with("Secret ") || !source.ends_with(')') || open == std::string::npos) {
+    return source;
+  }
+  return source.substr(open + 2, source.size() - open - 3);
+}
+
+void put_fleet_table(std::span<const Examination> results, std::span<const Cause> causes,
+                     Page& page) {
+  std::vector<std::vector<std::string>> numbers(results.size());
+  for (std::size_t index = 0; index < causes.size(); ++index) {
+    for (const std::size_t cluster : causes[index].clusters()) {
+      numbers[cluster].push_back(fmt::format("#{}", index + 1));
+    }
+  }
+  std::vector<Row> rows{{.aside = "SOURCE"}};
+  for (const char* title : {"RESULT", "CAUSE", "CLUSTER", "LOGIN"}) {
+    rows.front().cells.push_back({.text = title, .colour = Colour::kDim});
+  }
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const Examination& result = results[index];
+    std::string mark = mark_of(result.status());
+    if (result.exit() != Exit::kOk) {
+      mark += fmt::format(" {}", static_cast<int>(result.exit()));
+    }
+    rows.push_back({{{.text = mark, .colour = colour_of(result.status())},
+                     {join(numbers[index], " ")},
+                     {result.name},
+                     {std::string{trim(result.provider + " " + result.method)}}},
+                    location_of(result)});
+  }
+  put_rows(std::move(rows), 0, page);
+}
+
+// The first case in full, and of the others what sets them apart.
+void put_cause(std::size_t number, const Cause& cause, std::span<const Examination> results,
+               Page& page) {
+  const Diagnostic& first = cause.first();
+  put_headline(fmt::format("#{} ", number), first, page);
+  const std::vector<std::size_t> clusters = cause.clusters();
+  std::vector<std::string> names;
+  for (const std::size_t cluster :
+       std::span{clusters}.first(std::min(clusters.size(), kCasesShown))) {
+    names.push_back(results[cluster].name);
+  }
+  std::string affected = join(names, ", ");
+  if (clusters.size() > names.size()) {
+    affected += fmt::format(" and {} more", clusters.size() - names.size());
+  }
+  put_detail("affects", affected, page);
+
+  std::size_t variants = 0;
+  for (const auto& [cluster, finding] : cause.cases) {
+    if (finding->message != first.message && ++variants < kCasesShown) {
+      put_detail("likewise", fmt::format("{}: {}", results[cluster].name, finding->message), page);
+    }
+  }
+  for (const Detail& detail : details_of(first)) {
+    const bool needs_owner =
+        clusters.size() > 1 && detail.label != "help" && detail.label != "from";
+    put_detail(detail.label,
+               needs_owner ? fmt::format("{}: {}", names[0], detail.text) : detail.text, page);
+  }
+}
+
+}  // namespace
+
+void report_one(const Examination& result, Page& page) {
+  page.line({{.text = result.name + "  ", .colour = Colour::kBold}}, result.server);
+  if (result.source != result.name) {
+    page.line({}, result.source, Colour::kDim);
+  }
+  page.gap();
+  for (const auto& [stage, step] : result.steps) {
+    page.line({{mark_of(step.status()), kMarkWidth, colour_of(step.status())},
+               {std::string{name_of(stage)}, kStageWidth, Colour::kBold}},
+              headline_of(step));
+    if (stage == Stage::kSettings) {
+      put_settings(result, page);
+    }
+    put_facts(step, page);
+  }
+  if (!result.unchecked.empty()) {
+    page.line({{"skip", kMarkWidth, Colour::kDim}, {"the rest", kStageWidth, Colour::kDim}},
+              result.unchecked, Colour::kDim);
+  }
+  put_findings(result, Status::kWarning, page);
+  put_findings(result, Status::kFailure, page);
+  if (result.status() == Status::kPass) {
+    page.gap();
+    page.line({}, "No problem found.", Colour::kGreen);
+  }
+}
+
+void report_fleet(std::span<const Examination> results, Depth depth, Page& page) {
+  const std::vector<Cause> causes = group_by_cause(results);
+  put_fleet_table(results, causes, page);
+  for (std::size_t index = 0; index < causes.size(); ++index) {
+    put_cause(index + 1, causes[index], results, page);
+  }
+  page.gap();
+  page.line(
+      {},
+      fmt::format("{}: {} passed, {} with warnings, {} failed", counted(results.size(), "cluster"),
+                  count_with(results, Status::kPass), count_with(results, Status::kWarning),
+                  count_with(results, Status::kFailure)),
+      Colour::kBold);
+  if (depth == Depth::kOffline) {
+    page.line({}, "Checked offline: --connect logs in to each, and --cluster NAME details one.",
+              Colour::kDim);
+  }
+}
+
+}  // namespace k8s_auth::doctor

@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/doctor/fleet.h"
+#include "k8s_auth/doctor/report.h"
+
+namespace k8s_auth::doctor {
+namespace {
+
+constexpr int kReportVersion = 1;
+
+Json value_to_json(const Value& value) {
+  return {{"value", escape_controls(value.text)},
+          {"source", escape_controls(value.source)},
+          {"origin", escape_controls(value.origin)}};
+}
+
+Json reading_to_json(const Reading& reading) {
+  Json object{{"name", reading.name}};
+  object.update(value_to_json(reading.value));
+  Json& hidden = object["hidden"] = Json::array();
+  for (const Value& value : reading.hidden) {
+    hidden.push_back(value_to_json(value));
+  }
+  return object;
+}
+
+Json finding_to_json(const Diagnostic& finding) {
+  Json object{{"status", name_of(status_of(finding))}};
+  object.update(diagnostic_to_json(finding));
+  return object;
+}
+
+Json step_to_json(Stage stage, const Step& step) {
+  Json object{{"name", name_of(stage)},
+              {"status", name_of(step.status())},
+              {"summary", escape_controls(step.summary)},
+              {"facts", Json::array()},
+              {"findings", Json::array()}};
+  for (const Fact& fact : step.facts) {
+    object["facts"].push_back(
+        {{"label", escape_controls(fact.label)}, {"text", escape_controls(fact.text)}});
+  }
+  for (const Diagnostic& finding : step.findings) {
+    object["findings"].push_back(finding_to_json(finding));
+  }
+  return object;
+}
+
+Json examination_to_json(const Examination& result) {
+  Json object{{"name", escape_controls(result.name)},
+              {"source", escape_controls(result.source)},
+              {"server", escape_controls(result.server)},
+              {"status", name_of(result.status())},
+              {"exit_code", static_cast<int>(result.exit())},
+              {"provider", result.provider},
+              {"method", result.method},
+              {"identity", escape_controls(result.identity)},
+              {"user", escape_controls(result.user)},
+              {"settings", Json::array()},
+              {"steps", Json::array()},
+              {"unchecked", result.unchecked}};
+  for (const Reading& reading : result.settings) {
+    object["settings"].push_back(reading_to_json(reading));
+  }
+  for (const auto& [stage, step] : result.steps) {
+    object["steps"].push_back(step_to_json(stage, step));
+  }
+  return object;
+}
+
+Json cause_to_json(const Cause& cause) {
+  return {{"step", name_of(cause.stage)},
+          {"finding", finding_to_json(cause.first())},
+          {"clusters", cause.clusters()}};
+}
+
+// One item a line, each serialised alone, so that a large fleet is never held as one tree.
+template <typename Items, typename Convert>
+std::string json_lines(const Items& items, Convert convert) {
+  std::string text = "[";
+  for (const auto& item : items) {
+    text += text.size() == 1 ? "\n    " : ",\n    ";
+    text += to_json_text(convert(item));
+  }
+  return text + (items.empty() ? "]" : "\n  ]");
+}
+
+}  // namespace
+
+std::string report_json(std::span<const Examination> results, Depth depth) {
+  const Json summary{{"clusters", results.size()},
+                     {"passed", count_with(results, Status::kPass)},
+                     {"warned", count_with(results, Status::kWarning)},
+                     {"failed", count_with(results, Status::kFailure)}};
+  return fmt::format(R"({{
+  "version": {},
+  "mode": "{}",
+  "exit_code": {},
+  "summary": {},
+  "causes": {},
+  "clusters": {}
+}}
+)",
+                     kReportVersion, name_of(depth), static_cast<int>(first_failure(results)),
+                     to_json_text(summary), json_lines(group_by_cause(results), cause_to_json),
+                     json_lines(results, examination_to_json));
+}
+
+}  // namespace k8s_auth::doctor
