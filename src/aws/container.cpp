@@ -60,13 +60,28 @@ Secret read_authorization(Settings& settings, TimePoint now, Login& login, Cache
   return token ? token->value : Secret{};
 }
 
+// The Pod Identity agent refuses in plain text, with no code.
+bool is_agents_refusal(const Response& response) {
+  return response.status >= 400 && response.status <= 404 && !trim(response.body).starts_with('<');
+}
+
 Token fetch_container_keys(const Url& url, const Secret& authorization, Io& io) {
   Request request = local_request("GET", url.text(), {{"Accept", "application/json"}});
   request.bypass_proxy = url.scheme == "http" || is_container_address(url.host);
   if (!authorization.empty()) {
     request.headers.emplace_back("Authorization", authorization.reveal());
   }
-  const Json reply = json_reply({.name = kContainerService}, io.send(request));
+  const Response response = io.send(request);
+  if (is_agents_refusal(response)) {
+    const Complaint complaint = read_complaint(response);
+    fail({.code = Exit::kRefused,
+          .message = std::string{kContainerService} + " refused the request",
+          .provider_code = complaint.code,
+          .reply = complaint.message,
+          .help = "under EKS Pod Identity, the service account needs an association with a role "
+                  "that lets pods.eks.amazonaws.com call sts:AssumeRole and sts:TagSession"});
+  }
+  const Json reply = json_reply({.name = kContainerService}, response);
   return read_live_keys(reply, {.name = kContainerService, .always_temporary = false}, io.now());
 }
 

@@ -15,6 +15,18 @@ constexpr std::string_view kProfilePrefix = "profile ";
 
 using SectionMap = decltype(Profiles::sections);
 
+// Text that was pasted from a web page has no-break spaces among its blanks.
+std::string_view trim_blanks(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  for (text = trim(text); text.starts_with(kNoBreakSpace); text = trim(text)) {
+    text.remove_prefix(kNoBreakSpace.size());
+  }
+  for (; text.ends_with(kNoBreakSpace); text = trim(text)) {
+    text.remove_suffix(kNoBreakSpace.size());
+  }
+  return text;
+}
+
 std::string_view unquoted(std::string_view text) {
   const bool quoted =
       text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
@@ -32,7 +44,7 @@ std::string_view before_comment(std::string_view line) {
 
 // What stands between the brackets, as "NAME" or "TYPE NAME".
 std::optional<std::string> section_heading(std::string_view line) {
-  line = trim(line.substr(0, line.find_first_of(kCommentMarks)));
+  line = trim_blanks(line.substr(0, line.find_first_of(kCommentMarks)));
   if (!line.starts_with('[') || !line.ends_with(']')) {
     return std::nullopt;
   }
@@ -55,8 +67,8 @@ Property* add_line(std::string_view line, Property place, Section& section, Prop
     }
     return previous;
   }
-  const std::string key = to_lower(trim(content.substr(0, separator)));
-  place.text = unquoted(trim(content.substr(separator + 1)));
+  const std::string key = to_lower(trim_blanks(content.substr(0, separator)));
+  place.text = unquoted(trim_blanks(content.substr(separator + 1)));
   if (indented && previous != nullptr && previous->text.empty()) {
     previous->nested[key] = std::move(place.text);
     return previous;

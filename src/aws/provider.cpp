@@ -23,6 +23,9 @@ struct Target {
 std::string read_cluster(Settings& settings) {
   const Value id = settings.get(kClusterId);
   const Value name = id ? settings.get(kClusterName) : settings.require(kClusterName);
+  if (Diagnostic* fault = settings.fault_of(kClusterName); fault != nullptr && !name) {
+    fault->help = kClusterName.remedy;  // Argo CD passes the flag even when it has no name for it
+  }
   if (id && name && id.text != name.text) {
     settings.reject(kClusterId, id,
                     {.code = Exit::kInvalid,

@@ -2,6 +2,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
 
 #include "k8s_auth/aws/credentials.h"
 #include "k8s_auth/aws/errors.h"
@@ -83,12 +86,14 @@ Json call_sso(const SsoPlan& plan, const Request& request, Io& io) {
   fail(std::move(fault));
 }
 
-// The AWS CLI shares the file, so its mode and its other members stay.
+// The AWS CLI shares the file, so its mode, its other members and a link to it stay.
 void save_sign_in(const std::string& path, const Json& sign_in, Io& io) {
   struct stat status {};
   const mode_t mode = stat(path.c_str(), &status) == 0 ? status.st_mode & ACCESSPERMS : 0600U;
+  std::array<char, PATH_MAX> target{};
   try {
-    write_atomically(path, to_json_text(sign_in), mode);
+    write_atomically(realpath(path.c_str(), target.data()) != nullptr ? target.data() : path,
+                     to_json_text(sign_in), mode);
   } catch (Error& error) {
     error.first().notes.emplace_back("the refreshed SSO sign-in is used, but not kept");
     io.warn(error.first());

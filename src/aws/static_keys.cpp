@@ -75,6 +75,11 @@ std::optional<Login> keys_from_profile(Config& config, const SectionRef& profile
   if (secret && id.origin.empty()) {
     config.refuse(secret, "has no aws_access_key_id beside it");
   }
+  if (id || secret) {
+    const Value& empty = id ? secret : id;
+    config.settings().warn({.message = empty.source + " is empty, so the access key is ignored",
+                            .origin = empty.origin});
+  }
   return std::nullopt;
 }
 

@@ -65,5 +65,5 @@ class ContainerAgent(StandIn):
             return Reply(404, "404 page not found")
         role = self.role_for(request.headers.get("Authorization", ""))
         if role is None:
-            return Reply.json({"code": "AccessDenied", "message": "No association found"}, 403)
+            return Reply(404, "No association found\n", {"Content-Type": "text/plain"})
         return Reply.json(self.iam.session(role, "pod", self.life).document("Token"))

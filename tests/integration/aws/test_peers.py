@@ -27,7 +27,8 @@ def test_the_signature_equals_the_aws_clis(cloud, aws_cli, peer, temporary):
     moment = time.strftime("%Y-%m-%d %H:%M:%S", time.strptime(query_in(ours)["X-Amz-Date"], STAMP))
 
     theirs = aws_cli("eks", "get-token", "--cluster-name", CLUSTER,
-                     env={"AWS_REGION": "eu-west-1", "TZ": "UTC", "DONT_FAKE_MONOTONIC": 1},
+                     env={"AWS_REGION": "eu-west-1", "TZ": "UTC", "DONT_FAKE_MONOTONIC": 1,
+                          "NO_FAKE_STAT": 1},
                      wrapper=[peer("faketime"), "-f", moment])["status"]["token"]
 
     assert query_in(ours) == query_in(theirs)

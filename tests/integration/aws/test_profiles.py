@@ -32,6 +32,13 @@ def test_half_a_key_in_the_variables_is_ignored_with_a_warning(cloud):
     assert cloud.eks.verify(result.token).owner == owner
 
 
+def test_an_emptied_key_in_a_profile_is_ignored_with_a_warning(cloud):
+    owner = cloud.use_instance()
+    cloud.write("credentials", "[default]\n" + KEYS.replace("planted-secret", ""))
+    result = cloud.run().said("aws_secret_access_key is empty", "credentials:3")
+    assert cloud.eks.verify(result.token).owner == owner
+
+
 def test_an_unknown_profile_is_fatal_unless_variables_supply_the_credentials(cloud):
     cloud.use_instance()
     cloud.run(env={"AWS_PROFILE": "gone"}).failed(22, "gone", "AWS_PROFILE", "(missing)")
@@ -54,7 +61,8 @@ def test_an_unknown_profile_gets_a_hint(cloud, name, hint):
     lambda text: "  " + text.replace("\n", " \n  "),
     lambda text: text.replace("\n", " # why\n").replace(" = ", "\t=\t"),
     lambda text: text.replace("= ", '= "').replace("\n", '"\n').replace(']"', "]").rstrip(),
-], ids=["bom-crlf", "utf-16", "cr", "indented", "comments", "quoted"])
+    lambda text: text.replace(" ", "\u00a0").replace("\n", "\u00a0\n"),
+], ids=["bom-crlf", "utf-16", "cr", "indented", "comments", "quoted", "no-break-spaces"])
 def test_a_file_as_people_save_it(cloud, save):
     keys = cloud.iam.user()
     path = cloud.write("elsewhere", save(f"[zoë]\n{keys.ini}"))

@@ -40,8 +40,9 @@ def test_a_process_that_fails_is_quoted(cloud):
     cloud.run(env={"REASON": "vault is sealed"}).failed(23, "vault is sealed", "config:2")
 
 
-def test_a_lapsed_sign_in_is_refreshed_and_written_back(cloud):
+def test_a_lapsed_sign_in_is_refreshed_and_written_back(cloud, tmp_path):
     role = cloud.use_lapsed_sso()
+    cloud.sign_in.symlink_to(cloud.sign_in.rename(tmp_path / "linked.json"))
     cloud.sign_in.chmod(0o640)
     assert cloud.whoami() == role
     saved = json.loads(cloud.sign_in.read_text())
@@ -92,7 +93,7 @@ def test_pod_identity_keeps_service_accounts_apart(cloud):
     role = cloud.use_pod_identity()
     assert cloud.whoami(env={"AWS_CONTAINER_AUTHORIZATION_TOKEN": "the-file-wins"}) == role
     cloud.pod_token_file.write_text(cloud.issuer.mint("other", "pods.eks.amazonaws.com") + "\n")
-    cloud.run().failed(27, "No association found")
+    cloud.run().failed(27, "No association found", "pods.eks.amazonaws.com")
 
 
 @pytest.mark.parametrize("tls", [False, True])

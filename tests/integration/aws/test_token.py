@@ -76,7 +76,7 @@ def test_where_the_region_comes_from(cloud):
     cloud.use_variables()
     cloud.write("config", "[default]\nregion = profile\n")
     env = {"AWS_DEFAULT_REGION": "weak", "AWS_REGION": "strong"}
-    runs = (cloud.run(), cloud.run(env={**env, "AWS_REGION": None}), cloud.run(env=env),
+    runs = (cloud.run(), cloud.run(env={**env, "AWS_REGION": ""}), cloud.run(env=env),
             cloud.run("--region", "flag", env=env))
     assert [host_in(run.token).split(".")[1] for run in runs] == [
         "profile", "weak", "strong", "flag"]
