@@ -128,7 +128,7 @@ Token run_tool(const Tool& tool, const Program& program, Io& io) {
 
 Login tool_login(const Inputs& inputs, const Tool& tool, std::vector<std::string> arguments) {
   Settings& settings = inputs.settings;
-  settings.get(*tool.folder);  // so that doctor lists it
+  settings.observe(*tool.folder);  // so that doctor lists it
   // Out of the current folder, whose project files could steer the tool to another tenant.
   Program program{.name = std::string{tool.name},
                   .arguments = std::move(arguments),

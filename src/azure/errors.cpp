@@ -29,11 +29,11 @@ constexpr auto kEntraErrors = std::to_array<KnownError>({
      "check this machine's clock, and that the token is still being renewed"},
     {"AADSTS50027", Exit::kRefused, "the assertion is not a well-formed token",
      "check that the file holds the token and nothing else"},
-    {"AADSTS50166", Exit::kProviderDown, "Entra could not fetch the keys of the token's issuer",
+    {"AADSTS50166", Exit::kProviderDown, "the keys of the token's issuer could not be fetched",
      kIssuerRemedy},
-    {"AADSTS501661", Exit::kProviderDown, "Entra could not fetch the keys of the token's issuer",
+    {"AADSTS501661", Exit::kProviderDown, "the keys of the token's issuer could not be fetched",
      kIssuerRemedy},
-    {"AADSTS90061", Exit::kProviderDown, "Entra could not fetch the keys of the token's issuer",
+    {"AADSTS90061", Exit::kProviderDown, "the keys of the token's issuer could not be fetched",
      kIssuerRemedy},
 
     // Ids.
@@ -84,9 +84,9 @@ constexpr auto kEntraErrors = std::to_array<KnownError>({
     {"AADSTS50173", Exit::kNeedsPerson, "the sign-in was revoked", "sign in again"},
 
     // Throttling.
-    {"AADSTS50196", Exit::kProviderDown, "Entra is throttling this client",
+    {"AADSTS50196", Exit::kProviderDown, "this client is being throttled",
      "keep the cache on, and wait before trying again"},
-    {"AADSTS90055", Exit::kProviderDown, "Entra is throttling this tenant",
+    {"AADSTS90055", Exit::kProviderDown, "this tenant is being throttled",
      "keep the cache on, and wait before trying again"},
 });
 

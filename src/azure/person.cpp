@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
@@ -115,6 +117,10 @@ Issued sign_in_afresh(const Person& person, const Diagnostic& refusal, Io& io) {
       fault.provider_code = refusal.provider_code;
       fault.correlation_id = refusal.correlation_id;
       fault.notes.push_back("the earlier sign-in was refused: " + refusal.message);
+      // Were this an outage, the cache would serve the refused sign-in's last token.
+      if (fault.code == Exit::kNetwork || fault.code == Exit::kProviderDown) {
+        fault.code = refusal.code;
+      }
     }
     throw;
   }
@@ -152,12 +158,13 @@ Login person_login(const Inputs& inputs, const Client& client, const Person& per
     const auto sign_in = kept.find(io.sign_ins());
     return !sign_in || sign_in->account == token.identity;
   };
-  login.exchange = [client, person, kept,
+  login.exchange = [client, person, kept, deadline = inputs.settings.deadline(),
                     wants_cache = !is_switched_on(inputs.settings, kNoCache)](Io& io) {
     Diagnostic refusal;
     if (auto token = renew(client, kept, io, refusal)) {
       return *token;
     }
+    io.deadline = deadline;  // the cache shortens it while it has an old token to fall back on
     const Issued issued = sign_in_afresh(person, refusal, io);
     warn_of_other_account(person, issued.token, io);
     if (!kept.replace(io.sign_ins(), issued, io.now()) && wants_cache && person.password.empty()) {
@@ -170,17 +177,14 @@ Login person_login(const Inputs& inputs, const Client& client, const Person& per
 }
 
 std::string read_account_hint(Settings& settings) {
-  if (settings.peek(kLoginHint)) {
-    return settings.get(kLoginHint).text;
-  }
-  return settings.peek(kUsername) ? settings.get(kUsername).text : "";
+  return settings.observe(settings.peek(kLoginHint) ? kLoginHint : kUsername).text;
 }
 
 Login prompting_login(const Inputs& inputs, const Client& client, const Prompt& prompt) {
   // kubectl reports no terminal whenever its input is piped, and kubelogin prompts all the same,
   // until its timeout.
-  const bool prompts_anyway =
-      inputs.dialect == Dialect::kKubelogin && !inputs.settings.peek(kClusterSecret);
+  const bool prompts_anyway = inputs.dialect == Dialect::kKubelogin &&
+                              std::ranges::none_of(inputs.settings.layers(), &Layer::from_cluster);
   const auto sign_in = [prompt, prompts_anyway](Io& io) {
     if (!io.person_present && !prompts_anyway) {
       fail({.code = Exit::kNeedsPerson,

@@ -3,7 +3,6 @@
 #include "k8s_auth/azure/pop.h"
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/azure/terraform.h"
-#include "k8s_auth/base/text.h"
 
 namespace k8s_auth::azure {
 namespace {
@@ -52,10 +51,7 @@ Sourced principal_id(const Inputs& inputs, const Value& credential) {
 
 void explain_refused_secret(const Sourced& source, const Secret& secret, Diagnostic& fault) {
   source.blame(fault);
-  const std::string& text = secret.reveal();
-  if (trim(text).size() != text.size()) {
-    fault.notes.emplace_back("the secret starts or ends with white space, which was sent too");
-  } else if (text.size() == 36 && split(text, '-').size() == 5 && is_made_of(text, "-")) {
+  if (is_guid(secret.reveal())) {
     fault.notes.emplace_back("the secret looks like a GUID, as a secret's id does");
   }
 }

@@ -33,7 +33,7 @@ Sourced read_client_id_file(Settings& settings) {
         settings.read_trimmed(kArmClientIdFile, id.value, "the client id file").value_or("");
   }
   // An id is printed, and a wrong path may well lead to a secret.
-  if (id && (id.text().size() != 36 || !is_made_of(id.text(), "-"))) {
+  if (id && !is_guid(id.text())) {
     settings.reject(kArmClientIdFile, settings.peek(kArmClientIdFile),
                     {.code = Exit::kCredentialFile,
                      .message = "the client id file does not hold a GUID",
@@ -131,7 +131,7 @@ std::optional<FederatedToken> reconcile_token(const Inputs& inputs,
     if (!value) {
       continue;
     }
-    const auto token = setting == &kArmToken ? FederatedToken{trim(value.text), value.source}
+    const auto token = setting == &kArmToken ? FederatedToken{value.text, value.source}
                                              : read_federated_token(settings, *setting, value);
     if (!chosen) {
       chosen = token;

@@ -57,7 +57,7 @@ void explain_missing_token(Settings& settings, const Value& path) {
     fault->notes.emplace_back(
         "a client secret or certificate is set, which only --login spn "
         "(AAD_LOGIN_METHOD=spn) uses");
-  } else if (!path && settings.peek(Setting{.variables = {"GITHUB_ACTIONS"}})) {
+  } else if (!path && !settings.process_variable("GITHUB_ACTIONS").empty()) {
     fault->help = "give the GitHub job the permission id-token: write";
   }
 }
@@ -95,7 +95,7 @@ void read_identity_binding(Settings& settings, Client& client) {
   client.token_proxy = settings.require(kTokenProxy).text;
   TlsOptions& tls = client.token_proxy_tls;
   tls.server_name = settings.get(kTokenProxyName).text;
-  tls.roots_pem = settings.get(kTokenProxyCaData).text;
+  tls.roots_pem = settings.observe(kTokenProxyCaData).text;
   const Value file = settings.get(kTokenProxyCaFile);
   if (file && !tls.roots_pem.empty()) {
     settings.reject(
@@ -125,6 +125,9 @@ Login workload_identity(const Inputs& inputs) {
   Login login = client_login(client);
   if (token) {
     describe_federated_token(*token, inputs.io.now(), login);
+    if (token->place == kArmToken.name()) {
+      add_to_key(login, {token->value.reveal()});  // no path vouches for what it claims
+    }
     login.exchange = [client, token = *token](Io& io) {
       return exchange_federated(client, token, io);
     };

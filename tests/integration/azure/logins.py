@@ -1,7 +1,7 @@
 """One working set-up for each Azure login; see support.logins."""
 
-from integration.azure.helpers import (GET_TOKEN, PASSWORD, POP, SECRET, Tool, flags_for,
-                                       rsa_certificate, variables_for)
+from integration.azure.helpers import (PASSWORD, POP, SECRET, Tool, flags_for, rsa_certificate,
+                                       variables_for)
 from standins import azure_hosts, pki
 from standins.azure_jobs import GitHub, Pipelines
 from standins.entra_people import AKS_CLIENT_ID, Browser, PeopleEntra
@@ -100,8 +100,8 @@ def prompt(method, *more):
     def recipe(stage):
         entra = _entra(stage)
         stage.serve(Browser(entra, stage.plugin.bin))
-        return Login([*GET_TOKEN, "--login", method, *flags_for(entra, AKS_CLIENT_ID), *more], {},
-                     [entra], [entra.marker])
+        return Login(_login(method, *flags_for(entra, AKS_CLIENT_ID), *more), {}, [entra],
+                     [entra.marker])
     return recipe
 
 
@@ -122,7 +122,6 @@ LOGINS = {
     "azurecli": tool("azurecli", "az"),
     "azd": tool("azd", "azd"),
     "ropc": password(),
+    "devicecode": prompt("devicecode"),
+    "interactive": prompt("interactive"),
 }
-
-# These run under get-token, where every failure exits 1, as `azure` prompts only on a terminal.
-PROMPTING_LOGINS = {"devicecode": prompt("devicecode"), "interactive": prompt("interactive")}

@@ -8,7 +8,7 @@ from standins import azure_hosts, jwt
 from standins.entra import AKS_SERVER_ID, OIDC_SCOPES
 
 RECIPES = {
-    **{name: recipe for name, recipe in {**logins.LOGINS, **logins.PROMPTING_LOGINS}.items()
+    **{name: recipe for name, recipe in logins.LOGINS.items()
        if name not in ("identity-binding", "imds")},  # it lacks one, and cannot be led to the other
     "certificate-legacy": logins.certificate("--legacy"),
     "certificate-pop": logins.certificate(*POP),
@@ -45,6 +45,12 @@ def grant(exchange):
             sorted(form.keys() - {"client_info"}))
 
 
+def tool_calls(log):
+    """Each call's options, whose order and --no-prompt depend on kubelogin's release."""
+    calls = log.read_text().replace("--no-prompt|", "").replace("|\n", "\n").splitlines()
+    return [sorted(call.split("|-")) for call in calls]
+
+
 @pytest.mark.parametrize("name", RECIPES)
 def test_each_login_arrives_and_prints_alike(name, stage, both):
     login = RECIPES[name](stage)
@@ -56,7 +62,7 @@ def test_each_login_arrives_and_prints_alike(name, stage, both):
     elif server:
         first, second = map(grant, server.exchanges)
     else:
-        first, second = (stage.plugin.tmp / f"{login.helper.name}.log").read_text().splitlines()
+        first, second = tool_calls(stage.plugin.tmp / f"{login.helper.name}.log")
     assert second == first
 
 
@@ -75,7 +81,8 @@ def test_a_user_assigned_identity(choice, both, serve):
 def test_a_tool_is_given_the_tenant(method, name, both, plugin):
     tool = Tool(plugin, name)
     assert_same_output(*both(*GET_TOKEN, "-l", method, "-t", "example.test"))
-    assert tool.calls[0] == tool.calls[1]
+    first, second = tool_calls(tool.log)
+    assert second == first and "example.test" in str(second)
 
 
 @pytest.mark.parametrize("flags, variables, winner", [

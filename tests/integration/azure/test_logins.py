@@ -2,31 +2,27 @@
 
 import pytest
 
-from integration.azure.logins import LOGINS, PROMPTING_LOGINS
 from integration.azure.helpers import who
+from integration.azure.logins import LOGINS
 
 
 @pytest.mark.parametrize("name", [name for name in LOGINS if name != "secret-pop"])
-def test_a_login_is_quiet_and_then_cached(name, stage, plugin):
+def test_a_login_is_cached_for_its_server_id_alone(name, stage, plugin):
     login = LOGINS[name](stage)
     first = plugin(*login.args, env=login.env).succeeded()
+    assert first.stderr == "" or name == "devicecode"
     asked = [len(server.requests) for server in login.servers]
+
     second = plugin(*login.args, "--output", "json", env=login.env).succeeded()
-    assert first.stderr == second.stderr == ""
     assert (second.json["token"], second.json["source"]) == (first.token, "cache")
-    assert second.json["identity"] == who(first)
+    assert (second.json["identity"], second.stderr) == (who(first), "")
     assert all(asked) and asked == [len(server.requests) for server in login.servers]
 
-
-@pytest.mark.parametrize("name", [*LOGINS, *PROMPTING_LOGINS])
-def test_another_server_id_never_gets_the_cached_token(name, stage, plugin):
-    login = {**LOGINS, **PROMPTING_LOGINS}[name](stage)
-    plugin(*login.args, env=login.env).succeeded()
     other = plugin(*login.args, "--server-id", "other", "--output", "json", env=login.env)
     if login.helper:
         assert other.json["source"] == "fresh"
     else:
-        other.failed(1 if name in PROMPTING_LOGINS else 26, "AADSTS500011")
+        other.failed(26, "AADSTS500011")
 
 
 def test_an_unknown_method_lists_the_known_ones(plugin):

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from integration.azure.helpers import (GET_TOKEN, PASSWORD, RENEW, exec_info, flags_for, who)
+from integration.azure.helpers import GET_TOKEN, PASSWORD, RENEW, exec_info, flags_for, who
 from standins import faults
 from standins.entra import Refusal
 from standins.entra_people import AKS_CLIENT_ID, USER_CODE, PeopleEntra
@@ -77,6 +77,12 @@ def test_an_outage_costs_nobody_their_sign_in(sign_in, entra):
     sign_in("devicecode", "--server-id", "other").failed(28)
     sign_in("devicecode", "--server-id", "other").succeeded()
     assert entra.prompts == 1
+
+
+def test_a_revoked_sign_ins_token_is_not_served_in_an_outage(sign_in, entra):
+    sign_in("devicecode").succeeded()
+    entra.script(Refusal(50173, error="invalid_grant").reply(), faults.proxy_html())
+    sign_in("devicecode", *RENEW).failed(29, "revoked")
 
 
 def test_a_persons_time_is_not_counted(sign_in, entra):

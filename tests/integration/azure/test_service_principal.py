@@ -61,7 +61,7 @@ def test_a_secret_file_is_read_on_each_run(plugin, env, tmp_path):
     plugin("azure", "--client-secret-file", path, env=env).failed(23, path)
 
 
-@pytest.mark.parametrize("secret, hint", [(SECRET + " ", "white space"), (uuid.uuid4(), "GUID")])
+@pytest.mark.parametrize("secret, hint", [(SECRET + " ", "stray space"), (uuid.uuid4(), "GUID")])
 def test_a_refused_secret_is_explained(secret, hint, plugin, env):
     result = plugin("azure", env={**env, "AZURE_CLIENT_SECRET": secret})
     assert str(secret).strip() not in result.failed(27, hint, "AZURE_CLIENT_SECRET").stderr
@@ -176,6 +176,15 @@ def test_legacy_beats_pop_and_has_its_own_cache_entry(plugin, env):
     assert jwt.claims(plugin("azure", env=env).token)["aud"] == AKS_SERVER_ID
     legacy = plugin("azure", "--legacy", *POP, env=env)
     assert jwt.claims(legacy.token)["aud"] == f"spn:{AKS_SERVER_ID}"
+
+
+def test_get_token_caches_in_kubecachedir_unless_the_flag_says_otherwise(plugin, env, tmp_path):
+    args = (*GET_TOKEN, "--authority-host", env["AZURE_AUTHORITY_HOST"])
+    env["KUBECACHEDIR"] = tmp_path / "variable"
+    plugin(*args, "--cache-dir", tmp_path / "flag", env=env).succeeded()
+    assert (tmp_path / "flag").exists() and not (tmp_path / "variable").exists()
+    plugin(*args, env=env).succeeded()
+    assert (tmp_path / "variable").exists() and not plugin.cache.exists()
 
 
 def test_get_token_warns_when_a_variable_beats_a_flag(plugin, env, entra):

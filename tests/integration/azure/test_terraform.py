@@ -26,7 +26,7 @@ def saved(tmp_path):
 
 
 def test_without_an_opt_in_they_are_ignored(plugin, arm):
-    plugin("azure", env=arm).failed(21, "client-id", "tenant-id", "federated-token-file")
+    plugin("azure", env=arm).failed(21, "client-id", "tenant-id", "AZURE_FEDERATED_TOKEN_FILE")
 
 
 @pytest.mark.parametrize("args", [AZURERM, AKS, (*GET_TOKEN, AKS[1]),
@@ -34,7 +34,13 @@ def test_without_an_opt_in_they_are_ignored(plugin, arm):
 def test_a_token_from_a_file_or_a_variable(args, plugin, arm, workload):
     assert who(plugin(*args, env=arm)) == workload.client_id
     arm |= {"ARM_OIDC_TOKEN_FILE_PATH": None, "ARM_OIDC_TOKEN": workload.rotate() + "\n"}
-    assert who(plugin(*args, "--no-cache", env=arm)) == workload.client_id
+    assert who(plugin(*args, env=arm)) == workload.client_id
+
+
+def test_a_token_in_a_variable_is_cached_by_its_bytes(plugin, arm, workload):
+    token = workload.rotate()
+    plugin(*AZURERM, env={**arm, "ARM_OIDC_TOKEN": token}).succeeded()
+    plugin(*AZURERM, env={**arm, "ARM_OIDC_TOKEN": token[:-8]}).failed(27, "AADSTS700027")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
