@@ -60,7 +60,8 @@ bool add_next_pem_block(BIO* source, const Secret& password, KeyMaterial& materi
 // OpenSSL refuses the indentation that YAML leaves, and blocks that `cat` ran together.
 std::string tidy_pem(std::string_view text) {
   std::string tidy;
-  for (const std::string_view spaced : split(text, '\n')) {
+  const std::string lines = replace_all(text, "\r", "\n");
+  for (const std::string_view spaced : split(lines, '\n')) {
     if (const std::string_view line = trim(spaced); !line.empty()) {
       tidy.append(line).append(line.starts_with("DEK-Info:") ? "\n\n" : "\n");
     }

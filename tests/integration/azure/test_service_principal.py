@@ -95,13 +95,15 @@ def test_each_pem_key_block(form, password, with_file, leaf, ca):
 @pytest.mark.parametrize("save", [
     lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    lambda text: text.replace("\n", "\r").encode(),
     lambda text: textwrap.indent(text, "    ").encode(),
     lambda text: text.replace("\n", "\n\n").encode(),
     lambda text: text.replace("-----\n-----", "----------").rstrip().encode(),
     lambda text: text.replace("RSA PRIVATE", "PRIVATE").encode(),
     lambda text: f"Bag Attributes\n    friendlyName: é\n{text}".encode(),
     lambda text: base64.encodebytes(text.encode()),
-], ids=["bom-crlf", "utf-16", "indented", "spaced", "joined", "mislabelled", "preamble", "base64"])
+], ids=["bom-crlf", "utf-16", "cr", "indented", "spaced", "joined", "mislabelled",
+        "preamble", "base64"])
 def test_pem_as_it_is_really_saved(save, with_file, leaf):
     with_file(save((leaf.pem + key_block(leaf, "TraditionalOpenSSL")).decode())).succeeded()
 
