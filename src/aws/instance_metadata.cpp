@@ -180,7 +180,8 @@ Login instance_metadata(Config& config, const std::optional<Diagnostic>& no_sour
       .no_source = no_source};
   CacheKey key = machine_key();
   key.push_back(plan.url);
-  return {.method = "instance",
+  // Where no file may be opened, the chain ends here only because its other sources are unseen.
+  return {.method = config.settings().may_open_files() ? "instance" : "credential chain",
           .endpoint = plan.url,
           .endpoint_is_local = true,
           .cache_key = std::move(key),

@@ -99,8 +99,8 @@ SectionMap parse_sections(std::string_view bytes, ProfileFile file) {
   return sections;
 }
 
-void add_config(SectionMap sections, Profiles& profiles) {
-  for (auto& [heading, section] : sections) {
+void add_config(std::string_view bytes, Profiles& profiles) {
+  for (auto& [heading, section] : parse_sections(bytes, ProfileFile::kConfig)) {
     if (heading == "default") {
       profiles.sections.try_emplace("profile default", std::move(section));
     } else if (heading.starts_with(kProfilePrefix) || heading.starts_with("sso-session ") ||
@@ -112,8 +112,8 @@ void add_config(SectionMap sections, Profiles& profiles) {
   }
 }
 
-void add_credentials(SectionMap sections, Profiles& profiles) {
-  for (auto& [heading, section] : sections) {
+void add_credentials(std::string_view bytes, Profiles& profiles) {
+  for (auto& [heading, section] : parse_sections(bytes, ProfileFile::kCredentials)) {
     if (heading.starts_with(kProfilePrefix)) {
       profiles.misplaced.insert(heading.substr(kProfilePrefix.size()));
       continue;
@@ -134,8 +134,8 @@ void add_credentials(SectionMap sections, Profiles& profiles) {
 
 Profiles parse_profiles(std::string_view config, std::string_view credentials) {
   Profiles profiles;
-  add_config(parse_sections(config, ProfileFile::kConfig), profiles);
-  add_credentials(parse_sections(credentials, ProfileFile::kCredentials), profiles);
+  add_config(config, profiles);
+  add_credentials(credentials, profiles);
   return profiles;
 }
 

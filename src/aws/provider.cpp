@@ -146,7 +146,7 @@ Login resolve_eks(Settings& settings, const Io& io) {
 }  // namespace
 
 const Provider& provider() {
-  static const Provider kProvider{
+  static const Provider aws_provider{
       .command = "aws",
       .cloud = "aws",
       .summary = "Print a token for an Amazon EKS cluster",
@@ -158,7 +158,7 @@ const Provider& provider() {
       .settings = kSettings,
       .errors = known_errors(),
       .resolve = resolve_eks};
-  return kProvider;
+  return aws_provider;
 }
 
 }  // namespace k8s_auth::aws
