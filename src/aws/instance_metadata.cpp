@@ -82,6 +82,7 @@ class MetadataSession {
       if (!is_silence(error) || !plan_->allow_v1) {
         throw;
       }
+      token_failure_ = error.faults().front();
     }
   }
 
@@ -116,6 +117,10 @@ class MetadataSession {
   std::string role_name() {
     const Response reply = list_roles();
     if (reply.status == kUnauthorized && !answered_) {
+      // A hop limit drops the reply; it does not break the connection.
+      if (!token_failure_.own_deadline) {
+        fail(token_failure_);
+      }
       no_role("demands IMDSv2 and sent no token, as when a hop limit of 1 keeps pods out");
     }
     if (reply.status == 404 || (reply.ok() && trim(reply.body).empty())) {
@@ -153,6 +158,7 @@ class MetadataSession {
   const MetadataPlan* plan_;
   Io* io_;
   Secret token_;
+  Diagnostic token_failure_;
   bool answered_ = false;  // a request for a token got some reply
 };
 
