@@ -1,0 +1,142 @@
+"""Many clusters: where they come from, their order, and what they share."""
+
+import contextlib
+import os
+import pty
+import re
+import termios
+
+import pytest
+
+from standins import jwt
+from standins.aws_eks import Eks
+from standins.workload import Workload
+from support import manifests
+
+
+def test_files_folders_lists_and_stdin_keep_their_order(clinic):
+    clinic.save(clinic.azure(name="d", AZURE_TENANT_ID=""), name="repo/z.yml")
+    clinic.save(clinic.azure(name="b"), {"kind": "ConfigMap"}, clinic.aws(name="c"),
+                name="repo/team/a.yaml")
+    clinic.file("repo/README.md", "[not a manifest")
+    clinic.file("repo/.git/config.yaml", "[not ours")
+    (clinic.folder / "repo/loop").symlink_to(clinic.folder / "repo")
+    listing = manifests.write(clinic.folder / "list.json", manifests.listing(clinic.gcp(name="a")))
+    report = clinic.report(listing, clinic.folder / "repo", "--cluster-secret", "-",
+                           stdin=manifests.to_yaml(clinic.azure(name="e", AZURE_CLIENT_ID="${ID}")))
+    assert report.outcomes == [("a", 0), ("b", 0), ("c", 0), ("d", 21), ("e", 22)]
+    assert report.code == 21
+    assert report.document["summary"] == {"clusters": 5, "passed": 3, "warned": 0, "failed": 2}
+
+
+def test_a_syntax_error_or_a_missing_file_stops_nothing(clinic):
+    first = manifests.to_yaml(clinic.azure(name="a"))
+    path = clinic.save(first, "kind: Secret\nmetadata: a: b\n", clinic.azure(name="b"))
+    report = clinic.report("--lint", clinic.folder / "gone.yaml", path)
+    line = first.count("\n") + 1
+    assert report.outcomes == [(str(clinic.folder / "gone.yaml"), 22), ("a", 0),
+                               (f"{path}:{line}", 22), ("b", 0)]
+    assert f"line {line + 2}" in report.document["causes"][1]["finding"]["message"]
+    assert re.search(rf":({line + 3}|{line + 4})\)", report.clusters[3]["source"])
+
+
+def test_a_fleet_is_offline_unless_asked_or_one_is_named(clinic):
+    folder = clinic.save(clinic.azure(name="a"), name="fleet/a.yaml").parent
+    assert clinic.report(folder).is_clean().document["mode"] == "offline"
+    assert clinic.entra.requests == []
+    clinic.save(clinic.aws(name="b"), name="fleet/b.yaml")
+    assert clinic.report("aws", folder).outcomes == [("b", 0)]
+    report = clinic.report(folder, "--cluster", "a").is_clean()
+    assert (report.outcomes, report.cluster["user"]) == ([("a", 0)], "guest")
+
+
+def test_no_secret_at_all_is_a_failure(clinic, plugin):
+    plugin("doctor", clinic.save({"kind": "ConfigMap"})).failed(22, "secret-type=cluster")
+
+
+def test_another_plugin_is_linted_and_never_run(clinic):
+    ran = clinic.folder / "ran"
+    stanza = {"command": "/usr/bin/touch", "args": [str(ran)]}
+    path = clinic.save(clinic.edited(stanza), clinic.edited({**stanza, "apiVersion": "v2"}))
+    report = clinic.report(path, "--connect")
+    assert [code for _, code in report.outcomes] == [0, 22]
+    assert "never run" in report.cluster["unchecked"] and not ran.exists()
+
+
+def test_clusters_are_checked_at_once_with_one_exchange_for_each_identity(clinic, plugin):
+    workloads = [Workload(clinic.entra, clinic.folder / f"token-{n}") for n in range(3)]
+    path = clinic.save(*(clinic.azure(name=f"c{n}", **workloads[n % 3].env) for n in range(12)))
+    with clinic.api.hold():
+        run = plugin.start("doctor", "--connect", "--timeout", "60s", "-o", "json", path)
+        clinic.api.wait_for_requests(12)
+    clusters = run.wait().succeeded().json["clusters"]
+    ids = [workload.client_id for workload in workloads]
+    assert [cluster["identity"] for cluster in clusters] == ids * 4
+    assert sorted(exchange.client_id for exchange in clinic.entra.exchanges) == sorted(ids)
+    assert {jwt.claims(token)["appid"] for token in clinic.api.tokens} == set(ids)
+    assert all(len(cluster["steps"]) == 11 for cluster in clusters)
+
+
+def test_eks_clusters_share_a_role_but_never_a_token(clinic):
+    path = clinic.save(*(clinic.aws("--cluster-name", name, name=name) for name in ("a", "b")))
+    clinic.report(path, "--connect").is_clean()
+    assert clinic.amazon.sts.actions == ["AssumeRoleWithWebIdentity"]
+    for name in ("a", "b"):
+        eks = Eks(clinic.amazon.iam, name)
+        assert len([token for token in clinic.api.tokens if eks.username(token)]) == 1
+
+
+def test_the_timeout_is_each_clusters_own(clinic):
+    """The last cluster's turn comes only when the first 64 have used up their time."""
+    pipe = clinic.folder / "pipe"
+    os.mkfifo(pipe)
+    stuck = [clinic.azure(AZURE_FEDERATED_TOKEN_FILE=pipe) for _ in range(64)]
+    report = clinic.report(clinic.save(*stuck, clinic.azure()), "--connect", "--timeout", "3s")
+    assert [code for _, code in report.outcomes] == [24] * 64 + [0]
+
+
+@pytest.fixture
+def ailing_fleet(clinic):
+    stranger = clinic.entra.register().client_id
+    return clinic.save(clinic.azure(name="a", AZURE_CLIENT_ID=stranger),
+                       clinic.azure(name="b", AZURE_CLIENT_ID="${ID}"), clinic.azure(name="c"),
+                       clinic.azure(name="d", AZURE_CLIENT_ID=stranger))
+
+
+def test_failures_are_grouped_by_cause(clinic, plugin, ailing_fleet):
+    report = clinic.report(ailing_fleet, "--connect")
+    assert [(cause["step"], cause["clusters"]) for cause in report.document["causes"]] == [
+        ("exchange", [0, 3]), ("settings", [1])]
+    assert (report.code, len(clinic.entra.requests)) == (27, 2)
+
+    result = plugin("doctor", ailing_fleet, "--connect")
+    rows = [line.split()[:4] for line in result.stdout.splitlines()]
+    assert rows[1:5] == [["FAIL", "27", "#1", "a"], ["FAIL", "22", "#2", "b"],
+                         ["pass", "c", "azure", "workloadidentity"], ["FAIL", "27", "#1", "d"]]
+    assert ["affects", "a,", "d"] in rows
+    assert result.stdout.endswith("4 clusters: 1 passed, 0 with warnings, 3 failed\n")
+    assert result.stderr == "" and "\x1b" not in result.stdout
+
+
+def on_terminal(plugin, *args, env):
+    """What a terminal of 80 columns receives."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    run = plugin.start(*args, env={"TERM": "xterm", **env}, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    received = b""
+    with contextlib.suppress(OSError):  # the other side has closed
+        while chunk := os.read(ours, 65536):
+            received += chunk
+    os.close(ours)
+    run.wait()
+    return received.decode()
+
+
+def test_a_terminal_gets_progress_colour_and_wrapped_lines(plugin, ailing_fleet):
+    screen = on_terminal(plugin, "doctor", "--connect", ailing_fleet, env={})
+    assert "\rchecked 4 of 4 clusters, 3 failed" in screen and "\x1b[" in screen
+    plain = on_terminal(plugin, "doctor", "--connect", ailing_fleet, env={"NO_COLOR": "1"})
+    assert "\x1b" not in plain
+    reply = plain[plain.index("  reply"):].splitlines()
+    assert len(reply[0]) <= 80 and reply[1].startswith(" " * 11)
