@@ -181,9 +181,10 @@ void Visit::refuse(const std::string& user, const std::string& space, std::strin
       {.code = plan_.for_argocd ? Exit::kClusterForbidden : Exit::kOk,
        .message = fmt::format("the login works, but the cluster does not let it {} {} (403)",
                               denied, space.empty() ? "cluster-wide" : "in namespace " + space),
-       .help = fmt::format("bind a role that may list and watch everything, for example `kubectl "
-                           "create {} argocd-manager --clusterrole=cluster-admin --user={}`",
-                           binding, user.empty() ? "USER" : shell_quote(user))});
+       .notes = {fmt::format("to grant all that `argocd cluster add` would: `kubectl create {} "
+                             "argocd-manager --clusterrole=cluster-admin --user={}`",
+                             binding, user.empty() ? "USER" : shell_quote(user))},
+       .help = "bind this user to a role that may list and watch every kind"});
 }
 
 void Visit::check_access(const std::string& user, Step& step) const {
@@ -242,6 +243,14 @@ void advise_on_cluster(Diagnostic& fault, const PluginToken& token, bool for_arg
 
 void check_cluster(const Cluster& cluster, const PluginToken& token, const Plan& plan,
                    const Deadline& deadline, Examination& result) {
+  if (result.steps[Stage::kSource].status() == Status::kFailure) {
+    result.unchecked = "the cluster is contacted once its source is sound";
+    return;
+  }
+  if (cluster.server.empty()) {
+    result.unchecked = "a config alone names no server: give the whole Secret";
+    return;
+  }
   Step* step = &result.steps[Stage::kCluster];
   try {
     const Visit visit{cluster, token, plan, deadline};

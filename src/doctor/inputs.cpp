@@ -42,7 +42,8 @@ std::vector<std::string_view> split_documents(std::string_view text) {
 }
 
 // The parser cannot go on after a syntax error, so the documents are given to it one by one.
-void gather_each_document(std::string_view text, const std::string& file,
+// False when none is at fault: then the file as a whole is past a limit.
+bool gather_each_document(std::string_view text, const std::string& file,
                           std::vector<Cluster>& clusters) {
   std::size_t lines_before = 0;
   int errors = 0;
@@ -70,9 +71,7 @@ void gather_each_document(std::string_view text, const std::string& file,
     }
     lines_before += static_cast<std::size_t>(std::ranges::count(document, '\n'));
   }
-  if (errors == 0) {
-    throw;  // the whole file is past a limit, though no one document is
-  }
+  return errors > 0;
 }
 
 void gather_file(const std::string& path, const Deadline& deadline,
@@ -86,11 +85,10 @@ void gather_file(const std::string& path, const Deadline& deadline,
     try {
       parse_cluster_secrets(text, file, clusters);
     } catch (const Error&) {
-      if (!contains(text, "\n---")) {
+      clusters.resize(known);
+      if (!contains(text, "\n---") || !gather_each_document(text, file, clusters)) {
         throw;
       }
-      clusters.resize(known);
-      gather_each_document(text, file, clusters);
     }
   } catch (const Error& error) {
     clusters.push_back(unreadable_input(file, error));

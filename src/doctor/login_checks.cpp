@@ -16,7 +16,8 @@ namespace k8s_auth::doctor {
 namespace {
 
 bool is_common(const Reading& reading) {
-  return std::ranges::count(kLoginSettings, reading.name, &Setting::name) > 0;
+  return std::ranges::count(kLoginSettings, reading.name, &Setting::name) > 0 ||
+         std::ranges::count(kReportSettings, reading.name, &Setting::name) > 0;
 }
 
 // The provider's settings first. A common one that nobody set would only be noise.

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kWidestPage = 120;
 constexpr std::size_t kNarrowestText = 24;
+constexpr std::size_t kWidestColumn = 44;  // one long value must not push every row aside
 
 std::size_t count_characters(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::count_if(
@@ -32,6 +33,24 @@ std::size_t line_end(std::string_view text, std::size_t room) {
     }
   }
   return end;
+}
+
+void align_columns(std::vector<Page::Row>& rows, std::size_t indent) {
+  std::vector<std::size_t> widths;
+  for (const Page::Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.cells.size()));
+    for (std::size_t column = 0; column < row.cells.size(); ++column) {
+      const std::size_t width = width_of(row.cells[column].text);
+      widths[column] = std::max(widths[column], width <= kWidestColumn ? width : 0);
+    }
+  }
+  for (Page::Row& row : rows) {
+    for (std::size_t column = 0; column < row.cells.size(); ++column) {
+      Page::Cell& cell = row.cells[column];
+      cell.width = std::max(widths[column], width_of(cell.text)) + kGutter;
+    }
+    row.cells.insert(row.cells.begin(), {.width = indent});
+  }
 }
 
 }  // namespace
@@ -74,6 +93,24 @@ void Page::line(const std::vector<Cell>& cells, std::string_view text,
   }
   text_.erase(text_.find_last_not_of(' ') + 1);
   text_ += '\n';
+}
+
+void Page::table(std::vector<Row> rows, std::size_t indent) {
+  align_columns(rows, indent);
+  for (const Row& row : rows) {
+    line(row.cells, row.aside, Colour::kDim);
+  }
+}
+
+bool Page::fits(std::vector<Row> rows, std::size_t indent) const {
+  align_columns(rows, indent);
+  return width_ == 0 || std::ranges::all_of(rows, [this](const Row& row) {
+           std::size_t width = width_of(row.aside);
+           for (const Cell& cell : row.cells) {
+             width += cell.width;
+           }
+           return width <= width_;
+         });
 }
 
 }  // namespace k8s_auth::doctor

@@ -8,18 +8,17 @@
 
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/doctor/fleet.h"
+#include "k8s_auth/doctor/settings_table.h"
 
 namespace k8s_auth::doctor {
 namespace {
 
-using Cell = Page::Cell;
+using Row = Page::Row;
 
 constexpr std::size_t kMarkWidth = 6;
 constexpr std::size_t kStageWidth = 12;
 constexpr std::size_t kFactIndent = 8;
 constexpr std::size_t kLabelWidth = 9;
-constexpr std::size_t kGutter = 2;
-constexpr std::size_t kWidestColumn = 44;  // one long value must not push every row aside
 constexpr std::size_t kCasesShown = 8;
 
 Colour colour_of(Status status) {
@@ -34,72 +33,6 @@ std::string mark_of(Status status) {
 
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-// The last cell of a row is dim, and wraps.
-struct Row {
-  std::vector<Cell> cells;
-  std::string aside;
-};
-
-void put_rows(std::vector<Row> rows, std::size_t indent, Page& page) {
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.cells.size()));
-    for (std::size_t column = 0; column < row.cells.size(); ++column) {
-      const std::size_t width = width_of(row.cells[column].text);
-      widths[column] = std::max(widths[column], width <= kWidestColumn ? width : 0);
-    }
-  }
-  for (Row& row : rows) {
-    for (std::size_t column = 0; column < row.cells.size(); ++column) {
-      Cell& cell = row.cells[column];
-      cell.width = std::max(widths[column], width_of(cell.text)) + kGutter;
-    }
-    row.cells.insert(row.cells.begin(), {.width = indent});
-    page.line(row.cells, row.aside, Colour::kDim);
-  }
-}
-
-// The report's heading says which Secret or context it is.
-std::string shortened(std::string_view origin, const Examination& result) {
-  const std::string_view kind = split(result.source, ' ').front();
-  std::string text{origin};
-  if (kind == "Secret" || kind == "context") {
-    for (const std::string_view part : {"env", "args"}) {
-      text = replace_all(text, fmt::format("the {} of {}", part, result.source),
-                         fmt::format("the {}'s {}", kind, part));
-    }
-  }
-  return text;
-}
-
-// "the Secret's env", out of "AZURE_CLIENT_ID in the env of Secret …".
-std::string place_of(const Value& value, const Examination& result) {
-  constexpr std::size_t kJoint = std::string_view{" in "}.size();
-  if (value.source.empty() || !value.origin.starts_with(value.source)) {
-    return value.origin;
-  }
-  if (value.origin.size() <= value.source.size() + kJoint) {
-    return "the command line";
-  }
-  return replace_all(shortened(value.origin.substr(value.source.size() + kJoint), result),
-                     "the process environment", "the environment");
-}
-
-void put_settings(const Examination& result, Page& page) {
-  std::vector<Row> rows;
-  for (const auto& [name, value, hidden] : result.settings) {
-    const std::string& label = value.source.empty() ? name : value.source;
-    rows.push_back({{{label}, {value ? value.text : "(empty)"}}, place_of(value, result)});
-    for (const Value& loser : hidden) {
-      rows.push_back({{{.text = loser.source == label ? "  hides" : "  hides " + loser.source,
-                        .colour = Colour::kDim},
-                       {.text = loser ? loser.text : "(empty)", .colour = Colour::kDim}},
-                      place_of(loser, result)});
-    }
-  }
-  put_rows(std::move(rows), kFactIndent, page);
 }
 
 void put_facts(const Step& step, Page& page) {
@@ -147,7 +80,7 @@ void put_findings(const Examination& result, Status wanted, Page& page) {
         put_headline("", finding, page);
         for (const Detail& detail : details_of(finding)) {
           if (detail.text != result.source) {
-            put_detail(detail.label, shortened(detail.text, result), page);
+            put_detail(detail.label, short_origin(detail.text, result), page);
           }
         }
       }
@@ -189,7 +122,7 @@ void put_fleet_table(std::span<const Examination> results, std::span<const Cause
                      {std::string{trim(result.provider + " " + result.method)}}},
                     location_of(result)});
   }
-  put_rows(std::move(rows), 0, page);
+  page.table(std::move(rows), 0);
 }
 
 // The first case in full, and of the others what sets them apart.
@@ -236,7 +169,7 @@ void report_one(const Examination& result, Page& page) {
                {std::string{name_of(stage)}, kStageWidth, Colour::kBold}},
               headline_of(step));
     if (stage == Stage::kSettings) {
-      put_settings(result, page);
+      put_settings(result, kFactIndent, page);
     }
     put_facts(step, page);
   }

@@ -10,6 +10,8 @@
 
 namespace k8s_auth::doctor {
 
+inline constexpr std::size_t kGutter = 2;  // between columns
+
 // Text for stdout. Everything put on it has its control characters escaped.
 class Page {
  public:
@@ -18,6 +20,11 @@ class Page {
     std::string text;
     std::size_t width = 0;
     std::optional<Colour> colour;
+  };
+
+  struct Row {
+    std::vector<Cell> cells;
+    std::string aside;  // dim, after the cells
   };
 
   // A `width` of 0 never wraps.
@@ -29,6 +36,11 @@ class Page {
   // The cells and then `text`, which wraps under its own start, and never inside backticks.
   void line(const std::vector<Cell>& cells, std::string_view text = "",
             std::optional<Colour> colour = std::nullopt);
+
+  // Lines whose cells are aligned in columns.
+  void table(std::vector<Row> rows, std::size_t indent);
+  [[nodiscard]] bool fits(std::vector<Row> rows, std::size_t indent) const;
+
   void gap() { text_ += '\n'; }
 
   [[nodiscard]] const std::string& text() const { return text_; }

@@ -208,6 +208,7 @@ def test_a_secret_that_argo_cd_cannot_use(clinic, case):
     build, code, cause = REJECTED[case]
     secret = build(clinic)
     clinic.examine(secret).names("source", code, cause)
+    assert clinic.api.requests == []
     clinic.examine(secret, "--lint").names("source", code, cause)
 
 

@@ -140,3 +140,12 @@ def test_a_terminal_gets_progress_colour_and_wrapped_lines(plugin, ailing_fleet)
     assert "\x1b" not in plain
     reply = plain[plain.index("  reply"):].splitlines()
     assert len(reply[0]) <= 80 and reply[1].startswith(" " * 11)
+
+
+def test_a_narrow_terminal_lists_the_settings_under_their_origins(clinic, plugin):
+    pod = {"NO_COLOR": "1", "AZURE_CLIENT_ID": "the-pods-id"}
+    screen = on_terminal(plugin, "doctor", "--offline", clinic.save(clinic.azure()), env=pod)
+    lines = [" ".join(line.split()) for line in screen.splitlines()]
+    at = lines.index("from the Secret's env")
+    assert lines[at + 1:at + 3] == [f"AZURE_CLIENT_ID {clinic.workload.client_id}",
+                                    "hides the-pods-id from the environment"]

@@ -149,6 +149,21 @@ def test_a_servers_echo_and_control_characters_do_not_get_through(clinic, plugin
     assert not any(each in result.stdout for each in ("planted-secret", "\x1b", "\nFAIL\n"))
 
 
+def test_a_credential_in_place_of_its_path_is_not_shown(clinic, plugin):
+    key, token = clinic.google.service_account(), clinic.workload.rotate()
+    for secret, planted in [
+            (clinic.gcp(GOOGLE_APPLICATION_CREDENTIALS=json.dumps(key)), key["private_key"][80:90]),
+            (clinic.azure(AZURE_FEDERATED_TOKEN_FILE=token), token[-20:]),
+            (clinic.aws(AWS_WEB_IDENTITY_TOKEN_FILE=token), token[-20:])]:
+        result = plugin("doctor", clinic.save(secret))
+        assert result.code in (22, 23) and planted not in result.stdout + result.stderr
+
+
+def test_a_config_alone_is_checked_up_to_its_token(clinic):
+    report = clinic.examine(clinic.azure()["stringData"]["config"]).is_clean()
+    assert list(report.steps)[-1] == "exchange" and "whole Secret" in report.cluster["unchecked"]
+
+
 def test_a_clusters_echo_of_the_token_is_scrubbed(clinic, plugin):
     clinic.api.always(faults.echo)
     result = plugin("doctor", clinic.save(clinic.azure()))
