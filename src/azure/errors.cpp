@@ -84,9 +84,9 @@ constexpr auto kEntraErrors = std::to_array<KnownError>({
     {"AADSTS50173", Exit::kNeedsPerson, "the sign-in was revoked", "sign in again"},
 
     // Throttling.
-    {"AADSTS50196", Exit::kProviderDown, "this client is being throttled",
+    {"AADSTS50196", Exit::kProviderDown, "throttling this client for too many requests",
      "keep the cache on, and wait before trying again"},
-    {"AADSTS90055", Exit::kProviderDown, "this tenant is being throttled",
+    {"AADSTS90055", Exit::kProviderDown, "throttling this tenant for too many requests",
      "keep the cache on, and wait before trying again"},
 });
 

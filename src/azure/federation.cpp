@@ -34,13 +34,13 @@ void add_registration(const Client& client, const Claims& claims, Diagnostic& fa
                         {"subject", claims.subject},
                         {"audiences", Json::array({audience})}};
   fault.notes.push_back(fmt::format(
-      "to register them on a managed identity: az identity federated-credential create "
+      "to register them on a managed identity: `az identity federated-credential create "
       "--identity-name IDENTITY --resource-group GROUP --name {} --issuer {} --subject {} "
-      "--audiences {}",
+      "--audiences {}`",
       name, shell_quote(claims.issuer), shell_quote(claims.subject), shell_quote(audience)));
   fault.notes.push_back(fmt::format(
-      "to register them on an application: az ad app federated-credential create --id {} "
-      "--parameters {}",
+      "to register them on an application: `az ad app federated-credential create --id {} "
+      "--parameters {}`",
       shell_quote(client.id.text()), shell_quote(to_json_text(parameters))));
 }
 
