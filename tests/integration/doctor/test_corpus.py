@@ -114,7 +114,8 @@ IGNORED = {
     "misspelt variable": (lambda c: c.azure(AAD_LOGIN_METOD="spn"), "settings",
                           "mean AAD_LOGIN_METHOD"),
     "lower-case variable": (lambda c: c.aws(aws_region="eu-west-1"), "settings", "mean AWS_REGION"),
-    "secret in args": (lambda c: c.azure("--client-secret", "hunter22"), "settings", "process list"),
+    "secret in args": (lambda c: c.azure("--client-secret", "hunter22"), "settings",
+                       "process list"),
 }
 
 FAILED_LOGINS = {
@@ -123,7 +124,8 @@ FAILED_LOGINS = {
     "emptied tenant": (lambda c: c.azure(AZURE_TENANT_ID=""), "settings", 21, "empt"),
     "no webhook": (lambda c: c.azure(AZURE_FEDERATED_TOKEN_FILE=None), "settings", 21,
                    "azure.workload.identity/use"),
-    "Helm template": (lambda c: c.azure(AZURE_CLIENT_ID="{{ .Values.id }}"), "settings", 22, "Helm"),
+    "Helm template": (lambda c: c.azure(AZURE_CLIENT_ID="{{ .Values.id }}"), "settings", 22,
+                      "Helm"),
     "vault plugin": (lambda c: c.azure(AZURE_TENANT_ID="<path:kv/data/a#b>"), "settings", 22,
                      "argocd-vault-plugin"),
     "unknown method": (lambda c: c.azure(AAD_LOGIN_METHOD="workload"), "settings", 22,
@@ -136,7 +138,7 @@ FAILED_LOGINS = {
                     "credential", 23, "empty"),
     "dead proxy": (lambda c: c.azure(AZURE_AUTHORITY_HOST="https://login.example.test/"), "network",
                    24, "proxy"),
-    "silent Entra": (entra_says(faults.stall, ARGOCD_K8S_AUTH_TIMEOUT="300ms"), "network", 24,
+    "silent Entra": (entra_says(faults.stall, ARGOCD_K8S_AUTH_TIMEOUT="500ms"), "network", 24,
                      "timed out"),
     "private CA": (entra_with(lambda c: pki.root("Inspector").leaf()), "tls", 25, "Inspector"),
     "expired server": (entra_with(lambda c: c.ca.leaf(valid=pki.EXPIRED)), "tls", 25, "expired"),

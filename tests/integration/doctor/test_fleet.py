@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import termios
+from pathlib import Path
 
 import pytest
 
@@ -116,6 +117,21 @@ def test_failures_are_grouped_by_cause(clinic, plugin, ailing_fleet):
     assert ["affects", "a,", "d"] in rows
     assert result.stdout.endswith("4 clusters: 1 passed, 0 with warnings, 3 failed\n")
     assert result.stderr == "" and "\x1b" not in result.stdout
+
+
+def test_the_json_has_exactly_the_documented_members(clinic, ailing_fleet):
+    def members(value):
+        if isinstance(value, dict):
+            return set(value) | members(list(value.values()))
+        return set().union(*map(members, value)) if isinstance(value, list) else set()
+
+    clinic.entra.applications.clear()
+    clinic.workload.rotate(lifetime=-600)
+    report = clinic.report(ailing_fleet, "--connect", env={"AZURE_CLIENT_ID": "the-pods-id"})
+    guide = (Path(__file__).parents[3] / "docs/doctor.md").read_text()
+    rows = [line for line in guide.partition("## JSON")[2].splitlines() if line.startswith("| `")]
+    values = {"1", "lint", "offline", "connect", "pass", "warning", "failure"}
+    assert members(report.document) == set(re.findall(r"`(\w+)(?:\[])?`", "".join(rows))) - values
 
 
 def on_terminal(plugin, *args, env):
