@@ -107,14 +107,14 @@ void walk(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
     return;
   }
   check_source(*cluster, plan.for_argocd, result);
-  if (cluster->unreadable) {
+  const bool runs_plugin = cluster->exec && !(plan.for_argocd && cluster->is_in_cluster());
+  const bool is_ours = runs_plugin && provider_of(*cluster->exec) != nullptr;
+  if (cluster->unreadable || (runs_plugin && !is_ours && result.status() == Status::kFailure)) {
     result.unchecked = kAfterFailure;
-  } else if (!cluster->exec || (plan.for_argocd && cluster->is_in_cluster())) {
+  } else if (!runs_plugin) {
     examine_without_plugin(*cluster, plan, result);
-  } else if (provider_of(*cluster->exec) != nullptr) {
+  } else if (is_ours) {
     examine_login(cluster, plan, exchanges, result);
-  } else if (result.status() == Status::kFailure) {
-    result.unchecked = kAfterFailure;
   } else {
     result.method = "another plugin";
     result.unchecked = "another plugin's command is never run";

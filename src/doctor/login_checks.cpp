@@ -149,7 +149,7 @@ bool check_login(Attempt& attempt, const Cluster* cluster, const Plan& plan, Exa
   Settings& settings = attempt.settings();
   result.settings = readings_to_show(settings);
   result.provider = attempt.provider() != nullptr ? attempt.provider()->command : "";
-  if (resolved) {
+  if (resolved && plan.depth != Depth::kLint) {  // the pod has a say in both
     result.method = attempt.login().method;
     result.identity = attempt.login().identity;
   }

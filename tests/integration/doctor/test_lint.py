@@ -24,7 +24,7 @@ def bare(env, args=("azure",)):
     manifests.cluster_secret({}, server="https://kubernetes.default.svc"),
 ])
 def test_what_a_pod_would_supply_is_not_faulted(clinic, secret):
-    clinic.examine(secret, "--lint").is_clean()
+    assert clinic.examine(secret, "--lint").is_clean().cluster["identity"] == ""
 
 
 @pytest.mark.parametrize("secret, code, cause", [
