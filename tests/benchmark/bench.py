@@ -77,8 +77,8 @@ class Bench:
             raise NotMeasured(f"{name} is not installed")
         return path
 
-    def run(self, jobs: Iterable[Job], at_once: int = 1) -> list[Cost]:
-        """The cost of each job, in order. All must succeed."""
+    def run(self, jobs: Iterable[Job], at_once: int = 1, may_fail: bool = False) -> list[Cost]:
+        """The cost of each job, in order."""
         jobs_file, costs_file, output = (self.folder / name for name in ("jobs", "costs", "output"))
         jobs_file.write_text("".join(
             "\t".join([*(f"{name}={value}" for name, value in job.env.items()),
@@ -90,7 +90,8 @@ class Bench:
                                     text=True, check=True).stderr
         self.output = output.read_text()
         rows = sorted(tuple(map(int, line.split())) for line in costs_file.read_text().splitlines())
-        expect(not any(row[1] for row in rows), f"a run failed: {(errors or self.output)[:500]!r}")
+        expect(may_fail or not any(status for _, status, *_ in rows),
+               f"a run failed: {(errors or self.output)[:300]!r}")
         return [Cost(wall / 1000, cpu / 1000, rss / 1024) for _, _, wall, cpu, rss in rows]
 
     def compare(self, *jobs: Job, repetitions: int | None = None) -> list[Cost]:

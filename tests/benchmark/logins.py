@@ -31,8 +31,12 @@ def _pod(bench: Bench, entra: Entra) -> dict[str, str]:
     return Workload(entra, bench.new_folder() / "token").env
 
 
+def _tokens_printed(bench: Bench) -> int:
+    return bench.output.count('"ExecCredential"')
+
+
 def _expect_tokens(bench: Bench, count: int) -> None:
-    expect(bench.output.count('"ExecCredential"') == count, "a run printed no credential")
+    expect(_tokens_printed(bench) == count, "a run printed no credential")
 
 
 def hit(bench: Bench) -> Iterator[Row]:
@@ -72,14 +76,16 @@ def restart(bench: Bench) -> Iterator[Row]:
         pods = [{**user, **_pod(bench, entra)} for _ in range(50)]
         clusters = [pod for pod in pods for _ in range(20)]  # neighbours race for one token
 
-        def run(jobs: list[Job]) -> tuple[float, int]:
+        def run(jobs: list[Job]) -> tuple[float, int, int]:
             entra.exchanges.clear()
-            cpu_seconds = sum(cost.cpu_ms for cost in bench.run(jobs, at_once=32)) / 1000
-            _expect_tokens(bench, len(jobs))
-            return cpu_seconds, len(entra.exchanges)
+            costs = bench.run(jobs, at_once=32, may_fail=True)  # kubelogin can tear its own cache
+            return (sum(cost.cpu_ms for cost in costs) / 1000, len(entra.exchanges),
+                    len(jobs) - _tokens_printed(bench))
 
-        our_cpu, our_exchanges = run([_ours(env) for env in clusters])
-        their_cpu, their_exchanges = run([_kubelogin(bench, env) for env in clusters])
+        our_cpu, our_exchanges, our_failures = run([_ours(env) for env in clusters])
+        their_cpu, their_exchanges, their_failures = run(
+            [_kubelogin(bench, env) for env in clusters])
+    yield at_most("failed runs", our_failures, 0, peer=("kubelogin", their_failures))
     yield at_most("exchanges", our_exchanges, 50, peer=("kubelogin", their_exchanges))
     yield times_less("CPU", our_cpu, "kubelogin", their_cpu, 10, "s")
 
