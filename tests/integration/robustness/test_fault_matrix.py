@@ -1,0 +1,138 @@
+"""Every login ends every fault in time, with the designed code, no output and no child left."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from standins import faults
+from standins.server import Reply
+from support.daemons import wait_until
+
+GENEROUS = 18  # seconds: far above a short --timeout, and below the default one
+
+
+def mistyped(server, request):
+    """The right reply, with a list in place of each field."""
+    reply = server.handle(request)
+    fields = json.loads(reply.body) if reply.body[:1] in ("{", b"{") else {}
+    return Reply.json({name: [] for name in fields})
+
+
+def assert_all_end(trials, runs, code, within=90):
+    results = [(trial, run.wait()) for trial, run in zip(trials, runs)]
+    wrong = [f"{trial.name}: exit {result.code} after {result.seconds:.0f} s: {result.stderr}"
+             for trial, result in results
+             if result.code != code or result.stdout or not result.stderr
+             or result.seconds > within]
+    assert not wrong, "\n".join(wrong)
+
+
+def test_with_no_fault_each_login_asks_its_servers(each_login):
+    for trial, run in [(trial, trial.start()) for trial in each_login]:
+        assert run.wait().succeeded().stdout, trial.name
+        assert all(server.requests for server in trial.login.servers), trial.name
+
+
+@pytest.mark.parametrize("fault, code", [
+    (faults.reset, 24),
+    (faults.truncated, 24),
+    (faults.endless, 28),
+    (faults.proxy_html(), 28),
+    (faults.throttled(60), 28),
+    (faults.unavailable(), 28),
+    (Reply.json({}), 28),
+    (mistyped, 28),
+], ids=["reset", "truncated", "endless", "html", "429", "503", "no-token", "mistyped"])
+def test_a_failing_server(each_server, fault, code):
+    for trial in each_server:
+        trial.server.always(fault)
+    assert_all_end(each_server, [trial.start() for trial in each_server], code)
+
+
+@pytest.mark.parametrize("fault", [faults.stall, faults.drip])
+def test_a_slow_server(each_server, fault):
+    for trial in each_server:
+        trial.server.always(fault)
+    runs = [trial.start("--timeout", "1s") for trial in each_server]
+    assert_all_end(each_server, runs, 24, within=GENEROUS)
+
+
+def test_a_redirect_is_never_followed(each_server, entra):
+    for trial in each_server:
+        trial.server.always(faults.redirect(entra.url))
+    assert_all_end(each_server, [trial.start() for trial in each_server], 28)
+    assert not entra.server_names
+
+
+def test_a_reader_that_has_gone(each_login):
+    reader, writer = os.pipe()
+    os.close(reader)
+    runs = [trial.start(stdout=writer) for trial in each_login]
+    os.close(writer)
+    assert_all_end(each_login, runs, 20)
+
+
+def test_a_closed_stdout(each_login):
+    runs = [trial.start(wrapper=["sh", "-c", 'exec "$@" >&-', "sh"]) for trial in each_login]
+    assert_all_end(each_login, runs, 20)
+
+
+def test_sigterm_during_a_request(each_server):
+    for trial in each_server:
+        trial.server.always(faults.stall)
+    runs = [trial.start("--timeout", "5m") for trial in each_server]
+    for trial, run in zip(each_server, runs):
+        trial.server.wait_for_requests()
+        run.process.terminate()
+        result = run.wait()
+        assert (result.code, result.stdout) == (-signal.SIGTERM, ""), trial.name
+
+
+def replace_helper(trial, script):
+    trial.login.helper.write_text(f"#!/bin/sh\n{script}\n")
+
+
+def start_with_hanging_helper(trial, timeout):
+    """The run, and the file in which the helper names itself and its own child."""
+    pids = trial.plugin.tmp / "pids"
+    replace_helper(trial, f"/bin/sleep 600 &\necho $$ $! > {pids}\nwait")
+    return trial.start("--timeout", timeout), pids
+
+
+def assert_gone(pids):
+    def is_running(pid):
+        try:
+            return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        except (FileNotFoundError, ProcessLookupError):
+            return False
+
+    wait_until(lambda: not any(map(is_running, pids.read_text().split())), GENEROUS)
+
+
+@pytest.mark.parametrize("script, code", [
+    ("exit 0", 23), ("echo '{}'", 23), ("echo '<html>'", 23), ("kill -KILL $$", 23),
+    ("exec /usr/bin/yes", 22)])
+def test_a_broken_helper(each_helper, script, code):
+    for trial in each_helper:
+        replace_helper(trial, script)
+    assert_all_end(each_helper, [trial.start() for trial in each_helper], code)
+
+
+def test_a_hanging_helper_ends_with_the_deadline(each_helper):
+    runs, pid_files = zip(*(start_with_hanging_helper(trial, "2s") for trial in each_helper))
+    assert_all_end(each_helper, runs, 24, within=GENEROUS)
+    for pids in filter(Path.exists, pid_files):
+        assert_gone(pids)
+
+
+def test_sigterm_takes_the_helper_with_it(each_helper):
+    for trial in each_helper:
+        run, pids = start_with_hanging_helper(trial, "5m")
+        wait_until(lambda: pids.exists() and pids.read_text())
+        run.process.terminate()
+        result = run.wait()
+        assert (result.code, result.stdout) == (-signal.SIGTERM, ""), trial.name
+        assert_gone(pids)
