@@ -37,6 +37,11 @@ add_layer(cli USES generate DEFINES K8S_AUTH_VERSION="${PROJECT_VERSION}")
 
 add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
+if(K8S_AUTH_STATIC)
+  add_custom_command(TARGET argocd-k8s-auth POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E copy argocd-k8s-auth argocd-k8s-auth-unstripped # for profilers
+    COMMAND ${CMAKE_STRIP} argocd-k8s-auth)
+endif()
 
 include(cmake/Tests.cmake)
 include(cmake/Install.cmake)

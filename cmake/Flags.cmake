@@ -34,7 +34,7 @@ endif()
 if(K8S_AUTH_STATIC)
   add_compile_definitions(K8S_AUTH_STATIC)
   add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
-  add_link_options(-static-pie -s -B${K8S_AUTH_SYSROOT}/libc)
+  add_link_options(-static-pie -B${K8S_AUTH_SYSROOT}/libc)
   set(CMAKE_SKIP_RPATH ON) # a static PIE that has one crashes as it starts
   # A PIE relocates itself at every start. A packed table is a fraction of the pages to read,
   # but glibc before 2.36 would skip it and crash.

@@ -7,7 +7,7 @@ if(BUILD_TESTING AND unit_sources)
   target_link_libraries(unit-tests PRIVATE k8s_auth_cli GTest::gmock_main)
   # Optimising the tests' own code would take far longer than running it.
   target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
-  add_test(NAME unit-tests COMMAND unit-tests)
+  add_test(NAME unit-tests COMMAND unit-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()
 
 # tests/fuzz/NAME.cpp becomes the program fuzz-NAME.
