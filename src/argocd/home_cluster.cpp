@@ -10,8 +10,6 @@
 namespace k8s_auth::argocd {
 namespace {
 
-constexpr Setting kPodApiHost{.variables = {"KUBERNETES_SERVICE_HOST"}};
-
 bool has_kubeconfig(Settings& settings) {
   try {
     return !kubeconfig_paths(settings).empty();
@@ -24,7 +22,8 @@ bool has_kubeconfig(Settings& settings) {
 
 Cluster find_home_cluster(Settings& settings) {
   const bool chosen = settings.peek(kKubeconfig) || settings.peek(kContext);
-  if (!chosen && settings.peek(kPodApiHost) && !has_kubeconfig(settings)) {
+  const bool in_pod = !settings.process_variable("KUBERNETES_SERVICE_HOST").empty();
+  if (!chosen && in_pod && !has_kubeconfig(settings)) {
     return pod_cluster(settings);
   }
   Cluster cluster = load_context(settings);

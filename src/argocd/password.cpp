@@ -122,7 +122,7 @@ void explain_wrong_password(const Password& password, std::string_view username,
         "that Secret holds only the first password of admin, and does not follow a change; name "
         "a Secret or a file that holds the current one";
   }
-  if (trim(password.value.reveal()) != password.value.reveal()) {
+  if (password.secret && trim(password.value.reveal()) != password.value.reveal()) {
     refusal.notes.emplace_back("the password starts or ends with a space or a line break");
   }
 }
