@@ -35,6 +35,8 @@ std::vector<Command> commands() {
   all.insert(all.end(), {
                             doctor_command(),
                             explain_command(),
+                            generate_command(),
+                            convert_kubeconfig_command(),
                             cache_command(),
                             remove_cache_dir_command(),
                             under_old_name(remove_cache_dir_command(), "remove-tokens"),

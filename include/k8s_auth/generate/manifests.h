@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/settings/settings.h"
+
+namespace k8s_auth::generate {
+
+// The `config` of Argo CD's cluster Secret, which `secret_manifest` holds as text.
+Json secret_config(const Cluster& entry);
+
+// Faults in the settings that only they read are noted.
+Json secret_manifest(const Cluster& entry, Settings& settings);
+Json kubeconfig_manifest(const Cluster& entry, Settings& settings);
+
+// A `kubernetes_secret_v1` resource.
+std::string secret_as_terraform(const Json& manifest, const Json& config);
+
+// The `kubernetes` provider's block, which is what stands for a kubeconfig in Terraform.
+std::string provider_as_terraform(const Cluster& entry);
+
+}  // namespace k8s_auth::generate

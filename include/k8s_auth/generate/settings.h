@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+
+#include "k8s_auth/settings/common.h"
+
+// What `generate` takes beyond the login's own flags.
+namespace k8s_auth::generate {
+
+std::string_view check_api_server(std::string_view value);
+std::string_view check_proxy(std::string_view value);
+std::string_view check_namespace(std::string_view value);
+std::string_view check_namespaces(std::string_view value);
+std::string_view check_resource_name(std::string_view value);
+std::string_view check_label(std::string_view value);
+
+inline constexpr Setting kName{.flag = "name",
+                               .help = "the cluster's name (default: the context's, or the host)",
+                               .kind = Kind::kText};
+inline constexpr Setting kApiServer{
+    .flag = "server",
+    .help = "the cluster's API address",
+    .kind = Kind::kUrl,
+    .check = check_api_server,
+    .remedy = "or take the cluster from a kubeconfig, with --context or --kubeconfig"};
+inline constexpr Setting kAuthorityFile{.flag = "certificate-authority",
+                                        .help = "a PEM file with the cluster's CA, to embed",
+                                        .kind = Kind::kPath};
+inline constexpr Setting kAuthorityData{
+    .flag = "certificate-authority-data", .help = "the same, in base64", .kind = Kind::kText};
+inline constexpr Setting kTlsServerName{.flag = "tls-server-name",
+                                        .help = "the name in the cluster's certificate"};
+inline constexpr Setting kSkipVerify{.flag = "insecure-skip-tls-verify",
+                                     .help = "do not verify the cluster's certificate",
+                                     .kind = Kind::kSwitch};
+inline constexpr Setting kProxyUrl{.flag = "proxy-url",
+                                   .help = "the proxy in front of the cluster",
+                                   .kind = Kind::kUrl,
+                                   .check = check_proxy};
+inline constexpr Setting kNamespace{
+    .flag = "namespace",
+    .help = "the Secret's namespace (default: argocd), or the context's",
+    .check = check_namespace,
+    .letter = 'n'};
+
+inline constexpr Setting kSecretName{.flag = "secret-name",
+                                     .help = "secret: its own name (default: from --name)",
+                                     .check = check_resource_name};
+inline constexpr Setting kLabel{.flag = "label",
+                                .help = "secret: a label, as KEY=VALUE",
+                                .kind = Kind::kPaths,
+                                .check = check_label};
+inline constexpr Setting kProject{.flag = "project",
+                                  .help = "secret: the Argo CD project that owns the cluster",
+                                  .check = check_resource_name};
+inline constexpr Setting kNamespaces{.flag = "namespaces",
+                                     .help = "secret: manage only these, separated by commas",
+                                     .check = check_namespaces};
+inline constexpr Setting kClusterResources{
+    .flag = "cluster-resources",
+    .help = "secret: with --namespaces, manage cluster-wide resources too",
+    .kind = Kind::kSwitch};
+
+inline constexpr Setting kExecCommand{
+    .flag = "exec-command",
+    .help = "this program's name or path, where the entry is used",
+    .kind = Kind::kPath,
+    .fallback = "argocd-k8s-auth"};
+inline constexpr Setting kExecVariable{
+    .flag = "exec-env", .help = "a variable for the login, as NAME=VALUE", .kind = Kind::kPaths};
+inline constexpr Setting kIncludeSecrets{.flag = "include-secrets",
+                                         .help = "write passwords, tokens and keys too",
+                                         .kind = Kind::kSwitch};
+inline constexpr Setting kFormat{.flag = "output",
+                                 .help = "what to print",
+                                 .fallback = "yaml",
+                                 .choices = "yaml|json|terraform",
+                                 .letter = 'o'};
+
+inline constexpr std::array kSecretOnlySettings{&kSecretName, &kLabel, &kProject, &kNamespaces,
+                                                &kClusterResources};
+inline constexpr std::array kEntrySettings{
+    &kKubeconfig,    &kContext,       &kName,           &kApiServer, &kAuthorityFile,
+    &kAuthorityData, &kTlsServerName, &kSkipVerify,     &kProxyUrl,  &kNamespace,
+    &kExecCommand,   &kExecVariable,  &kIncludeSecrets, &kFormat,    &kOutputFile};
+
+// The flags of every cloud's login, without their variables: only what is typed is written.
+SettingList login_flags();
+
+// All of the above.
+SettingList generate_settings();
+
+}  // namespace k8s_auth::generate

@@ -1,0 +1,84 @@
+#include "k8s_auth/generate/convert.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <list>
+#include <set>
+
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/generate/convert_user.h"
+#include "k8s_auth/generate/edited_kubeconfig.h"
+#include "k8s_auth/settings/common.h"
+#include "k8s_auth/settings/kubeconfig.h"
+
+namespace k8s_auth::generate {
+namespace {
+
+using EditedFiles = std::list<EditedKubeconfig>;
+
+// A list may name one file in two ways, and its lock can be taken only once.
+EditedFiles open_kubeconfigs(Settings& settings) {
+  EditedFiles files;
+  std::set<std::pair<dev_t, ino_t>> seen;
+  for (const std::string& path : kubeconfig_paths(settings)) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second) {
+      files.emplace_back(path, settings.deadline());
+    }
+  }
+  return files;
+}
+
+std::string user_of_context(EditedFiles& files, const Value& wanted) {
+  for (EditedKubeconfig& file : files) {
+    for (const Json& context : array_at(file.content(), "contexts")) {
+      if (text_at(context, "name") == wanted.text) {
+        return text_at(member(context, "context"), "user");
+      }
+    }
+  }
+  fail({.code = Exit::kInvalid,
+        .message = fmt::format("no context is called \"{}\"", wanted.text),
+        .origin = wanted.origin,
+        .help = "`kubectl config get-contexts` lists them"});
+}
+
+}  // namespace
+
+SettingList convert_settings() {
+  SettingList settings{&kKubeconfig, &kContext, &kAzureConfigDir, &kKubeloginCommand};
+  append_settings(settings, get_token_flags());
+  return settings;
+}
+
+void convert_kubeconfig(Settings& settings) {
+  UserConverter converter{settings};
+  EditedFiles files = open_kubeconfigs(settings);
+  std::optional<std::string> only_user;
+  if (const Value context = settings.get(kContext)) {
+    only_user = user_of_context(files, context);
+  }
+
+  // The first file to name a user supplies it, so the later ones are not in use.
+  std::set<std::string> named;
+  for (EditedKubeconfig& file : files) {
+    if (array_at(file.content(), "users").empty()) {
+      continue;
+    }
+    for (Json& entry : file.content()["users"]) {
+      const std::string name = text_at(entry, "name");
+      const std::string place = fmt::format("user {} ({})", name, file.path());
+      if (named.insert(name).second && only_user.value_or(name) == name &&
+          member(entry, "user").is_object() && converter.convert(entry["user"], place)) {
+        log::debug("converted {}", place);
+      }
+    }
+    file.check_writable();
+  }
+  for (const EditedKubeconfig& file : files) {
+    file.save();
+  }
+}
+
+}  // namespace k8s_auth::generate

@@ -1,0 +1,180 @@
+#include "k8s_auth/generate/entry.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
+#include "k8s_auth/generate/settings.h"
+#include "k8s_auth/generate/stanza_flags.h"
+#include "k8s_auth/generate/stanza_login.h"
+#include "k8s_auth/settings/kubeconfig.h"
+
+namespace k8s_auth::generate {
+namespace {
+
+// A file of certificates may hold their key as well, which must stay behind.
+std::string certificates_in(std::string_view pem, std::string_view what) {
+  constexpr std::string_view kBegin = "-----BEGIN CERTIFICATE-----";
+  constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
+  std::string certificates;
+  std::string block;
+  for (const std::string_view untrimmed : split(pem, '\n')) {
+    const std::string_view line = trim(untrimmed);
+    if (line == kBegin) {
+      block = fmt::format("{}\n", line);
+    } else if (!block.empty() && !line.empty()) {
+      block += fmt::format("{}\n", line);
+    }
+    if (line == kEnd) {
+      certificates += std::exchange(block, "");
+    }
+  }
+  if (certificates.empty()) {
+    fail({.code = Exit::kInvalid, .message = fmt::format("{} holds no PEM certificate", what)});
+  }
+  return certificates;
+}
+
+std::string embed(const std::string& path, std::string_view role, const Settings& settings) {
+  return read_text_input(path, {.name = role}, settings.deadline());
+}
+
+void read_trust(const Cluster& source, Settings& settings, Cluster& entry) {
+  const Value file = settings.get(kAuthorityFile);
+  const Value data = settings.peek(kAuthorityData);  // never logged: it may hold a key
+  entry.insecure = settings.is_on(kSkipVerify);
+  if ((file && data) || (entry.insecure && (file || data))) {
+    fail({.code = Exit::kInvalid,
+          .message = "pass only one of --certificate-authority, --certificate-authority-data and "
+                     "--insecure-skip-tls-verify"});
+  }
+  if (file) {
+    entry.ca_pem = certificates_in(embed(file.text, "the cluster's CA file", settings), file.text);
+  } else if (data) {
+    entry.ca_pem = certificates_in(from_base64(trim(data.text)).value_or(data.text), data.source);
+  } else if (entry.insecure || source.insecure) {
+    entry.insecure = true;
+  } else if (!source.ca_pem.empty()) {
+    entry.ca_pem = certificates_in(source.ca_pem, "the context's CA");
+  } else if (!source.ca_file.empty()) {
+    entry.ca_pem =
+        certificates_in(embed(source.ca_file, "the cluster's CA file", settings), source.ca_file);
+  } else if (typed_flags(settings).find(kCaFile.flag) != nullptr) {
+    settings.warn({.message = "--ca-file is for the login's own requests, not for the cluster",
+                   .help = "give the cluster's CA to --certificate-authority"});
+  }
+}
+
+Cluster read_address(const Cluster& source, Settings& settings) {
+  const auto typed_or = [&](const Setting& setting, const std::string& inherited) {
+    return settings.peek(setting).origin.empty() ? inherited : settings.get(setting).text;
+  };
+  Cluster entry{.name = typed_or(kName, source.name),
+                .server = typed_or(kApiServer, source.server),
+                .server_name = typed_or(kTlsServerName, source.server_name)};
+  if (entry.server.empty()) {
+    settings.require(kApiServer);
+  } else if (const std::string_view flaw = check_api_server(entry.server); !flaw.empty()) {
+    settings.reject(kApiServer, {.origin = source.place},
+                    {.code = Exit::kInvalid, .message = fmt::format("the server {}", flaw)});
+  }
+  if (const std::string proxy = typed_or(kProxyUrl, source.proxy_url);
+      may_write(&kProxyUrl, "the proxy's URL", proxy, settings)) {
+    entry.proxy_url = proxy;
+  }
+  settings.raise_faults();
+  if (entry.name.empty()) {
+    entry.name = parse_url(entry.server).value_or(Url{}).host;
+  }
+  return entry;
+}
+
+void copy_static_credential(const Cluster& source, Settings& settings, Cluster& entry) {
+  const bool has_key = !source.client_key_pem.empty() || !source.client_key_file.empty();
+  if (!has_key && source.bearer_token.empty() && source.token_file.empty() &&
+      source.password.empty()) {
+    fail({.code = Exit::kMissing,
+          .message = source.exec
+                         ? fmt::format("the context runs {}, whose login is not one of ours",
+                                       base_name(source.exec->command))
+                         : "there is no login to write",
+          .origin = source.place,
+          .help = "name a cloud: azure, aws or gcp"});
+  }
+  if (!settings.is_on(kIncludeSecrets)) {
+    fail({.code = Exit::kInvalid,
+          .message = "the context logs in with a token, a key or a password, which is a secret",
+          .origin = source.place,
+          .help = "pass --include-secrets to write it, or name a cloud to log in to instead"});
+  }
+  const auto inline_or = [&](const std::string& text, const std::string& path,
+                             std::string_view role) {
+    return text.empty() && !path.empty() ? embed(path, role, settings) : text;
+  };
+  entry.username = source.username;
+  entry.password = source.password;
+  entry.bearer_token = Secret{std::string{
+      trim(inline_or(source.bearer_token.reveal(), source.token_file, "the token file"))}};
+  entry.client_certificate_pem = inline_or(
+      source.client_certificate_pem, source.client_certificate_file, "the client certificate");
+  entry.client_key_pem =
+      Secret{inline_or(source.client_key_pem.reveal(), source.client_key_file, "the client key")};
+}
+
+void refuse_login_flags(const Settings& settings) {
+  for (const Assignment& flag : typed_flags(settings).assignments) {
+    if (flag.name == kExecVariable.flag || setting_for_flag(login_flags(), flag.name) != nullptr) {
+      fail({.code = Exit::kUsage,
+            .message =
+                fmt::format("--{} is for a cloud's login, and the context has none", flag.name),
+            .help = "name a cloud: azure, aws or gcp"});
+    }
+  }
+}
+
+void refuse_person_in_pod(const StanzaLogin& login) {
+  if (login.method() == "devicecode" || login.method() == "interactive") {
+    fail({.code = Exit::kInvalid,
+          .message =
+              fmt::format("the login {} needs a person, and Argo CD has none", login.method()),
+          .help = "choose another, such as --login workloadidentity"});
+  }
+}
+
+}  // namespace
+
+Cluster describe_entry(Target target, const Provider* cloud, Settings& settings) {
+  Cluster source;
+  if (settings.peek(kKubeconfig) || settings.peek(kContext)) {
+    source = load_context(settings);
+    if (source.unreadable) {
+      throw Error{source.findings};
+    }
+  }
+  Cluster entry = read_address(source, settings);
+  read_trust(source, settings, entry);
+
+  const Provider* inherited = source.exec ? counterpart_of(*source.exec) : nullptr;
+  if (inherited == nullptr && cloud == nullptr) {
+    copy_static_credential(source, settings, entry);
+    refuse_login_flags(settings);
+    return entry;
+  }
+  StanzaLogin login{.provider = cloud};
+  if (source.exec && inherited != nullptr &&
+      (cloud == nullptr || cloud->cloud == inherited->cloud)) {
+    login = import_login(*source.exec, settings);
+  }
+  apply_typed_flags(login, settings);
+  settings.raise_faults();
+  if (target == Target::kSecret) {
+    leave_kubelogin_dialect(login);
+    refuse_person_in_pod(login);
+  }
+  entry.exec = to_stanza(login, settings);
+  return entry;
+}
+
+}  // namespace k8s_auth::generate

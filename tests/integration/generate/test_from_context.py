@@ -1,0 +1,117 @@
+"""`generate` from the contexts that the clouds' own tools write."""
+
+import pytest
+
+from standins import pki
+from standins.entra import AKS_SERVER_ID
+from support import manifests
+
+ROLE = "arn:aws:iam::123456789012:role/argocd"
+ACCOUNT = "argocd@project.iam.gserviceaccount.com"
+AKS_ARGS = ["get-token", "--environment", "AzurePublicCloud", "--server-id", AKS_SERVER_ID,
+            "--client-id", "public-client", "--tenant-id", "tenant", "--login", "devicecode"]
+
+
+def runs(command, args, env=None):
+    return manifests.exec_user(env or {}, args, command=command)
+
+
+@pytest.mark.parametrize("user, args, env", [
+    (runs("aws", ["--region", "eu-west-1", "eks", "get-token", "--cluster-name", "prod",
+                  "--output", "json", "--role", ROLE], {"AWS_PROFILE": "p"}),
+     ["aws", "--cluster-name", "prod", "--role-arn", ROLE],
+     {"AWS_PROFILE": "p", "AWS_REGION": "eu-west-1"}),
+    (runs("aws", ["eks", "get-token", "--cluster-name=prod", "--region=eu-west-1"],
+          {"AWS_REGION": "us-east-1"}),
+     ["aws", "--cluster-name", "prod"], {"AWS_REGION": "eu-west-1"}),
+    (runs("/bin/aws-iam-authenticator", ["token", "-i", "prod", "-r", ROLE, "--cache"]),
+     ["aws", "--cluster-name", "prod", "--role-arn", ROLE], {}),
+    (runs("gke-gcloud-auth-plugin", [f"--impersonate_service_account={ACCOUNT}"]),
+     ["gcp", "--impersonate-service-account", ACCOUNT], {}),
+    (runs("gke-gcloud-auth-plugin", ["--use_application_default_credentials",
+                                     f"--impersonate_service_account={ACCOUNT}"]), ["gcp"], {}),
+    (runs("kubelogin", ["get-token", "-l", "msi", "--server-id", "s", "--client-id", "beaten",
+                        "--logtostderr"], {"AAD_SERVICE_PRINCIPAL_CLIENT_ID": "c"}),
+     ["azure"], {"AAD_LOGIN_METHOD": "msi", "AAD_SERVER_APPLICATION_ID": "s",
+                 "AAD_SERVICE_PRINCIPAL_CLIENT_ID": "c"}),
+    (runs("argocd-k8s-auth", ["azure", "--client-id", "c", "--env-file", "/a", "--env-file", "/b"],
+          {"AZURE_CLIENT_ID": "beaten"}),
+     ["azure", "--env-file", "/a", "--env-file", "/b"], {"AZURE_CLIENT_ID": "c"}),
+])
+def test_each_plugin_s_stanza_is_translated(secret_config, context, ca, user, args, env):
+    config = secret_config(*context(user))
+    config["execProviderConfig"].setdefault("env", {})
+    assert config == manifests.exec_config(
+        env, args, tlsClientConfig={"caData": manifests.b64(ca.pem)})
+
+
+def test_a_person_s_login_gives_way_to_the_pod_s(plugin, secret_config, context):
+    source = context(runs("kubelogin", AKS_ARGS))
+    plugin("generate", "secret", *source).failed(22, "needs a person", "workloadidentity")
+    assert secret_config(*source, "--login", "workloadidentity")["execProviderConfig"]["env"] == {
+        "AAD_LOGIN_METHOD": "workloadidentity", "AAD_ENVIRONMENT_NAME": "AzurePublicCloud",
+        "AAD_SERVER_APPLICATION_ID": AKS_SERVER_ID, "AZURE_TENANT_ID": "tenant"}
+
+
+def test_a_kubeconfig_keeps_kubelogin_s_command_line(generate, context):
+    _, written = generate("kubeconfig", *context(runs("kubelogin", AKS_ARGS)))
+    stanza = written["users"][0]["user"]["exec"]
+    args = stanza["args"]
+    assert (stanza["command"], args[0]) == ("argocd-k8s-auth", "get-token")
+    assert dict(zip(args[1::2], args[2::2])) == dict(zip(AKS_ARGS[1::2], AKS_ARGS[2::2]))
+
+
+def test_the_identity_survives_the_translation(plugin, context, entra, workload):
+    source = context(runs("kubelogin", [
+        "get-token", "-l", "workloadidentity", "--server-id", AKS_SERVER_ID, "-t", entra.tenant,
+        "--client-id", workload.client_id, "--authority-host", entra.authority,
+        "--federated-token-file", workload.token_file]))
+    secret = plugin("generate", "secret", *source).succeeded().stdout
+    plugin("--cluster-secret", "-", stdin=secret).succeeded()
+    assert [each.client_id for each in entra.exchanges] == [workload.client_id]
+
+
+def test_what_may_be_a_secret_stays_behind(plugin, context):
+    source = context(runs("kubelogin", [*AKS_ARGS, "-l", "spn", "--client-secret", "hidden-1"],
+                          {"UNKNOWN": "hidden-2", "HTTPS_PROXY": "http://u:hidden-3@proxy.test"}))
+    plain = plugin("generate", "kubeconfig", *source).succeeded().said("UNKNOWN", "HTTPS_PROXY")
+    assert "hidden" not in plain.stdout + plain.stderr
+    assert plugin("generate", "secret", *source, "--include-secrets").stdout.count("hidden") == 3
+
+
+def test_a_static_credential_is_copied_only_when_asked_for(plugin, secret_config, ca, tmp_path):
+    leaf = ca.leaf("alice")
+    for name, content in {"ca.pem": ca.pem.replace(b"\n", b"\r\n"), "alice.pem": leaf.pem,
+                          "alice.key": pki.key_pem(leaf.key)}.items():
+        (tmp_path / name).write_bytes(content)
+    source = manifests.kubeconfig({"client-certificate": "alice.pem", "client-key": "alice.key"})
+    source["clusters"][0]["cluster"]["certificate-authority"] = "ca.pem"
+    plugin.env["KUBECONFIG"] = manifests.write(tmp_path / "config", source)
+
+    plugin("generate", "secret", "--context", "prod").failed(22, "--include-secrets")
+    assert secret_config("--context", "prod", "--include-secrets") == {"tlsClientConfig": {
+        "caData": manifests.b64(ca.pem), "certData": manifests.b64(leaf.pem),
+        "keyData": manifests.b64(pki.key_pem(leaf.key))}}
+    assert secret_config("gcp", "--context", "prod", "--include-secrets")["tlsClientConfig"] == {
+        "caData": manifests.b64(ca.pem)}
+
+
+def test_a_copied_token_logs_in(generate, cluster, kubectl_whoami):
+    _, written = generate("kubeconfig", "--kubeconfig", cluster.admin_kubeconfig,
+                          "--include-secrets")
+    assert kubectl_whoami(written["users"][0]["user"]) == "admin"
+
+
+@pytest.mark.parametrize("user, flags, code, cause", [
+    (runs("doctl", ["kubernetes"]), [], 21, "runs doctl"),
+    (runs("kubelogin", ["get-token", "--oidc-client-id=c"]), [], 21, "not one of ours"),
+    (runs("gke-gcloud-auth-plugin", ["--use_edge_cloud"]), [], 22, "use_edge_cloud"),
+    ({"token": "a-token"}, ["--include-secrets", "--client-id", "c"], 1, "--client-id"),
+])
+def test_what_cannot_be_translated_is_refused(plugin, context, user, flags, code, cause):
+    plugin("generate", "secret", *context(user), *flags).failed(code, cause)
+
+
+def test_naming_a_cloud_takes_only_the_cluster(secret_config, context):
+    source = context(runs("gke-gcloud-auth-plugin", ["--use_edge_cloud"]))
+    assert secret_config("azure", *source)["execProviderConfig"]["args"] == ["azure"]
