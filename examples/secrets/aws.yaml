@@ -15,6 +15,6 @@ stringData:
     {
       "awsAuthConfig": {
         "clusterName": "eks-prod",
-        "roleARN": "arn:aws:iam::111122223333:role/argocd-deployer"
+        "roleARN": "arn:aws:iam::123456789012:role/argocd-deployer"
       }
     }

@@ -11,12 +11,24 @@
 namespace k8s_auth::cli {
 namespace {
 
+// How each shell completes one kind of path.
+struct PathCompleter {
+  std::string_view operand;  // as a usage line names it
+  std::string_view bash;
+  std::string_view zsh;
+  std::string_view fish;
+};
+constexpr std::array<PathCompleter, 2> kPathCompleters{{
+    {"FILE", "default", "*:file:_files", "-F"},
+    {"DIR", "dirnames", "1:folder:_files -/", "-a '(__fish_complete_directories)'"},
+}};
+
 // What may follow one command. The one with no name stands for the program itself.
 struct Completable {
   std::string_view name;
   std::string_view summary;
-  std::string words;  // separated by spaces
-  bool takes_folder = false;
+  std::string words;    // separated by spaces
+  PathCompleter paths;  // empty when no operand is a path
   SettingList flags;
 };
 using Completables = std::vector<Completable>;
@@ -40,6 +52,13 @@ SettingList flags_among(SettingList settings) {
   return settings;
 }
 
+PathCompleter path_completer(std::string_view operands) {
+  for (const PathCompleter& completer : kPathCompleters) {
+    if (contains(operands, completer.operand)) return completer;
+  }
+  return {};
+}
+
 Completables completable_commands() {
   Completables all;
   for (const Command& command : commands()) {
@@ -48,7 +67,7 @@ Completables completable_commands() {
     all.push_back({.name = command.name,
                    .summary = command.summary,
                    .words = contains(first, "|") ? spaced(first) : "",
-                   .takes_folder = first == "DIR",
+                   .paths = path_completer(command.operands),
                    .flags = flags_among(settings_of(command))});
   }
   return all;
@@ -76,16 +95,15 @@ std::string bash_case(const Completable& command) {
     flags += fmt::format(" --{}", flag->flag);
     if (!needs_value(*flag)) continue;
     const std::string letter = flag->letter == 0 ? "" : fmt::format("|-{}", flag->letter);
-    values += fmt::format("        --{}{}) flags='' words='{}' paths={} ;;\n", flag->flag, letter,
-                          spaced(flag->choices), names_file(*flag) ? "default" : "''");
+    values += fmt::format("        --{}{}) flags='' words='{}' paths='{}' ;;\n", flag->flag, letter,
+                          spaced(flag->choices), names_file(*flag) ? "default" : "");
   }
   return fmt::format(R"(    '{}')
-      flags='{}' words='{}' paths={}
+      flags='{}' words='{}' paths='{}'
       case $previous in
 {}      esac ;;
 )",
-                     command.name, trim(flags), command.words,
-                     command.takes_folder ? "dirnames" : "''", values);
+                     command.name, trim(flags), command.words, command.paths.bash, values);
 }
 
 std::string bash_completion(const Completables& all) {
@@ -141,7 +159,7 @@ std::string zsh_completion(const Completables& all) {
   for (const Completable& command : all) {
     summaries += "    " + shell_quote(fmt::format("{}:{}", command.name, command.summary)) + "\n";
     std::string operand;
-    if (command.takes_folder) operand = zsh_specification("1:folder:_files -/");
+    if (!command.paths.zsh.empty()) operand = zsh_specification(command.paths.zsh);
     if (!command.words.empty()) operand = zsh_specification("1:word:(" + command.words + ")");
     cases += fmt::format("    (operand:{})\n      _arguments{}{} ;;\n", command.name,
                          zsh_flags(command.flags), operand);
@@ -204,7 +222,7 @@ complete -c {0} -f
     text +=
         fmt::format("{} -a {} -d {}\n", rule_for(""), command.name, fish_quote(command.summary));
     if (!command.words.empty()) text += fmt::format("{} -a '{}'\n", rule, command.words);
-    if (command.takes_folder) text += rule + " -a '(__fish_complete_directories)'\n";
+    if (!command.paths.fish.empty()) text += fmt::format("{} {}\n", rule, command.paths.fish);
     text += fish_flags(rule, command.flags);
   }
   return text;
