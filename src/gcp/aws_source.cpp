@@ -91,7 +91,9 @@ void fill_from_imds(AwsSource& source, Io& io) {
   }
 }
 
-Secret sign_caller_identity(const AwsSource& source, const std::string& audience, TimePoint now) {
+// Not a `Secret` as a whole, or its public words would be masked in the reply that explains it.
+std::string sign_caller_identity(const AwsSource& source, const std::string& audience,
+                                 TimePoint now) {
   const std::string url = replace_all(source.verification_url, "{region}", source.region);
   const auto parts = parse_url(url);
   if (!parts) {
@@ -104,11 +106,13 @@ Secret sign_caller_identity(const AwsSource& source, const std::string& audience
        .url = *parts,
        .headers = {{"x-goog-cloud-target-resource", audience}}},
                              source.keys, {source.region, "sts", now})) {
+    if (name == "Authorization") {
+      const Secret signature{value.substr(value.rfind('=') + 1)};
+    }
     headers.push_back({{"key", name}, {"value", value}});
   }
   // Google wants it encoded once here, and once more by the form.
-  return Secret{
-      percent_encode(to_json_text({{"url", url}, {"method", "POST"}, {"headers", headers}}))};
+  return percent_encode(to_json_text({{"url", url}, {"method", "POST"}, {"headers", headers}}));
 }
 
 AwsSource read_aws_source(const CredentialFields& fields) {

@@ -33,7 +33,7 @@ const Json& CredentialFields::find(std::string_view name) const {
 
 bool CredentialFields::has(std::string_view name) const {
   const Json& value = find(name);
-  return value.is_string() ? !value.get_ref<const std::string&>().empty() : !value.is_null();
+  return value.is_string() ? !trim(value.get_ref<const std::string&>()).empty() : !value.is_null();
 }
 
 std::string CredentialFields::text(std::string_view name, Need need) const {
@@ -58,13 +58,13 @@ Secret CredentialFields::secret(std::string_view name, Need need) const {
 
 std::string CredentialFields::id(std::string_view name, Need need) const {
   std::string value{trim(text(name, need))};
-  return rejects_placeholder(name, value) ? "" : value;
+  return rejects_as_name(name, value) ? "" : value;
 }
 
 std::string CredentialFields::url(std::string_view name, Need need) const {
   std::string value{trim(text(name, need))};
   // A query is the server's own business: GitHub's holds a second URL.
-  if (value.empty() || rejects_placeholder(name, value.substr(0, value.find('?')))) {
+  if (value.empty() || rejects_as_name(name, value.substr(0, value.find('?')))) {
     return {};
   }
   if (const std::string_view flaw = check_http_url(replace_all(value, "{region}", "region"));
@@ -133,7 +133,11 @@ void CredentialFields::reject(std::string_view name, std::string_view flaw, std:
   settings_->note_fault(fault(name, flaw, help, code));
 }
 
-bool CredentialFields::rejects_placeholder(std::string_view name, std::string_view value) const {
+bool CredentialFields::rejects_as_name(std::string_view name, std::string_view value) const {
+  if (const std::string_view content = kind_of_content(value); !content.empty()) {
+    reject(name, fmt::format("holds {}, which does not belong there", content), "", Exit::kInvalid);
+    return true;
+  }
   const auto placeholder = find_placeholder(replace_all(value, "{region}", "region"));
   if (placeholder) {
     reject(name, fmt::format("is {}", placeholder->description), placeholder->remedy,

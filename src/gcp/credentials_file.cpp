@@ -28,7 +28,10 @@ constexpr auto kCredentialTypes = std::to_array<CredentialType>({
     {"gdch_service_account", service_account},  // as Argo CD's plugin takes it
 });
 
-void reject_type(const CredentialFields& fields) {
+void reject_type(const CredentialFields& fields, std::string_view name) {
+  if (name.empty() && fields.has("type")) {
+    return;  // it is not a string, which has been noted
+  }
   if (fields.has("web") || fields.has("installed")) {
     fields.reject("type", "is missing: the file describes an OAuth client, and holds no credential",
                   "use a service account key or a federation configuration, or run `gcloud auth "
@@ -40,7 +43,7 @@ void reject_type(const CredentialFields& fields) {
   for (const CredentialType& type : kCredentialTypes) {
     names.emplace_back(type.name);
   }
-  fields.reject("type", fields.has("type") ? "is unknown" : "is missing or empty",
+  fields.reject("type", name.empty() ? "is missing or empty" : "is unknown",
                 "the types are " + join(names, ", "));
 }
 
@@ -56,7 +59,8 @@ std::string_view advise_on_content(std::string_view text) {
   if (text.starts_with('"') || text.starts_with('\'')) {
     return "its content is wrapped in quotes: store the JSON itself";
   }
-  return "use the file as Google wrote it; the line breaks in `private_key` must stay \\n";
+  return "use the file as Google wrote it: JSON has no comments, code fences or trailing commas, "
+         "and the line breaks in `private_key` must stay \\n";
 }
 
 Json parse_credentials(const std::string& bytes, const Value& file) {
@@ -85,7 +89,7 @@ Login read_credential(const CredentialFields& fields, TimePoint now) {
       return type.read(fields, now);
     }
   }
-  reject_type(fields);
+  reject_type(fields, name);
   return {};
 }
 

@@ -12,13 +12,13 @@ constexpr std::string_view kCheckPoolProvider =
     "describe`: it holds the project's number, not its id";
 
 constexpr auto kKnownErrors = std::to_array<KnownError>({
-    {"invalid_grant", Exit::kRefused, "Google does not know the service account key",
+    {"invalid_grant", Exit::kRefused, "the service account has no such key",
      "the key was deleted or disabled, or is another account's: create a new one with `gcloud iam "
      "service-accounts keys create`",
      "Invalid JWT Signature"},
     {"invalid_grant", Exit::kRefused, "this machine's clock differs too much from Google's",
      "set the clock right on this machine or node", "short-lived token"},
-    {"invalid_grant", Exit::kUnknownIdentity, "Google does not know the service account",
+    {"invalid_grant", Exit::kUnknownIdentity, "the service account does not exist",
      "check `client_email`, and that the account was not deleted", "account not found"},
     {"invalid_grant", Exit::kNeedsPerson, "the organisation's policy wants a new sign-in",
      kSignInAgain, "reauth related error"},
@@ -30,14 +30,14 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "expected audience"},
     {"invalid_grant", Exit::kRefused, "the federated token has expired",
      "check whatever renews it; a volume mounted with subPath is never renewed", "is stale"},
-    {"invalid_grant", Exit::kRefused, "Google cannot fetch the keys of the token's issuer",
+    {"invalid_grant", Exit::kRefused, "the keys of the token's issuer cannot be fetched",
      "make the issuer's discovery document public, or upload its keys to the provider with "
      "--jwk-json-path",
      "Error connecting to the given credential's issuer"},
     {"invalid_grant", Exit::kRefused, "the pool provider trusts another issuer",
      "set the provider's --issuer-uri to the token's issuer, letter for letter",
      "issuer in ID Token"},
-    {"invalid_grant", Exit::kRefused, "Google refused the credential",
+    {"invalid_grant", Exit::kRefused, "the credential was refused",
      "renew the key, the sign-in or the federated token; the reply says what is wrong with it"},
     {"unauthorized_client", Exit::kRefused,
      "the pool provider's attribute condition refuses the token",
@@ -48,9 +48,9 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "the pool or its provider does not exist, or is disabled", kCheckPoolProvider},
     {"invalid_request", Exit::kUnknownIdentity, "the audience is not a pool provider's name",
      kCheckPoolProvider, "Invalid value for \"audience\""},
-    {"invalid_client", Exit::kUnknownIdentity, "Google does not know the OAuth client",
+    {"invalid_client", Exit::kUnknownIdentity, "the OAuth client does not exist",
      "check `client_id` in the credentials file", "not found"},
-    {"invalid_client", Exit::kRefused, "Google refused the OAuth client",
+    {"invalid_client", Exit::kRefused, "the OAuth client was refused",
      "check `client_id` and `client_secret` in the credentials file"},
     {"deleted_client", Exit::kUnknownIdentity, "the OAuth client was deleted", kSignInAgain},
     {"PERMISSION_DENIED", Exit::kRefused,
@@ -76,11 +76,11 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "IAM returned"},
     {"NOT_FOUND", Exit::kUnknownIdentity, "the service account to impersonate does not exist",
      "check its address with `gcloud iam service-accounts list`"},
-    {"INVALID_ARGUMENT", Exit::kInvalid, "Google does not allow a token of that lifetime",
+    {"INVALID_ARGUMENT", Exit::kInvalid, "a token of that lifetime is not allowed",
      "keep `token_lifetime_seconds` between 600 and 3600; up to 43200 needs the organisation "
      "policy iam.allowServiceAccountCredentialLifetimeExtension",
      "lifetime"},
-    {"UNAUTHENTICATED", Exit::kRefused, "Google refused the token that asked for impersonation",
+    {"UNAUTHENTICATED", Exit::kRefused, "the token that asked for impersonation was refused",
      "check that the calling account is enabled"},
 });
 

@@ -9,14 +9,15 @@
 
 namespace k8s_auth::gcp {
 
-Token exchange_subject_token(const Federation& federation, const Secret& subject_token, Io& io) {
+Token exchange_subject_token(const Federation& federation, const std::string& subject_token,
+                             Io& io) {
   Fields form{
       {"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
       {"audience", federation.audience},
       {"scope", federation.impersonation_follows ? std::string{kCloudScope} : both_scopes(' ')},
       {"requested_token_type", "urn:ietf:params:oauth:token-type:access_token"},
       {"subject_token_type", federation.subject_token_type},
-      {"subject_token", subject_token.reveal()}};
+      {"subject_token", subject_token}};
   // A client's own project takes the place of this one.
   if (!federation.user_project.empty() && federation.client.id.empty()) {
     form.emplace_back("options", to_json_text({{"userProject", federation.user_project}}));
@@ -38,9 +39,12 @@ Login federate(const Federation& federation, const FederatedToken& token, TimePo
     login.identity = token.claims->subject;
   }
   describe_federated_token(token, now, login);
+  if (!token.claims && federation.subject_token_type.ends_with(":saml2")) {
+    login.doubts.clear();  // it is not meant to be a JWT
+  }
   login.exchange = [federation, token](Io& io) {
     try {
-      return exchange_subject_token(federation, token.value, io);
+      return exchange_subject_token(federation, token.value.reveal(), io);
     } catch (Error& error) {
       if (error.code() == Exit::kRefused && token.claims) {
         error.first().notes.push_back(presented_claims(token));

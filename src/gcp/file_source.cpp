@@ -7,7 +7,7 @@ namespace k8s_auth::gcp {
 Login file_source(const CredentialFields& source, const Federation& federation, TimePoint now) {
   const SubjectFormat format{source};
   const std::string path{trim(source.text("file"))};
-  if (path.empty() || (!path_exists(path) && source.rejects_placeholder("file", path))) {
+  if (path.empty() || (!path_exists(path) && source.rejects_as_name("file", path))) {
     return {};
   }
   try {

@@ -45,8 +45,11 @@ Caller named_credentials(Settings& settings, TimePoint now) {
     return parse_credentials_file(*bytes, path, settings, now);
   }
   Diagnostic* fault = settings.fault_of(kCredentialsFile);
-  if (fault != nullptr && fault->code == Exit::kCredentialFile && fault->help.empty()) {
-    fault->help = "under Argo CD, mount it in both argocd-server and the application controller";
+  if (fault != nullptr && fault->code == Exit::kCredentialFile && settings.may_open_files() &&
+      !path_exists(path.text)) {
+    fault->help =
+        "check the path; under Argo CD, mount the file in both argocd-server and the application "
+        "controller";
   }
   return {};
 }

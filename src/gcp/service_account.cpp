@@ -65,7 +65,8 @@ Login service_account(const CredentialFields& fields, TimePoint /*now*/) {
               .identity = account.email,
               .endpoint = account.token_url,
               .cache_key = CacheKey{}};
-  if (!account.id.empty()) {
+  // Only what looks like an id is shown, in case the key went into the wrong field.
+  if (!account.id.empty() && is_made_of(account.id, "")) {
     login.facts.push_back({"key id", account.id});
   }
   login.inspect = [account](Login& inspected) {

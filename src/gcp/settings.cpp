@@ -26,7 +26,8 @@ const Assignment* assignment_in(const Layer& layer, const Setting& setting) {
   return layer.find(layer.holds_flags() ? setting.flag : setting.variables[0]);
 }
 
-// What `text` is, when it is a file's content. Empty for anything that could be a path.
+}  // namespace
+
 std::string_view kind_of_content(std::string_view text) {
   constexpr std::size_t kShortestEncoded = 64;
   text = trim(text, " \t\r\n'\"");
@@ -46,8 +47,6 @@ std::string_view kind_of_content(std::string_view text) {
   }
   return {};
 }
-
-}  // namespace
 
 std::string audience_of(std::string_view pool_provider) {
   if (pool_provider.starts_with("https:")) {

@@ -19,7 +19,10 @@ void conceal_request(const Request& request) {
   }
   if (const auto parts = parse_url(request.url)) {
     for (const auto& [name, value] : decode_form(parts->query)) {
-      const Secret parameter{value};
+      // Masking the audience would blot out the reason for the commonest refusal.
+      if (name != "audience" && name != "resource") {
+        const Secret parameter{value};
+      }
     }
   }
 }

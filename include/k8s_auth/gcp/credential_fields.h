@@ -24,13 +24,13 @@ class CredentialFields {
 
   [[nodiscard]] Settings& settings() const { return *settings_; }
 
-  // Whether the field is there, and is not an empty string.
+  // Whether the field is there, and is not a blank string.
   [[nodiscard]] bool has(std::string_view name) const;
 
   [[nodiscard]] std::string text(std::string_view name, Need need = Need::kOptional) const;
   [[nodiscard]] Secret secret(std::string_view name, Need need = Need::kOptional) const;
 
-  // Trimmed, and a placeholder is refused.
+  // Trimmed, and refused as `rejects_as_name` says.
   [[nodiscard]] std::string id(std::string_view name, Need need = Need::kOptional) const;
   [[nodiscard]] std::string url(std::string_view name, Need need = Need::kOptional) const;
 
@@ -50,8 +50,8 @@ class CredentialFields {
                                  std::string_view help = "",
                                  Exit code = Exit::kCredentialFile) const;
 
-  // Whether `value`, the field's, is a placeholder; that is then noted.
-  [[nodiscard]] bool rejects_placeholder(std::string_view name, std::string_view value) const;
+  // Whether `value`, the field's, is a placeholder or a misplaced credential; that is then noted.
+  [[nodiscard]] bool rejects_as_name(std::string_view name, std::string_view value) const;
 
  private:
   [[nodiscard]] const Json& find(std::string_view name) const;

@@ -21,7 +21,8 @@ struct Federation {
   std::string impersonated_account;
 };
 
-Token exchange_subject_token(const Federation& federation, const Secret& subject_token, Io& io);
+Token exchange_subject_token(const Federation& federation, const std::string& subject_token,
+                             Io& io);
 
 // The part of the login that no source of subject tokens changes.
 Login federation_login(const Federation& federation);

@@ -81,6 +81,9 @@ std::string audience_of(std::string_view pool_provider);
 // The first layer that assigns `setting`, counted from the strongest; past the last when none does.
 std::size_t rank_of(const Settings& settings, const Setting& setting);
 
+// What `text` is, when it is a credential or its file. Empty for what could be a path or an id.
+std::string_view kind_of_content(std::string_view text);
+
 // A path that the login needs. Where a credential was pasted in its place, that is noted (22),
 // the setting is never shown, and the value is empty.
 Value require_path(Settings& settings, const Setting& setting);

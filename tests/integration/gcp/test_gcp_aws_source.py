@@ -36,6 +36,14 @@ def test_each_key_has_its_own_token(cloud):
     cloud.run(account, env={**keys.env, "AWS_SECRET_ACCESS_KEY": "not-the-secret"}).failed(27)
 
 
+def test_an_echoed_request_loses_its_signature(cloud):
+    cloud.sts.script(lambda server, request: Reply(403, unquote(request.form["subject_token"])))
+    env = {**cloud.aws.session(cloud.aws.role("pipeline")).env, "AWS_REGION": "us-east-2"}
+    result = cloud.run(cloud.aws_account()[1], env=env)
+    result.failed(27, "GetCallerIdentity", "Signature=[secret]")
+    assert cloud.aws.marker not in result.stderr
+
+
 def test_half_a_key_is_passed_over(cloud):
     result = cloud.run(cloud.aws_account()[1], env={"AWS_ACCESS_KEY_ID": cloud.aws.user().id})
     assert "assumed-role/node/" in cloud.user(result)

@@ -30,7 +30,7 @@ def test_search_order(cloud, plugin):
 def test_a_bad_file_is_final_but_an_unreadable_default_is_not(cloud, plugin, tmp_path):
     metadata = cloud.metadata()
     plugin.env["GCE_METADATA_HOST"] = metadata.address
-    plugin("gcp", env={VARIABLE: tmp_path / "absent"}).failed(23, "absent", VARIABLE, "mount it")
+    plugin("gcp", env={VARIABLE: tmp_path / "absent"}).failed(23, "absent", VARIABLE, "argocd-server")
     path = cloud.write({}, GCLOUD_FILE)
     plugin("gcp").failed(23, path, "`type`")
     assert not metadata.requests
@@ -123,6 +123,8 @@ def test_content_in_place_of_a_path_is_named_and_never_shown(cloud, plugin, past
     (lambda text: "\n", "empty"),
     (lambda text: '{"installed": {"client_id": "x"}}', "OAuth client"),
     (lambda text: '{"type": "api_key"}', "external_account_authorized_user"),
+    (lambda text: '{"type": 7}', "must be a string"),
+    (lambda text: '{"type": " "}', "missing or empty"),
     (lambda text: text.replace("\\n", "\\\\n"), "escaped twice"),
     (lambda text: text.replace("https://", ""), "`token_uri`"),
     (lambda text: text.replace(f'"{ROBOT}"', "7"), "`client_email`"),
@@ -162,7 +164,7 @@ def test_lint_opens_nothing(cloud, plugin, env):
 
 @pytest.mark.parametrize("change, code, mention", [
     ({"private_key_id": "0" * 40}, 27, "keys create"),
-    ({"client_email": DEPLOYER}, 26, "does not know the service account"),
+    ({"client_email": DEPLOYER}, 26, "service account does not exist"),
     ({"client_email": "${ACCOUNT}"}, 22, "`client_email`"),
 ])
 def test_a_refused_key(cloud, change, code, mention):
@@ -172,7 +174,7 @@ def test_a_refused_key(cloud, change, code, mention):
 
 @pytest.mark.parametrize("change, code, mention", [
     ({"refresh_token": "1//withdrawn-long-ago"}, 27, "gcloud auth application-default login"),
-    ({"client_id": "unknown.apps.test"}, 26, "does not know the OAuth client"),
+    ({"client_id": "unknown.apps.test"}, 26, "OAuth client does not exist"),
     ({"client_secret": "not-the-right-one"}, 27, "`client_secret`"),
 ])
 def test_a_refused_sign_in(cloud, change, code, mention):

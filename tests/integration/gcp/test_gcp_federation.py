@@ -53,7 +53,8 @@ def test_faulty_flags(plugin, args, code, mention):
 def test_a_token_in_place_of_its_path(cloud, plugin):
     token = cloud.mint()
     result = plugin("gcp", "-v", FLAG, POOL_PROVIDER, TOKEN_FLAG, token).failed(22, "holds a token")
-    assert token[-40:] not in result.stderr
+    in_file = cloud.run(cloud.external_account({"file": token}), "-v").failed(22, "holds a token")
+    assert token[-40:] not in result.stderr + in_file.stderr
 
 
 def test_rotation_keeps_the_cached_token_and_another_subject_does_not(cloud):
@@ -171,6 +172,8 @@ def test_a_saml_answer_on_stderr(cloud):
     account = cloud.external_account(cloud.executable_source(f"echo '{answer}' >&2")[1],
                                      subject_token_type=TOKEN_TYPE + "saml2")
     assert cloud.user(cloud.run(account, env=ALLOW_EXECUTABLES)) == cloud.federated
+    cloud.provider.assertions.clear()
+    assert "JWT" not in cloud.run(account, "--no-cache", env=ALLOW_EXECUTABLES).failed(27).stderr
 
 
 @pytest.mark.parametrize("fields, ending, mention", [
