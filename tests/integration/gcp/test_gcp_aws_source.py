@@ -37,7 +37,7 @@ def test_each_key_has_its_own_token(cloud):
 
 
 def test_an_echoed_request_loses_its_signature(cloud):
-    cloud.sts.script(lambda server, request: Reply(403, unquote(request.form["subject_token"])))
+    cloud.sts.script(lambda *_: Reply(403, f"Refused: {signed_request(cloud)}"))
     env = {**cloud.aws.session(cloud.aws.role("pipeline")).env, "AWS_REGION": "us-east-2"}
     result = cloud.run(cloud.aws_account()[1], env=env)
     result.failed(27, "GetCallerIdentity", "Signature=[secret]")
