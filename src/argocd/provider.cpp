@@ -72,7 +72,7 @@ void name_the_variable(Settings& settings) {
 }  // namespace
 
 const Provider& provider() {
-  static const Provider kProvider{
+  static const Provider instance{
       .command = "argocd",
       .cloud = "argocd",
       .summary = "Print a token for Argo CD's own API",
@@ -85,7 +85,7 @@ const Provider& provider() {
       .adapt = name_the_variable,
       .resolve = resolve_session,
       .reads_kubeconfig_itself = true};
-  return kProvider;
+  return instance;
 }
 
 }  // namespace k8s_auth::argocd

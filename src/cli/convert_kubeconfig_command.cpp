@@ -1,11 +1,13 @@
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/generate/convert.h"
+#include "k8s_auth/login/sources.h"
 
 namespace k8s_auth::cli {
 namespace {
 
 Exit run_convert_kubeconfig(Invocation& invocation) {
+  warn_of_stray_words(invocation.settings, invocation.words.size(), "the command line");
   try {
     generate::convert_kubeconfig(invocation.settings);
   } catch (const Error& error) {

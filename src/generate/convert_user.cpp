@@ -127,7 +127,9 @@ UserConverter::UserConverter(Settings& settings) : settings_(settings) {
     if (flag == nullptr || flag->name == "login") {
       continue;
     }
-    if (std::ranges::count(ingredients, flag->name, &Ingredient::flag) == 0) {
+    const bool is_outranked =
+        flag->name == "identity-resource-id" && !typed.value_of("client-id").empty();
+    if (is_outranked || std::ranges::count(ingredients, flag->name, &Ingredient::flag) == 0) {
       settings.warn(
           {.message = fmt::format("--{} is not written for the login {}", flag->name, login)});
       continue;
@@ -193,9 +195,7 @@ Layer UserConverter::new_flags(const Json& user, const std::string& place) const
   std::vector<Diagnostic> faults;
   for (const auto& [flag, carried, required] : ingredients_of(asked_.value_of("login"))) {
     const Layer& source = carried && asked_.find(flag) == nullptr ? old : asked_;
-    if (flag == "identity-resource-id" && flags.find("client-id") != nullptr) {
-      continue;
-    }
+
     if (std::string value = source.value_of(flag); !value.empty()) {
       flags.assignments.push_back({.name = flag, .value = std::move(value)});
     } else if (required && !environment_supplies(user, declared(flag))) {

@@ -20,7 +20,8 @@ std::string certificates_in(std::string_view pem, std::string_view what) {
   constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
   std::string certificates;
   std::string block;
-  for (const std::string_view untrimmed : split(pem, '\n')) {
+  const std::string lines = replace_all(pem, "\r", "\n");
+  for (const std::string_view untrimmed : split(lines, '\n')) {
     const std::string_view line = trim(untrimmed);
     if (line == kBegin) {
       block = fmt::format("{}\n", line);
@@ -134,7 +135,12 @@ void refuse_login_flags(const Settings& settings) {
   }
 }
 
-void refuse_person_in_pod(const StanzaLogin& login) {
+void check_fit_for_pod(const StanzaLogin& login, Settings& settings) {
+  if (login.method() == "azurecli" || login.method() == "azd") {
+    settings.warn({.message = fmt::format("the login {} runs a program that Argo CD's image lacks",
+                                          login.method()),
+                   .help = "unless your image adds it, pass --login workloadidentity"});
+  }
   if (login.method() == "devicecode" || login.method() == "interactive") {
     fail({.code = Exit::kInvalid,
           .message =
@@ -171,7 +177,7 @@ Cluster describe_entry(Target target, const Provider* cloud, Settings& settings)
   settings.raise_faults();
   if (target == Target::kSecret) {
     leave_kubelogin_dialect(login);
-    refuse_person_in_pod(login);
+    check_fit_for_pod(login, settings);
   }
   entry.exec = to_stanza(login, settings);
   return entry;

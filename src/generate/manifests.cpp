@@ -17,7 +17,8 @@ namespace {
 Json without_defaults(const Json& object) {
   Json kept = Json::object();
   for (const auto& [key, value] : object.items()) {
-    if (!value.empty() && value != "" && value != false) {
+    const bool is_blank = value.is_string() && value.get_ref<const std::string&>().empty();
+    if (!value.empty() && !is_blank && value != false) {
       kept[key] = value;
     }
   }

@@ -81,9 +81,9 @@ std::string_view check_label(std::string_view value) {
 }
 
 SettingList login_flags() {
-  static const std::vector<Setting> kFlags = declare_login_flags();
+  static const std::vector<Setting> flags = declare_login_flags();
   SettingList list;
-  for (const Setting& flag : kFlags) {
+  for (const Setting& flag : flags) {
     list.push_back(&flag);
   }
   return list;

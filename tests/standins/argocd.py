@@ -8,7 +8,6 @@ import secrets
 import time
 import uuid
 from dataclasses import dataclass, field
-from http.cookies import SimpleCookie
 from typing import Any
 
 from standins import jwt, pki
@@ -115,8 +114,8 @@ def _presented_token(request: Request) -> str:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme == "Bearer":
         return str(token)
-    cookie = SimpleCookie(request.headers.get("Cookie", "")).get("argocd.token")
-    return str(cookie.value) if cookie else ""
+    cookies = (pair.strip().partition("=") for pair in request.headers.get("Cookie", "").split(";"))
+    return next((value for name, _, value in cookies if name == "argocd.token"), "")
 
 
 def _error(message: str, status: int = 401, code: int = 16) -> Reply:

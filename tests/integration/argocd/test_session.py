@@ -1,6 +1,7 @@
 """Passwords, sessions and the lockout, against the stand-in."""
 
 import json
+import re
 import time
 
 import pytest
@@ -67,6 +68,8 @@ def test_a_refused_password_never_locks_the_account(log_in, argocd, flags):
     for _ in range(6):
         log_in(*flags, ARGOCD_AUTH_PASSWORD="an-old-password").failed(
             27, "refused the password of admin from ARGOCD_AUTH_PASSWORD")
+    held = log_in(*flags, ARGOCD_AUTH_PASSWORD="an-old-password")
+    assert re.search(r"nothing is sent for another [345]m", held.stderr)
     assert len(argocd.logins) == 1
     assert argocd.holder(log_in(*flags).token) == "admin"
 

@@ -187,7 +187,10 @@ def test_a_secret_from_the_environment_is_never_written(convert):
     assert "typed" in stanza["args"] and "ambient" not in stanza["args"]
 
 
-def test_a_flag_that_is_not_written_is_reported(convert):
+def test_what_is_not_written_is_reported(convert):
+    convert(provider_user(), "azurecli")[0].said("ignor", "word")
+    convert(provider_user(), "-l", "msi", "--client-id", "c", "--identity-resource-id", "/r"
+            )[0].said("--identity-resource-id is not written")
     convert(provider_user(), "-l", "azd", "--client-id", "c")[0].said("--client-id is not written")
 
 

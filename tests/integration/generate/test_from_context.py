@@ -53,6 +53,11 @@ def test_a_person_s_login_gives_way_to_the_pod_s(plugin, secret_config, context)
         "AAD_SERVER_APPLICATION_ID": AKS_SERVER_ID, "AZURE_TENANT_ID": "tenant"}
 
 
+def test_a_login_that_needs_the_azure_cli_is_doubted_in_a_pod(plugin, context):
+    source = context(runs("kubelogin", [*AKS_ARGS, "-l", "azurecli"]))
+    plugin("generate", "secret", *source).succeeded().said("Argo CD's image lacks")
+
+
 def test_a_kubeconfig_keeps_kubelogin_s_command_line(generate, context):
     _, written = generate("kubeconfig", *context(runs("kubelogin", AKS_ARGS)))
     stanza = written["users"][0]["user"]["exec"]
@@ -81,7 +86,7 @@ def test_what_may_be_a_secret_stays_behind(plugin, context):
 
 def test_a_static_credential_is_copied_only_when_asked_for(plugin, secret_config, ca, tmp_path):
     leaf = ca.leaf("alice")
-    for name, content in {"ca.pem": ca.pem.replace(b"\n", b"\r\n"), "alice.pem": leaf.pem,
+    for name, content in {"ca.pem": ca.pem.replace(b"\n", b"\r"), "alice.pem": leaf.pem,
                           "alice.key": pki.key_pem(leaf.key)}.items():
         (tmp_path / name).write_bytes(content)
     source = manifests.kubeconfig({"client-certificate": "alice.pem", "client-key": "alice.key"})
