@@ -37,10 +37,10 @@ def test_each_key_has_its_own_token(cloud):
 
 
 def test_an_echoed_request_loses_its_signature(cloud):
-    cloud.sts.script(lambda *_: Reply(403, f"Refused: {signed_request(cloud)}"))
+    cloud.sts.script(lambda *_: Reply(403, str(signed_request(cloud)["headers"][1:])))
     env = {**cloud.aws.session(cloud.aws.role("pipeline")).env, "AWS_REGION": "us-east-2"}
     result = cloud.run(cloud.aws_account()[1], env=env)
-    result.failed(27, "GetCallerIdentity", "Signature=[secret]")
+    result.failed(27, "sts.us-east-2.amazonaws.com", "Signature=[secret]")
     assert cloud.aws.marker not in result.stderr
 
 
