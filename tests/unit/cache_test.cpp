@@ -1,0 +1,142 @@
+// The cache under a clock that the test moves.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "k8s_auth/cache/housekeeping.h"
+#include "k8s_auth/cache/sign_ins.h"
+#include "k8s_auth/cache/token_cache.h"
+
+namespace k8s_auth {
+namespace {
+
+class Cache : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_NE(mkdtemp(base.data()), nullptr);
+    std::vector<std::string> problems;
+    folder = CacheFolder::open({.chosen = base}, CacheFolder::Missing::kCreate, problems);
+    ASSERT_TRUE(folder);
+  }
+  void TearDown() override { std::filesystem::remove_all(base); }
+
+  void pass(Seconds time) { now = {now.wall + time, now.since_boot + time}; }
+
+  TokenAnswer ask(const std::string& key = "key") {
+    return obtain_token(&*folder, {.key = {key},
+                                   .max_age = Seconds{600},
+                                   .now = [this] { return now; },
+                                   .exchange =
+                                       [this](const Deadline&) {
+                                         ++exchanges;
+                                         if (trouble) {
+                                           fail(*trouble);
+                                         }
+                                         return Token{Secret{"token"}, now.wall + life};
+                                       }});
+  }
+
+  Exit failure_of_asking() {
+    try {
+      ask();
+    } catch (const Error& error) {
+      return error.code();
+    }
+    return Exit::kOk;
+  }
+
+  std::string base = testing::TempDir() + "cache-XXXXXX";
+  std::optional<CacheFolder> folder;
+  Moment now{system_now(), Seconds{1000}};
+  Seconds life{3600};
+  std::optional<Diagnostic> trouble;
+  int exchanges = 0;
+};
+
+TEST_F(Cache, GoesFromFreshThroughCachedAndStaleToNothing) {
+  EXPECT_EQ(ask().source, TokenSource::kFresh);
+  pass(Seconds{599});
+  EXPECT_EQ(ask().source, TokenSource::kCache);
+  pass(Seconds{1});
+  trouble = {.code = Exit::kProviderDown, .message = "down"};
+  EXPECT_EQ(ask().source, TokenSource::kStale);
+  pass(Seconds{2940});
+  EXPECT_EQ(failure_of_asking(), Exit::kProviderDown);
+}
+
+TEST_F(Cache, ARefusedTokenDoesNotComeBackInALaterOutage) {
+  ask();
+  pass(Seconds{600});
+  trouble = {.code = Exit::kRefused, .message = "no"};
+  EXPECT_EQ(failure_of_asking(), Exit::kRefused);
+  trouble = {.code = Exit::kNetwork, .message = "down"};
+  EXPECT_EQ(failure_of_asking(), Exit::kNetwork);
+}
+
+TEST_F(Cache, RetryAfterBindsLaterRunsForItsTimeOnly) {
+  trouble = {.code = Exit::kProviderDown, .message = "slow down", .retry_after_seconds = 30};
+  EXPECT_EQ(failure_of_asking(), Exit::kProviderDown);
+  trouble.reset();
+  pass(Seconds{29});
+  EXPECT_EQ(failure_of_asking(), Exit::kProviderDown);
+  EXPECT_EQ(exchanges, 1);
+  pass(Seconds{1});
+  EXPECT_EQ(ask().source, TokenSource::kFresh);
+}
+
+TEST_F(Cache, AClockSetBackCannotMakeATokenYounger) {
+  life = Seconds{60};
+  ask();
+  pass(Seconds{120});
+  now.wall -= Seconds{110};
+  EXPECT_EQ(ask().source, TokenSource::kFresh);
+  now.wall -= Seconds{3600};
+  EXPECT_EQ(ask().source, TokenSource::kFresh);
+}
+
+TEST_F(Cache, ARebootKeepsATokenThatIsStillYoung) {
+  ask();
+  now = {now.wall + Seconds{100}, Seconds{5}};
+  const TokenAnswer answer = ask();
+  EXPECT_EQ(answer.source, TokenSource::kCache);
+  EXPECT_EQ(answer.token.expires_at, now.wall + Seconds{3500});
+}
+
+TEST_F(Cache, PastItsBoundItDropsWhatExpiresFirstAndNoSignIn) {
+  const SignIns sign_ins{&*folder};
+  ASSERT_TRUE(
+      sign_ins.save({.realm = "realm", .account = "someone", .refresh_token = Secret{"refresh"}}));
+  for (const char* key : {"a", "b", "c"}) {
+    ask(key);
+    pass(Seconds{10});
+  }
+  sweep_cache(*folder, now.wall, 2);
+  EXPECT_EQ(ask("c").source, TokenSource::kCache);
+  EXPECT_EQ(ask("b").source, TokenSource::kCache);
+  EXPECT_EQ(ask("a").source, TokenSource::kFresh);
+  sweep_cache(*folder, now.wall + Seconds{100'000'000}, 0);
+  EXPECT_THAT(list_cache(*folder), testing::IsEmpty());
+  EXPECT_EQ(sign_ins.list().size(), 1U);
+}
+
+// Released: this file, under this name, must open in every later version.
+TEST_F(Cache, ASignInOfFormatOneOpens) {
+  const Descriptor files = folder->subfolder("sign-ins", CacheFolder::Missing::kCreate);
+  ASSERT_TRUE(write_in(files,
+                       "ef5755d6638f0eb071413d6354715806d2108727077ccf32c1bb462f4219db0f.json",
+                       R"({"format":1,"realm":"realm","account":"Someone@example.test",)"
+                       R"("refresh_token":"refresh","signed_in_at":1767323045})",
+                       false));
+  const SignIns sign_ins{&*folder};
+  const std::vector<SignIn> found = sign_ins.in_realm("realm");
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].account, "Someone@example.test");
+  EXPECT_EQ(found[0].refresh_token.reveal(), "refresh");
+  EXPECT_EQ(format_time(found[0].signed_in_at), "2026-01-02T03:04:05Z");
+  sign_ins.forget(found[0]);
+  EXPECT_THAT(sign_ins.list(), testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace k8s_auth
