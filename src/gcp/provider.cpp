@@ -100,16 +100,16 @@ Login resolve_login(Settings& settings, TimePoint now, const GoogleSigns& signs)
 }
 
 const Provider& provider() {
-  static const Provider kProvider{.command = "gcp",
-                                  .cloud = "gcp",
-                                  .summary = "Print a token for a GKE cluster",
-                                  .examples = kExamples,
-                                  .settings = kSettings,
-                                  .errors = known_errors(),
-                                  .resolve = [](Settings& settings, const Io& io) {
-                                    return resolve_login(settings, io.now(), shows_signs_of_google);
-                                  }};
-  return kProvider;
+  static const Provider gcp{.command = "gcp",
+                            .cloud = "gcp",
+                            .summary = "Print a token for a GKE cluster",
+                            .examples = kExamples,
+                            .settings = kSettings,
+                            .errors = known_errors(),
+                            .resolve = [](Settings& settings, const Io& io) {
+                              return resolve_login(settings, io.now(), shows_signs_of_google);
+                            }};
+  return gcp;
 }
 
 }  // namespace k8s_auth::gcp

@@ -21,7 +21,7 @@ struct AccountKey {
 
 std::string_view advise_on_key(std::string_view pem) {
   if (contains(pem, "\\n")) {
-    return "its line breaks are escaped twice: the file must hold \\n, not \\\\n";
+    return R"(its line breaks are escaped twice: the file must hold \n, not \\n)";
   }
   if (contains(pem, "ENCRYPTED")) {
     return "it is encrypted: store it without a password";

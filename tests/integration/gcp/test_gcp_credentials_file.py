@@ -30,7 +30,8 @@ def test_search_order(cloud, plugin):
 def test_a_bad_file_is_final_but_an_unreadable_default_is_not(cloud, plugin, tmp_path):
     metadata = cloud.metadata()
     plugin.env["GCE_METADATA_HOST"] = metadata.address
-    plugin("gcp", env={VARIABLE: tmp_path / "absent"}).failed(23, "absent", VARIABLE, "argocd-server")
+    absent = tmp_path / "absent"
+    plugin("gcp", env={VARIABLE: absent}).failed(23, absent, VARIABLE, "argocd-server")
     path = cloud.write({}, GCLOUD_FILE)
     plugin("gcp").failed(23, path, "`type`")
     assert not metadata.requests
