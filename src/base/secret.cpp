@@ -1,10 +1,11 @@
 #include "k8s_auth/base/secret.h"
 
 #include <algorithm>
-#include <map>
 #include <mutex>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "k8s_auth/base/encoding.h"
@@ -23,14 +24,18 @@ constexpr std::size_t kShortestSecret = 4;
 constexpr std::size_t kLongestScanned = 16384;
 constexpr std::size_t kLongestQuote = 600;
 
+// Each such run holds one whole block of its secret, so only the blocks need an index.
+constexpr std::size_t kBlockLength = kFragmentLength / 2;
+
 class SecretRegistry {
  public:
   void remember(const std::string& secret) {
     const std::lock_guard lock{mutex_};
-    secrets_.insert(secret);
+    if (const auto [kept, is_new] = secrets_.insert(secret); is_new) {
+      unindexed_.push_back(&*kept);
+    }
   }
 
-  // Indexes the text and not the secrets, as it is short and they may be many and long.
   std::vector<bool> cover(std::string_view text) {
     std::vector<bool> covered(text.size());
     std::unordered_set<std::string_view> fragments;
@@ -38,17 +43,17 @@ class SecretRegistry {
       fragments.insert(text.substr(at, kFragmentLength));
     }
     const std::lock_guard lock{mutex_};
-    for (const std::string& secret : secrets_) {
-      for (const std::string& spelling : spellings_of(secret)) {
-        if (spelling.size() < kFragmentLength) {
-          mark(text, spelling, covered);
-          continue;
-        }
-        for (std::size_t at = 0; at + kFragmentLength <= spelling.size(); ++at) {
-          const auto fragment = std::string_view{spelling}.substr(at, kFragmentLength);
-          if (fragments.erase(fragment) > 0) {
-            mark(text, fragment, covered);
-          }
+    for (const std::string* secret : std::exchange(unindexed_, {})) {
+      index(*secret);
+    }
+    for (const std::string_view spelling : short_spellings_) {
+      mark(text, spelling, covered);
+    }
+    for (const std::string* spelling : suspects_in(text)) {
+      for (std::size_t at = 0; at + kFragmentLength <= spelling->size(); ++at) {
+        const auto fragment = std::string_view{*spelling}.substr(at, kFragmentLength);
+        if (fragments.erase(fragment) > 0) {
+          mark(text, fragment, covered);
         }
       }
     }
@@ -56,18 +61,44 @@ class SecretRegistry {
   }
 
  private:
-  const std::set<std::string>& spellings_of(const std::string& secret) {
-    auto [entry, is_new] = spellings_.try_emplace(&secret);
-    if (is_new) {
-      const std::string encoded = percent_encode(secret);
-      entry->second = {secret, encoded, replace_all(encoded, "%20", "+"), percent_encode(encoded)};
-      for (const bool ascii_only : {false, true}) {
-        const std::string quoted =
-            Json(secret).dump(-1, ' ', ascii_only, Json::error_handler_t::replace);
-        entry->second.insert(quoted.substr(1, quoted.size() - 2));
+  static std::vector<std::string> spellings_of(const std::string& secret) {
+    const std::string encoded = percent_encode(secret);
+    std::vector all{secret, encoded, replace_all(encoded, "%20", "+"), percent_encode(encoded)};
+    for (const bool ascii_only : {false, true}) {
+      const std::string quoted =
+          Json(secret).dump(-1, ' ', ascii_only, Json::error_handler_t::replace);
+      all.push_back(quoted.substr(1, quoted.size() - 2));
+    }
+    return all;
+  }
+
+  // Put off until something is scrubbed, which a cache hit never needs.
+  void index(const std::string& secret) {
+    for (std::string& each : spellings_of(secret)) {
+      const auto [kept, is_new] = spellings_.insert(std::move(each));
+      const std::string_view spelling = *kept;
+      if (is_new && spelling.size() < kFragmentLength) {
+        short_spellings_.push_back(spelling);
+      } else if (is_new) {
+        for (std::size_t at = 0; at + kBlockLength <= spelling.size(); at += kBlockLength) {
+          auto& holders = holders_of_block_[spelling.substr(at, kBlockLength)];
+          if (holders.empty() || holders.back() != &*kept) {
+            holders.push_back(&*kept);
+          }
+        }
       }
     }
-    return entry->second;
+  }
+
+  [[nodiscard]] std::set<const std::string*> suspects_in(std::string_view text) const {
+    std::set<const std::string*> suspects;
+    for (std::size_t at = 0; at + kBlockLength <= text.size(); ++at) {
+      if (const auto found = holders_of_block_.find(text.substr(at, kBlockLength));
+          found != holders_of_block_.end()) {
+        suspects.insert(found->second.begin(), found->second.end());
+      }
+    }
+    return suspects;
   }
 
   static void mark(std::string_view text, std::string_view part, std::vector<bool>& covered) {
@@ -78,7 +109,10 @@ class SecretRegistry {
 
   std::mutex mutex_;
   std::set<std::string> secrets_;
-  std::map<const std::string*, std::set<std::string>> spellings_;
+  std::vector<const std::string*> unindexed_;
+  std::set<std::string> spellings_;
+  std::vector<std::string_view> short_spellings_;
+  std::unordered_map<std::string_view, std::vector<const std::string*>> holders_of_block_;
 };
 
 SecretRegistry& secret_registry() {
