@@ -251,6 +251,16 @@ std::string parent_folder(std::string_view path) {
   return std::string{path.substr(0, std::max<std::size_t>(slash, 1))};
 }
 
+std::string absolute_path(const std::string& path) {
+  if (path.empty() || path.starts_with('/')) {
+    return path;
+  }
+  std::array<char, PATH_MAX> folder{};
+  return getcwd(folder.data(), folder.size()) == nullptr
+             ? path
+             : fmt::format("{}/{}", trim_end(folder.data(), "/"), path);
+}
+
 std::string passwd_home() {
   const std::string entries = read_if_present("/etc/passwd").value_or("");
   for (const std::string_view entry : split(entries, '\n')) {

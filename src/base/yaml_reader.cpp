@@ -22,6 +22,19 @@ std::string yaml_name(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
+// libyaml says where it stopped, but not what a person did to get there.
+std::string_view likely_mend(std::string_view text) {
+  if (trim(text).starts_with("```") || contains(text, "\n```")) {
+    return "remove the Markdown fence (```) that was pasted with it";
+  }
+  if (contains(text, "\xC2\xA0")) {
+    return "it holds a no-break space, as text copied from a web page does: use plain spaces";
+  }
+  return contains(text, "{{")
+             ? "it holds {{: if it is a Helm or Go template, render it first"
+             : "check the indentation (spaces, not tabs) and the quotes near that line";
+}
+
 class YamlReader {
  public:
   YamlReader(std::string_view text, std::string_view what) : text_(text), what_(what), tree_(what) {
@@ -141,11 +154,7 @@ class YamlReader {
 
   [[noreturn]] void refuse(std::string_view problem, const yaml_mark_t& mark,
                            std::string_view help = "") const {
-    if (help.empty()) {
-      help = contains(text_, "{{")
-                 ? "it holds {{: if it is a Helm or Go template, render it first"
-                 : "check the indentation (spaces, not tabs) and the quotes near that line";
-    }
+    help = help.empty() ? likely_mend(text_) : help;
     fail({.code = Exit::kInvalid,
           .message = fmt::format("{} is not valid YAML: {} at line {}, column {}", what_, problem,
                                  mark.line + 1, mark.column + 1),

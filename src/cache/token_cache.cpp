@@ -17,6 +17,10 @@ bool is_outage(Exit code) { return code == Exit::kNetwork || code == Exit::kProv
 
 bool is_refusal(Exit code) { return code == Exit::kUnknownIdentity || code == Exit::kRefused; }
 
+bool is_refused_sign_in(const Diagnostic& fault) {
+  return fault.code == Exit::kNeedsPerson && !fault.provider_code.empty();
+}
+
 // Not this run's own trouble: its deadline, its files, its lack of a person.
 bool concerns_all_runs(const Diagnostic& fault) {
   return !fault.own_deadline &&
@@ -121,18 +125,27 @@ class Renewal {
       }
       return fresh;
     } catch (const Error& error) {
-      const Diagnostic& fault = error.faults().front();
-      if (concerns_all_runs(fault) && (request_.keeps_token || fault.retry_after_seconds > 0)) {
-        entry_.failure = error.faults();
-        entry_.failed = request_.now();
-        entry_.hold = Seconds{fault.retry_after_seconds};
-        if (is_refusal(fault.code)) {
-          entry_.token.reset();  // or the next outage would bring it back
-        }
-        keep();
-      }
+      keep_failure(error);
       throw;
     }
+  }
+
+  void keep_failure(const Error& error) {
+    const Diagnostic& fault = error.faults().front();
+    const bool shared =
+        concerns_all_runs(fault) && (request_.keeps_token || fault.retry_after_seconds > 0);
+    // Were a refused token kept, the next outage would bring it back.
+    const bool revokes = entry_.token && (is_refusal(fault.code) || is_refused_sign_in(fault));
+    if (!shared && !revokes) {
+      return;
+    }
+    if (revokes) {
+      entry_.token.reset();
+    }
+    entry_.failure = shared ? error.faults() : std::vector<Diagnostic>{};
+    entry_.failed = request_.now();
+    entry_.hold = Seconds{fault.retry_after_seconds};
+    keep();
   }
 
   void keep() const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
@@ -86,7 +87,12 @@ std::string Route::proxy_for(const Url& url) const {
 }
 
 std::vector<std::string> Route::parts() const {
-  return {https_proxy, http_proxy, no_proxy, ca_file, cert_file, cert_dirs};
+  std::vector all{https_proxy, http_proxy, no_proxy, absolute_path(ca_file),
+                  absolute_path(cert_file)};
+  for (const std::string_view folder : split(cert_dirs, ':')) {
+    all.push_back(absolute_path(std::string{folder}));
+  }
+  return all;
 }
 
 }  // namespace k8s_auth

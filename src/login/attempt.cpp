@@ -105,6 +105,10 @@ Grant Attempt::obtain() {
 
 Grant Attempt::exchange() {
   complete_login();
+  if (login_.guards_lockout) {
+    use_cache_ = false;
+    return obtain();
+  }
   const Token token = exchange_within(io_.deadline);
   return grant(token, token.expires_at - io_.now(), TokenSource::kFresh);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/settings/placeholder.h"
 
@@ -22,7 +23,8 @@ std::optional<FederatedToken> read_federated_token(Settings& settings, const Set
   if (!text) {
     return std::nullopt;
   }
-  return FederatedToken{*text, path.text};
+  // The path is part of the cache key, and a relative one is another file in another folder.
+  return FederatedToken{*text, absolute_path(path.text)};
 }
 
 void describe_federated_token(const FederatedToken& token, TimePoint now, Login& login) {

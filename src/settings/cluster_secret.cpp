@@ -125,6 +125,11 @@ Cluster read_secret(const Json& secret, const std::string& where, bool labelled)
                             kSecretTypeLabel),
                 "add it under metadata.labels");
   }
+  if (const std::string kind = text_at(secret, "kind"); !kind.empty() && kind != "Secret") {
+    add_finding(cluster, Exit::kInvalid,
+                "Kubernetes will refuse this Secret: its kind is spelt " + kind,
+                "write kind: Secret");
+  }
   check_keys(secret, cluster);
   cluster.name = trimmed_value(secret, "name", cluster);
   cluster.server = trim_end(trimmed_value(secret, "server", cluster), "/");
@@ -159,7 +164,8 @@ void collect_cluster_secrets(const Json& document, const std::string& where,
     }
   } else if (is_bare_config(document)) {
     read_config(document, clusters.emplace_back(bare_cluster(where)));
-  } else if (kind == "Secret" || kind.empty()) {  // the items of the API's own lists have no kind
+  } else if (equals_ignoring_case(kind, "Secret") ||
+             kind.empty()) {  // the items of the API's own lists have no kind
     const std::string label =
         text_at(member(member(document, "metadata"), "labels"), kSecretTypeLabel);
     const bool looks_like_one =

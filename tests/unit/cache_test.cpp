@@ -74,6 +74,15 @@ TEST_F(Cache, ARefusedTokenDoesNotComeBackInALaterOutage) {
   EXPECT_EQ(failure_of_asking(), Exit::kNetwork);
 }
 
+TEST_F(Cache, NorDoesTheTokenOfARevokedSignIn) {
+  ask();
+  pass(Seconds{600});
+  trouble = {.code = Exit::kNeedsPerson, .message = "revoked", .provider_code = "AADSTS50173"};
+  EXPECT_EQ(failure_of_asking(), Exit::kNeedsPerson);
+  trouble = {.code = Exit::kNetwork, .message = "down"};
+  EXPECT_EQ(failure_of_asking(), Exit::kNetwork);
+}
+
 TEST_F(Cache, RetryAfterBindsLaterRunsForItsTimeOnly) {
   trouble = {.code = Exit::kProviderDown, .message = "slow down", .retry_after_seconds = 30};
   EXPECT_EQ(failure_of_asking(), Exit::kProviderDown);

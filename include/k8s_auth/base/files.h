@@ -72,6 +72,9 @@ std::vector<std::string> list_folder(const Descriptor& folder, std::size_t most 
 std::string_view base_name(std::string_view path);
 std::string parent_folder(std::string_view path);
 
+// Puts the working directory before a relative path. Links are kept, and empty stays empty.
+std::string absolute_path(const std::string& path);
+
 // This user's home in /etc/passwd, read without NSS. Empty when there is no entry.
 std::string passwd_home();
 

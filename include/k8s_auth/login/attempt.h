@@ -41,7 +41,7 @@ class Attempt {
   // The token, through the cache.
   Grant obtain();
 
-  // The token, past the cache.
+  // The token, past the cache, bar its memory of a refusal that could lock the account.
   Grant exchange();
 
   Settings& settings() { return settings_; }
