@@ -110,6 +110,9 @@ std::optional<std::string> token_holder(const Server& server, const Secret& toke
     return std::nullopt;
   }
   const Json user = session_reply(response);
+  if (!user.empty() && !member(user, "loggedIn").is_boolean()) {
+    fail_nonsense(kArgoCd, "does not say who is logged in");
+  }
   return is_true_at(user, "loggedIn") ? std::optional{text_at(user, "username")} : std::nullopt;
 }
 
