@@ -102,10 +102,12 @@ std::string printable_url(std::string_view text) {
       scheme_end != std::string_view::npos && is_made_of(text.substr(0, scheme_end), "+-.");
   const std::string scheme{has_scheme ? text.substr(0, scheme_end + 3) : ""};
   const auto url = parse_url(text);
-  if (url && url->port.empty()) {
-    return scheme + url->host + url->path;
+  // In `user:12/ab@host` a password passes for a port and a path. An @ deep in a path, as in
+  // Google's URLs, is no such case.
+  if (url &&
+      (url->port.empty() || split(url->path.substr(0, url->path.find('@')), '/').size() > 4)) {
+    return scheme + url->host_and_port() + url->path;
   }
-  // A password with a bare slash can pass for a port and a path, so all before an @ goes.
   text.remove_prefix(scheme.size());
   if (url) {
     cut_tail(text, '?');

@@ -48,9 +48,8 @@ Fields canonical_headers(Fields headers) {
   for (auto& [name, value] : headers) {
     name = to_lower(name);
     value = std::string{trim(value)};
-    const auto repeats = std::ranges::unique(
-        value, [](char left, char right) { return left == ' ' && right == ' '; });
-    value.erase(repeats.begin(), repeats.end());
+    const auto both_spaces = [](char left, char right) { return left == ' ' && right == ' '; };
+    value.erase(std::unique(value.begin(), value.end(), both_spaces), value.end());
   }
   std::ranges::sort(headers);
   return headers;

@@ -27,9 +27,11 @@ bool has_key(const Json& secret, std::string_view key) {
 
 // As the API server would store it: `stringData` beats `data`.
 std::string secret_value(const Json& secret, std::string_view key, Cluster& cluster) {
-  if (const Json& plain = member(member(secret, "stringData"), key); plain.is_string()) {
+  const Json& plain = member(member(secret, "stringData"), key);
+  if (plain.is_string()) {
     return plain.get<std::string>();
-  } else if (!plain.is_null()) {
+  }
+  if (!plain.is_null()) {
     add_finding(
         cluster, Exit::kInvalid,
         fmt::format("Kubernetes will refuse this Secret: stringData.{} is not a string", key),

@@ -31,14 +31,13 @@ class EnvLines {
     for (; !rest_.empty(); ++line_) {
       rest_ = skip_blanks(rest_);
       const std::string_view line = trim(peek_line());
-      if (line.empty() || line.starts_with('#') || line == "---") {
+      if (line.empty() || line.starts_with('#') || line == "---" ||
+          line.starts_with("metadata: map[")) {
         take_line();
       } else if (line.starts_with("data: map[")) {
         read_vault_map(trim(take_line()));
-      } else if (!line.starts_with("metadata: map[")) {
-        read_assignment();
       } else {
-        take_line();
+        read_assignment();
       }
     }
     return std::move(assignments_);

@@ -55,8 +55,10 @@ TEST(Urls, LoseTheirCredentialsWhenShown) {
   EXPECT_EQ(printable_url("u:pw@proxy:3128"), "proxy:3128");
   EXPECT_EQ(printable_url("http://u:12/pw@proxy:3128"), "http://proxy:3128");
   EXPECT_EQ(printable_url("http://u:p#w?x@proxy:3128"), "http://proxy:3128");
-  EXPECT_EQ(printable_url("https://iam.test/a@b.test:generateAccessToken"),
-            "https://iam.test/a@b.test:generateAccessToken");
+  for (const char* google : {"https://iam.test/a@b.test:generateAccessToken",
+                             "https://iam.test:8443/v1/projects/-/serviceAccounts/a@b.test"}) {
+    EXPECT_EQ(printable_url(google), google);
+  }
 }
 
 TEST(NoProxy, FollowsGo) {
