@@ -69,7 +69,7 @@ step() {
 build() {
   quietly cmake -S . -B "$1" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
     -DBUILD_TESTING=ON "${@:2}"
-  cmake --build "$1" --parallel "$jobs"
+  cmake --build "$1" --parallel "$jobs" -- -k 0
 }
 
 integration_tests() { tests/pytest.sh -q -n "$jobs" --dist loadgroup --durations 5 "$@"; }
