@@ -2,6 +2,8 @@
 # Runs a command in a new network namespace that has only loopback.
 set -eu
 
+# A user namespace makes us root, and pytest names its temporary folder after the user.
+export USER="${USER:-uid-$(id -u)}"
 namespaces=-n
 [ "$(id -u)" = 0 ] || namespaces=-rn
 if ! unshare "$namespaces" true; then

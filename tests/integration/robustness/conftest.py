@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from integration.argocd.logins import LOGINS as ARGOCD
 from integration.aws.logins import LOGINS as AWS
 from integration.azure.logins import LOGINS as AZURE
 from integration.gcp.logins import LOGINS as GCP
@@ -15,7 +16,7 @@ from support import programs
 from support.logins import Login, Stage
 from support.plugin import Plugin
 
-AREAS = {"azure": AZURE, "aws": AWS, "gcp": GCP}
+AREAS = {"azure": AZURE, "aws": AWS, "gcp": GCP, "argocd": ARGOCD}
 RECIPES = {f"{area}/{name}": recipe
            for area, recipes in AREAS.items() for name, recipe in recipes.items()}
 

@@ -43,13 +43,22 @@ def test_with_no_fault_each_login_asks_its_servers(each_login):
     (faults.proxy_html(), 28),
     (faults.throttled(60), 28),
     (faults.unavailable(), 28),
-    (Reply.json({}), 28),
     (mistyped, 28),
-], ids=["reset", "truncated", "endless", "html", "429", "503", "no-token", "mistyped"])
+], ids=["reset", "truncated", "endless", "html", "429", "503", "mistyped"])
 def test_a_failing_server(each_server, fault, code):
     for trial in each_server:
         trial.server.always(fault)
     assert_all_end(each_server, [trial.start() for trial in each_server], code)
+
+
+def test_a_reply_with_no_token(each_server):
+    for trial in each_server:
+        trial.server.always(Reply.json({}))
+    # An empty object is how Argo CD's userinfo refuses a token.
+    checks = [trial for trial in each_server if trial.name.startswith("argocd/existing_token")]
+    exchanges = [trial for trial in each_server if trial not in checks]
+    assert_all_end(exchanges, [trial.start() for trial in exchanges], 28)
+    assert_all_end(checks, [trial.start() for trial in checks], 27)
 
 
 @pytest.mark.parametrize("fault", [faults.stall, faults.drip])
