@@ -48,7 +48,7 @@ std::optional<Role> read_last_role(Settings& settings) {
   }
   for (const Setting* setting : {&kSessionName, &kExternalId}) {
     // A variable is there for all clusters, with a role or without.
-    if (const Value value = settings.peek(*setting); value && value.source.starts_with("--")) {
+    if (const Value value = settings.peek(*setting); value && value.is_flag()) {
       settings.warn({.message = value.source + " has no effect without --role-arn"});
     }
   }

@@ -35,7 +35,7 @@ bool is_among(std::string_view names, const std::string& name) {
 std::string_view cloud_authority(const Inputs& inputs) {
   Settings& settings = inputs.settings;
   const bool from_terraform = inputs.terraform != Terraform::kNone && settings.peek(kArmCloud) &&
-                              !is_from_flag(settings.peek(kCloud));
+                              !settings.peek(kCloud).is_flag();
   const Sourced name = read_sourced(settings, from_terraform ? kArmCloud : kCloud);
   for (const Cloud& cloud : kClouds) {
     if (is_among(cloud.names, name.text()) ||

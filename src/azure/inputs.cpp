@@ -26,8 +26,6 @@ bool is_switched_on(const Settings& settings, const Setting& setting) {
   return parse_boolean(settings.peek(setting).text).value_or(false);
 }
 
-bool is_from_flag(const Value& value) { return value.source.starts_with("--"); }
-
 bool is_guid(std::string_view text) {
   return text.size() == 36 && split(text, '-').size() == 5 && is_made_of(text, "-");
 }

@@ -21,7 +21,7 @@ std::string key_id(const RsaKey& key) {
 bool wants_pop(const Inputs& inputs) {
   Settings& settings = inputs.settings;
   const Value asked = settings.peek(kPopEnabled);
-  if (asked && !is_from_flag(asked)) {
+  if (asked && !asked.is_flag()) {
     // Argo CD reads its variable for spn alone, and takes an odd value for "off".
     if (settings.peek(kLogin).text != "spn") {
       return false;
@@ -57,7 +57,7 @@ std::string read_pop_cluster(const Inputs& inputs) {
   if (wants_pop(inputs)) {
     return pop_cluster(inputs.settings.require(kPopClaims).text);
   }
-  if (const Value claims = inputs.settings.peek(kPopClaims); claims && is_from_flag(claims)) {
+  if (const Value claims = inputs.settings.peek(kPopClaims); claims && claims.is_flag()) {
     inputs.settings.reject(kPopClaims, claims,
                            {.code = Exit::kInvalid,
                             .message = "--pop-claims is given without --pop-enabled",

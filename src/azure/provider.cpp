@@ -11,23 +11,6 @@
 namespace k8s_auth::azure {
 namespace {
 
-struct Method {
-  std::string_view name;  // one of `kLogin`'s choices
-  Login (*make)(const Inputs&);
-};
-
-constexpr auto kMethods = std::to_array<Method>({
-    {"workloadidentity", workload_identity},
-    {"azurepipelines", azure_pipelines},
-    {"spn", service_principal},
-    {"msi", managed_identity},
-    {"azurecli", azure_cli},
-    {"azd", developer_cli},
-    {"devicecode", device_code},
-    {"interactive", browser},
-    {"ropc", user_password},
-});
-
 // Terraform has no setting for the method: it goes by the credential that it finds.
 bool terraform_implies_spn(const Inputs& inputs) {
   const Settings& settings = inputs.settings;

@@ -14,7 +14,7 @@ const Setting& credential_setting(const Inputs& inputs) {
   Settings& settings = inputs.settings;
   const auto has_flag = [&](const Setting& setting) {
     const Value value = settings.peek(setting);
-    return value && is_from_flag(value);
+    return value && value.is_flag();
   };
   if (has_flag(kClientSecretFile) && has_flag(kClientSecret)) {
     settings.reject(kClientSecretFile, settings.peek(kClientSecretFile),

@@ -72,7 +72,7 @@ Terraform terraform_conventions(const Settings& settings, Dialect dialect) {
   // A pod's variable is meant for Terraform, and must not change how its clusters log in.
   const bool variable_counts = dialect == Dialect::kArgoCd && !settings.run_by_kubernetes_client();
   if (is_switched_on(settings, kUseAksIdentity) &&
-      (variable_counts || is_from_flag(settings.peek(kUseAksIdentity)))) {
+      (variable_counts || settings.peek(kUseAksIdentity).is_flag())) {
     return Terraform::kAksIdentity;
   }
   return is_switched_on(settings, kUseAzurerm) ? Terraform::kVariables : Terraform::kNone;

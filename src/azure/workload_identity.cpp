@@ -77,7 +77,7 @@ bool uses_github_token(const Inputs& inputs) {
   const Value file = settings.peek(kTokenFile);
   const bool asks_for_file = inputs.terraform == Terraform::kAksIdentity
                                  ? file || has_terraform_token(inputs)
-                                 : inputs.dialect == Dialect::kArgoCd && is_from_flag(file);
+                                 : inputs.dialect == Dialect::kArgoCd && file.is_flag();
   return settings.peek(kGitHubUrl) && settings.peek(kGitHubToken) && !asks_for_file;
 }
 

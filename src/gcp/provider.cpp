@@ -13,7 +13,7 @@ namespace {
 
 bool is_given_as_flag(const Settings& settings, const Setting& setting) {
   const Value value = settings.peek(setting);
-  return value && value.source.starts_with("--");
+  return value && value.is_flag();
 }
 
 // One cluster's choice must beat the pod's, whichever way round they are.

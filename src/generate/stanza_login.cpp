@@ -125,9 +125,8 @@ void apply_typed_flags(StanzaLogin& login, Settings& settings) {
             .message = fmt::format("{} has no --{}", login.provider->cloud, offered->flag)});
     }
     login.forget(*setting);
-    const std::vector<Value> values = setting->kind == Kind::kPaths
-                                          ? settings.all(*offered)
-                                          : std::vector{settings.get(*offered)};
+    const std::vector<Value> values =
+        setting->repeats() ? settings.all(*offered) : std::vector{settings.get(*offered)};
     for (const Value& value : values) {
       if (value && !typed.value_of(offered->flag).empty()) {
         login.flags.assignments.push_back(
@@ -175,7 +174,7 @@ ExecStanza to_stanza(const StanzaLogin& login, Settings& settings) {
     if (setting == nullptr) {
       settings.warn(
           {.message = fmt::format("left out --{}, which an entry cannot set", flag.name)});
-    } else if ((setting->kind != Kind::kPaths && is_overridden(login.flags, flag)) ||
+    } else if ((!setting->repeats() && is_overridden(login.flags, flag)) ||
                !may_write(setting, "--" + flag.name, flag.value, settings)) {
       continue;
     } else if (goes_in_variable(login, *setting)) {

@@ -188,7 +188,13 @@ CachePlaces read_cache_places(Settings& settings) {
     std::string path = settings.process_variable(variable);
     return path.starts_with('/') ? path : "";
   };
-  CachePlaces places{.chosen = settings.observe(kCacheDir).text,
+  Value chosen = settings.observe(kCacheDir);
+  if (auto fault = chosen ? find_fault(kCacheDir, chosen, true) : std::nullopt) {
+    fault->origin = chosen.origin;
+    settings.warn(*std::move(fault));  // a cache problem never fails a login
+    chosen.text.clear();
+  }
+  CachePlaces places{.chosen = chosen.text,
                      .xdg_cache_home = absolute("XDG_CACHE_HOME"),
                      .home = absolute("HOME"),
                      .temporary = absolute("TMPDIR")};

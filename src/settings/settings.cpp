@@ -4,10 +4,8 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/files.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/settings/validation.h"
 
@@ -15,7 +13,7 @@ namespace k8s_auth {
 namespace {
 
 Value value_from(const Setting& setting, const Layer& layer, const Assignment& assignment) {
-  const bool verbatim = setting.kind == Kind::kSecret || setting.kind == Kind::kText;
+  const bool verbatim = setting.is_verbatim();
   return {.text = verbatim ? assignment.value : std::string{trim(assignment.value)},
           .origin = layer.origin_of(assignment),
           .source = (layer.holds_flags() ? "--" : "") + assignment.name};
@@ -40,21 +38,6 @@ void add_variables(const Setting& setting, std::span<const Layer> layers,
       }
     }
   }
-}
-
-// Variables that choose which code a program runs.
-bool steers_loading(std::string_view name) {
-  for (const std::string_view prefix :
-       {"LD_", "DYLD_", "PYTHON", "PERL", "RUBY", "NODE_", "BASH", "OPENSSL_", "DOTNET_", "GIT_"}) {
-    if (name.starts_with(prefix)) {
-      return true;
-    }
-  }
-  return contains(
-      " PATH ENV IFS PS4 SHELLOPTS ZDOTDIR BROWSER GCONV_PATH LOCPATH GLIBC_TUNABLES CLASSPATH "
-      "JAVA_TOOL_OPTIONS _JAVA_OPTIONS AZURE_EXTENSION_DIR AZURE_EXTENSION_SYS_DIR "
-      "AZURE_EXTENSION_DEV_SOURCES SSLKEYLOGFILE ",
-      fmt::format(" {} ", name));
 }
 
 }  // namespace
@@ -113,9 +96,9 @@ Value Settings::observe(const Setting& declared) {
   const std::vector<Value> found = candidates(setting);
   Value value = found.empty() ? Value{} : found.front();
   const auto hidden = std::span{found}.subspan(found.empty() ? 0 : 1);
-  const auto flag = std::find_if(hidden.begin(), hidden.end(),
-                                 [](const Value& one) { return one.source.starts_with("--"); });
-  if (flag != hidden.end() && !value.source.starts_with("--") && flag->text != value.text) {
+  const auto flag =
+      std::find_if(hidden.begin(), hidden.end(), [](const Value& one) { return one.is_flag(); });
+  if (flag != hidden.end() && !value.is_flag() && flag->text != value.text) {
     warn({.message = fmt::format("{} overrides {}, which differs", value.source, flag->source),
           .setting = std::string{setting.name()},
           .origin = value.origin,
@@ -222,47 +205,6 @@ void Settings::suspect(const Setting& setting, const Value& where, std::string_v
   }
 }
 
-std::optional<std::string> Settings::read_file(const Setting& setting, const Value& path,
-                                               std::string_view role) {
-  if (!path || fault_of(setting) != nullptr) {
-    return std::nullopt;
-  }
-  Diagnostic fault{.code = Exit::kCredentialFile};
-  if (!may_open_files_) {
-    fault.message = fmt::format("{} was not opened", role);
-  } else {
-    try {
-      std::string bytes = k8s_auth::read_file(path.text, {role}, deadline_);
-      if (!trim(decode_text(bytes)).empty()) {
-        return bytes;
-      }
-      fault.message = fmt::format("{} {} is empty", role, path.text);
-      fault.help = "check whatever writes it, and that it has finished";
-    } catch (Error& error) {
-      fault = std::move(error.first());
-    }
-  }
-  reject(setting, path, std::move(fault));
-  return std::nullopt;
-}
-
-std::optional<std::string> Settings::read_trimmed(const Setting& setting, const Value& path,
-                                                  std::string_view role) {
-  const auto bytes = read_file(setting, path, role);
-  return bytes ? std::optional{std::string{trim(decode_text(*bytes))}} : std::nullopt;
-}
-
-std::optional<Secret> Settings::read_password(const Setting& setting, const Value& path,
-                                              std::string_view role) {
-  const auto bytes = read_file(setting, path, role);
-  if (!bytes) {
-    return std::nullopt;
-  }
-  Secret password{std::string{without_final_newline(decode_text(*bytes))}};
-  suspect(setting, {.origin = path.text}, password.reveal());
-  return password;
-}
-
 void Settings::reject(const Setting& setting, const Value& value, Diagnostic fault) {
   if (fault_of(setting) == nullptr) {
     fault.setting = setting.name();
@@ -297,36 +239,5 @@ void Settings::warn(Diagnostic warning) {
 }
 
 std::vector<Diagnostic> Settings::take_warnings() { return std::exchange(warnings_, {}); }
-
-std::string Settings::process_variable(std::string_view name) const {
-  const bool has_process = !layers_.empty() && layers_.back().rank == Layer::Rank::kProcess;
-  return has_process ? layers_.back().value_of(name) : "";
-}
-
-bool Settings::run_by_kubernetes_client() const {
-  return !process_variable("KUBERNETES_EXEC_INFO").empty() ||
-         std::any_of(layers_.begin(), layers_.end(), [](const Layer& layer) {
-           return layer.rank == Layer::Rank::kClusterEnvironment;
-         });
-}
-
-std::string Settings::home() const {
-  static constexpr Setting kHome{.variables = {"HOME"}, .kind = Kind::kPath};
-  const Value home = peek(kHome);
-  return home ? home.text : passwd_home();
-}
-
-std::vector<std::string> Settings::helper_environment() const {
-  std::vector<std::string> environment;
-  for (auto layer = layers_.rbegin(); layer != layers_.rend() && !layer->holds_flags(); ++layer) {
-    for (const auto& [name, value, line] : layer->assignments) {
-      // A name with = in it would smuggle in another variable.
-      if (!layer->from_cluster || (!steers_loading(name) && is_made_of(name, "_.-"))) {
-        environment.push_back(fmt::format("{}={}", name, value));
-      }
-    }
-  }
-  return environment;
-}
 
 }  // namespace k8s_auth

@@ -18,7 +18,7 @@ bool is_path(const Setting& setting) {
 
 std::optional<Placeholder> placeholder_in(const Setting& setting, const std::string& text,
                                           bool may_look) {
-  if (setting.kind == Kind::kSecret || setting.kind == Kind::kText) {
+  if (setting.is_verbatim()) {
     return std::nullopt;
   }
   // A URL's password and query may hold anything.
@@ -55,6 +55,17 @@ std::string unmet_requirement(const Setting& setting, const std::string& text, b
   return "";
 }
 
+std::string remedy_for(const Setting& setting, const Value& value) {
+  if (const auto meant = likely_meant(value.text, split(setting.choices, '|'));
+      meant && !meant->empty()) {
+    return fmt::format("did you mean {}?", *meant);
+  }
+  if (!setting.remedy.empty()) {
+    return std::string{setting.remedy};
+  }
+  return value.is_flag() ? "correct the flag's value" : "correct it where it is set";
+}
+
 }  // namespace
 
 std::string setting_label(const Setting& setting, const Value& value) {
@@ -85,11 +96,10 @@ std::optional<Diagnostic> find_fault(const Setting& setting, const Value& value,
   if (requirement.empty()) {
     return std::nullopt;
   }
-  return Diagnostic{
-      .code = Exit::kInvalid,
-      .message = fmt::format("{} {}, and is \"{}\"", setting_label(setting, value), requirement,
-                             shown_value(setting, value.text)),
-      .help = setting.remedy.empty() ? "correct it there" : std::string{setting.remedy}};
+  return Diagnostic{.code = Exit::kInvalid,
+                    .message = fmt::format("{} {}, and is \"{}\"", setting_label(setting, value),
+                                           requirement, shown_value(setting, value.text)),
+                    .help = remedy_for(setting, value)};
 }
 
 Diagnostic describe_missing(const Setting& setting, const Value& value,

@@ -40,8 +40,6 @@ Sourced or_missing(Settings& settings, const Setting& setting, Sourced value);
 
 // A switch's state, unchecked and unrecorded.
 bool is_switched_on(const Settings& settings, const Setting& setting);
-
-bool is_from_flag(const Value& value);
 bool is_guid(std::string_view text);
 
 using Variables = std::array<std::string_view, 4>;

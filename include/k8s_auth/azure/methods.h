@@ -1,9 +1,13 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <string_view>
+
 #include "k8s_auth/azure/inputs.h"
 
 // The logins, each in the file of its name (the two tools' in cli_tools.cpp). One notes its
-// settings' faults and returns; the table in provider.cpp names it, and raises them.
+// settings' faults and returns; provider.cpp raises them.
 namespace k8s_auth::azure {
 
 Login workload_identity(const Inputs& inputs);
@@ -16,5 +20,33 @@ Login developer_cli(const Inputs& inputs);
 Login device_code(const Inputs& inputs);
 Login browser(const Inputs& inputs);
 Login user_password(const Inputs& inputs);
+
+struct Method {
+  std::string_view name;
+  Login (*make)(const Inputs&);
+};
+
+inline constexpr auto kMethods = std::to_array<Method>({
+    {"workloadidentity", workload_identity},
+    {"azurepipelines", azure_pipelines},
+    {"spn", service_principal},
+    {"msi", managed_identity},
+    {"azurecli", azure_cli},
+    {"azd", developer_cli},
+    {"devicecode", device_code},
+    {"interactive", browser},
+    {"ropc", user_password},
+});
+
+// "a|b|c", for the choices of --login.
+inline constexpr auto kMethodNames = [] {
+  std::array<char, 256> names{};
+  char* end = names.data();
+  for (const Method& method : kMethods) {
+    end = std::copy(method.name.begin(), method.name.end(), end);
+    *end++ = &method == &kMethods.back() ? '\0' : '|';
+  }
+  return names;
+}();
 
 }  // namespace k8s_auth::azure

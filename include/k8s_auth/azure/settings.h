@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "k8s_auth/azure/methods.h"
 #include "k8s_auth/settings/setting.h"
 
 // The settings as `azure` reads them. dialects.cpp and terraform.cpp give some other meanings.
@@ -14,13 +15,12 @@ std::string_view check_token_proxy(std::string_view value);
 std::string_view check_pop_claims(std::string_view value);
 std::string_view check_redirect_url(std::string_view value);
 
-inline constexpr Setting kLogin{
-    .flag = "login",
-    .variables = {"AAD_LOGIN_METHOD"},
-    .help = "the login method",
-    .fallback = "workloadidentity",
-    .choices = "workloadidentity|azurepipelines|spn|msi|azurecli|azd|devicecode|interactive|ropc",
-    .letter = 'l'};
+inline constexpr Setting kLogin{.flag = "login",
+                                .variables = {"AAD_LOGIN_METHOD"},
+                                .help = "the login method",
+                                .fallback = "workloadidentity",
+                                .choices = kMethodNames.data(),
+                                .letter = 'l'};
 inline constexpr Setting kServerId{
     .flag = "server-id",
     .variables = {"AAD_SERVER_APPLICATION_ID"},

@@ -48,7 +48,7 @@ inline constexpr Setting kSecretName{.flag = "secret-name",
                                      .check = check_resource_name};
 inline constexpr Setting kLabel{.flag = "label",
                                 .help = "secret: a label, as KEY=VALUE",
-                                .kind = Kind::kPaths,
+                                .kind = Kind::kTexts,
                                 .check = check_label};
 inline constexpr Setting kProject{.flag = "project",
                                   .help = "secret: the Argo CD project that owns the cluster",
@@ -67,7 +67,7 @@ inline constexpr Setting kExecCommand{
     .kind = Kind::kPath,
     .fallback = "argocd-k8s-auth"};
 inline constexpr Setting kExecVariable{
-    .flag = "exec-env", .help = "a variable for the login, as NAME=VALUE", .kind = Kind::kPaths};
+    .flag = "exec-env", .help = "a variable for the login, as NAME=VALUE", .kind = Kind::kTexts};
 inline constexpr Setting kIncludeSecrets{.flag = "include-secrets",
                                          .help = "write passwords, tokens and keys too",
                                          .kind = Kind::kSwitch};

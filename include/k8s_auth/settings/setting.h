@@ -14,6 +14,7 @@ enum class Kind {
   kPath,      // trimmed; a placeholder is refused unless the path exists
   kPaths,     // as kPath, and the flag may be repeated
   kText,      // shown, and taken as it is
+  kTexts,     // as kText, and the flag may be repeated
   kSecret,    // never shown, never altered
   kSwitch,    // a bare flag, or a boolean
   kLevel,     // a bare flag, or a number
@@ -38,6 +39,13 @@ struct Setting {
   bool operator_only = false;        // a Secret or kubeconfig cannot supply it
   bool variables_beat_flag = false;  // kubelogin's order
   bool empty_is_unset = false;       // an empty variable gives way to its weaker aliases
+
+  [[nodiscard]] constexpr bool is_verbatim() const {
+    return kind == Kind::kSecret || kind == Kind::kText || kind == Kind::kTexts;
+  }
+  [[nodiscard]] constexpr bool repeats() const {
+    return kind == Kind::kPaths || kind == Kind::kTexts;
+  }
 
   // The flag's name, or else the first variable's.
   [[nodiscard]] constexpr std::string_view name() const {

@@ -18,6 +18,7 @@ struct Value {
   std::string source;  // the variable or "--flag" that supplied it
 
   explicit operator bool() const { return !text.empty(); }
+  [[nodiscard]] bool is_flag() const { return source.starts_with("--"); }
 };
 
 // A setting that a login asked for, in a form that is safe to show.
@@ -53,7 +54,7 @@ class Settings {
   bool is_on(const Setting& setting);
   Milliseconds duration(const Setting& setting);  // zero when missing or faulty
 
-  // Each value of a kPaths setting in the strongest layer that has any.
+  // Each value of a repeatable setting in the strongest layer that has any.
   [[nodiscard]] std::vector<Value> all(const Setting& declared) const;
 
   // The bytes of the file that `path`, a value of `setting`, names. When it is unreadable or

@@ -142,3 +142,10 @@ def test_a_fault_at_any_step_costs_at_most_one_exchange(login, plugin, entra, st
         assert login(wrapper=[*strace, "-o", trace, f"--inject={step}"]).code in codes, step
         assert login().token == login().token, step
         assert len(entra.exchanges) <= 2, step
+
+
+def test_an_unexpanded_cache_dir_is_passed_over_with_a_warning(login, plugin, tmp_path):
+    result = login("--cache-dir", tmp_path / "${CACHE}")
+    assert result.token and "unexpanded" in result.stderr
+    assert not (tmp_path / "${CACHE}").exists()
+    assert len(list(plugin.cache.glob("tokens/*.json"))) == 1

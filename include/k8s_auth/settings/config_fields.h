@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/settings/cluster.h"
+
+// The fields that a cluster Secret's `config` may have.
+namespace k8s_auth {
+
+inline constexpr std::string_view kTlsField = "tlsClientConfig";
+inline constexpr std::string_view kAwsField = "awsAuthConfig";
+inline constexpr std::string_view kExecField = "execProviderConfig";
+
+// The fields that Argo CD reads, in their proper spelling. A stray or mistyped one is a finding.
+Json known_config_fields(const Json& config, Cluster& cluster);
+
+}  // namespace k8s_auth
