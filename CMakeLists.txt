@@ -38,6 +38,9 @@ add_layer(cli USES generate DEFINES K8S_AUTH_VERSION="${PROJECT_VERSION}")
 add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
 if(K8S_AUTH_STATIC)
+  set(hit_path ${PROJECT_SOURCE_DIR}/cmake/hit-path.ld)
+  target_link_options(argocd-k8s-auth PRIVATE LINKER:-T,${hit_path})
+  set_target_properties(argocd-k8s-auth PROPERTIES LINK_DEPENDS ${hit_path})
   add_custom_command(TARGET argocd-k8s-auth POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E copy argocd-k8s-auth argocd-k8s-auth-unstripped # for profilers
     COMMAND ${CMAKE_STRIP} argocd-k8s-auth)
