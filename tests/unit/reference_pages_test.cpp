@@ -12,23 +12,27 @@ namespace {
 
 std::string as_code(std::string_view text) { return text.empty() ? "" : fmt::format("`{}`", text); }
 
+std::string settings_row(const Setting& setting) {
+  std::vector<std::string> variables;
+  for (const std::string_view variable : setting.variables) {
+    variables.push_back(as_code(variable));
+  }
+  std::erase(variables, "");
+  const std::string letter = setting.letter == 0 ? "" : fmt::format("`-{}`, ", setting.letter);
+  const std::string choices =
+      setting.choices.empty() ? "" : ": " + replace_all(as_code(setting.choices), "|", "`, `");
+  return fmt::format(
+      "| {}{} | {} | {}{}{} | {} |\n", letter,
+      setting.flag.empty() ? "" : fmt::format("`--{}`", setting.flag), join(variables, ", "),
+      replace_all(replace_all(setting.help, "|", "\\|"), "<", "\\<"), choices,
+      setting.kind == Kind::kSecret ? " (never shown)" : "", as_code(setting.fallback));
+}
+
 std::string settings_table(SettingTable settings) {
   std::string table =
       "| Flag | Variables, strongest first | Meaning | Default |\n|---|---|---|---|\n";
   for (const Setting* setting : settings) {
-    std::vector<std::string> variables;
-    for (const std::string_view variable : setting->variables) {
-      variables.push_back(as_code(variable));
-    }
-    std::erase(variables, "");
-    const std::string letter = setting->letter == 0 ? "" : fmt::format("`-{}`, ", setting->letter);
-    const std::string choices =
-        setting->choices.empty() ? "" : ": " + replace_all(as_code(setting->choices), "|", "`, `");
-    table +=
-        fmt::format("| {}{} | {} | {}{}{} | {} |\n", letter,
-                    setting->flag.empty() ? "" : fmt::format("`--{}`", setting->flag),
-                    join(variables, ", "), replace_all(setting->help, "|", "\\|"), choices,
-                    setting->kind == Kind::kSecret ? " (secret)" : "", as_code(setting->fallback));
+    table += settings_row(*setting);
   }
   return table;
 }
@@ -42,7 +46,8 @@ void expect_generated_part(const std::string& path, const std::string& generated
   if (!process_layer().value_of("K8S_AUTH_UPDATE_DOCS").empty()) {
     write_atomically(path, wanted, 0644);
   }
-  EXPECT_EQ(read_if_present(path).value_or(""), wanted) << "run with K8S_AUTH_UPDATE_DOCS=1";
+  EXPECT_TRUE(read_if_present(path) == wanted)
+      << path << " is out of date: set K8S_AUTH_UPDATE_DOCS=1";
 }
 
 TEST(ReferencePages, ListEverySetting) {
@@ -51,16 +56,16 @@ TEST(ReferencePages, ListEverySetting) {
   append_settings(common, kOutputSettings);
   append_settings(common, kReportSettings);
   std::string tables = "\n## Every login\n\n" + settings_table(common);
-  SettingList listed;
   for (const Provider* provider : providers()) {
     SettingList own{provider->settings.begin(), provider->settings.end()};
-    const bool shares = std::erase_if(own, [&listed](const Setting* setting) {
-                          return std::find(listed.begin(), listed.end(), setting) != listed.end();
-                        }) > 0;
-    listed.insert(listed.end(), own.begin(), own.end());
-    tables += fmt::format("\n## `{}`{}\n\n{}", provider->command,
-                          shares ? fmt::format(", beyond those of `{}`", provider->cloud) : "",
-                          settings_table(own));
+    std::string heading = as_code(provider->command);
+    if (const Provider* sibling = find_provider(provider->cloud); sibling != provider) {
+      const std::string listed = settings_table(sibling->settings);
+      std::erase_if(own,
+                    [&listed](const Setting* one) { return contains(listed, settings_row(*one)); });
+      heading += ", where it differs from " + as_code(sibling->command);
+    }
+    tables += fmt::format("\n## {}\n\n{}", heading, settings_table(own));
   }
   expect_generated_part("docs/settings-reference.md", tables);
 }

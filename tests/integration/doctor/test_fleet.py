@@ -128,8 +128,10 @@ def test_the_json_has_exactly_the_documented_members(clinic, ailing_fleet):
     clinic.entra.applications.clear()
     clinic.workload.rotate(lifetime=-600)
     report = clinic.report(ailing_fleet, "--connect", env={"AZURE_CLIENT_ID": "the-pods-id"})
-    guide = (Path(__file__).parents[3] / "docs/doctor.md").read_text()
-    rows = [line for line in guide.partition("## JSON")[2].splitlines() if line.startswith("| `")]
+    docs = Path(__file__).parents[3] / "docs"
+    guide = (docs / "doctor.md").read_text().partition("## JSON")[2]
+    rows = [line for line in guide.splitlines() if line.startswith("| `")]
+    rows += re.findall(r"^\| (`[^|]*)", (docs / "exit-codes.md").read_text(), re.MULTILINE)
     values = {"1", "lint", "offline", "connect", "pass", "warning", "failure"}
     assert members(report.document) == set(re.findall(r"`(\w+)(?:\[])?`", "".join(rows))) - values
 
