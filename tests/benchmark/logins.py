@@ -27,12 +27,29 @@ def _kubelogin(bench: Bench, env: Mapping[str, object], login: str = "workloadid
                 "--server-id", AKS_SERVER_ID, "--disable-instance-discovery"], env)
 
 
-def _pod(bench: Bench, entra: Entra) -> dict[str, str]:
+def pod_env(bench: Bench, entra: Entra) -> dict[str, str]:
     return Workload(entra, bench.new_folder() / "token").env
 
 
 def _tokens_printed(bench: Bench) -> int:
     return bench.output.count('"ExecCredential"')
+
+
+def aws_env(bench: Bench) -> dict[str, str]:
+    return {**bench.new_user(), "AWS_REGION": "eu-west-1", "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_ACCESS_KEY_ID": "AKIABENCHMARK0000000", "AWS_SECRET_ACCESS_KEY": "benchmark" * 4}
+
+
+def azurecli_env(bench: Bench, folder: Path) -> dict[str, str]:
+    """A signed-in `az` in `folder`, which adds a line to `runs` there each time it runs."""
+    reply = json.dumps({"accessToken": "opaque", "expires_on": int(time.time()) + 3600})
+    (folder / "az").write_text(f"#!/bin/sh\necho >> {folder}/runs\necho '{reply}'\n")
+    (folder / "az").chmod(0o755)
+    (folder / "azureProfile.json").write_text(json.dumps({"subscriptions": [{
+        "id": TENANT, "tenantId": TENANT, "isDefault": True, "environmentName": "AzureCloud",
+        "user": {"name": "operator@example.test", "type": "user"}}]}))
+    return {**bench.new_user(), "PATH": f"{folder}:/bin", "AZURE_CONFIG_DIR": str(folder),
+            "AAD_LOGIN_METHOD": "azurecli"}
 
 
 def _expect_tokens(bench: Bench, count: int) -> None:
@@ -42,7 +59,7 @@ def _expect_tokens(bench: Bench, count: int) -> None:
 def hit(bench: Bench) -> Iterator[Row]:
     """Cache hit"""
     with bench.entra() as entra:
-        env = {**bench.new_user(), **_pod(bench, entra)}
+        env = {**bench.new_user(), **pod_env(bench, entra)}
         jobs = _ours(env), _kubelogin(bench, env)
         bench.run(jobs * 2)
         entra.requests.clear()
@@ -59,7 +76,7 @@ def hit(bench: Bench) -> Iterator[Row]:
 def exchange(bench: Bench) -> Iterator[Row]:
     """One exchange, empty cache, whole CA bundle"""
     with bench.entra() as entra:
-        pod = _pod(bench, entra)
+        pod = pod_env(bench, entra)
         costs = bench.run(job for _ in range(bench.repetitions) for job in (
             _ours({**bench.new_user(), **pod}), _kubelogin(bench, {**bench.new_user(), **pod})))
     expect(len(entra.exchanges) == len(costs), "a run made no exchange")
@@ -73,7 +90,7 @@ def restart(bench: Bench) -> Iterator[Row]:
     with bench.entra() as entra:
         entra.latency = 0.1
         user = bench.new_user()
-        pods = [{**user, **_pod(bench, entra)} for _ in range(50)]
+        pods = [{**user, **pod_env(bench, entra)} for _ in range(50)]
         clusters = [pod for pod in pods for _ in range(20)]  # neighbours race for one token
 
         def run(jobs: list[Job]) -> tuple[float, int, int]:
@@ -94,7 +111,7 @@ def full_cache(bench: Bench) -> Iterator[Row]:
     """Cache hit among 10,000 entries"""
     with bench.entra() as entra:
         def hit_among(count: int) -> Job:
-            job = _ours({**bench.new_user(), **_pod(bench, entra)})
+            job = _ours({**bench.new_user(), **pod_env(bench, entra)})
             bench.run([job])
             [entry] = Path(str(job.env["HOME"])).glob(".cache/argocd-k8s-auth/tokens/*.json")
             for _ in range(count - 1):
@@ -109,8 +126,7 @@ def full_cache(bench: Bench) -> Iterator[Row]:
 
 def aws(bench: Bench) -> Iterator[Row]:
     """`aws` with static keys"""
-    env = {**bench.new_user(), "AWS_REGION": "eu-west-1", "AWS_EC2_METADATA_DISABLED": "true",
-           "AWS_ACCESS_KEY_ID": "AKIABENCHMARK0000000", "AWS_SECRET_ACCESS_KEY": "benchmark" * 4}
+    env = aws_env(bench)
     jobs = (Job([BINARY, "aws", "--cluster-name", "prod"], env),
             Job([bench.peer("aws"), "eks", "get-token", "--cluster-name", "prod"], env))
     bench.run(jobs)
@@ -123,14 +139,7 @@ def aws(bench: Bench) -> Iterator[Row]:
 def azurecli(bench: Bench) -> Iterator[Row]:
     """Cached `azurecli` (`az` is a shell script, which flatters kubelogin)"""
     folder = bench.new_folder()
-    reply = json.dumps({"accessToken": "opaque", "expires_on": int(time.time()) + 3600})
-    (folder / "az").write_text(f"#!/bin/sh\necho >> {folder}/runs\necho '{reply}'\n")
-    (folder / "az").chmod(0o755)
-    (folder / "azureProfile.json").write_text(json.dumps({"subscriptions": [{
-        "id": TENANT, "tenantId": TENANT, "isDefault": True, "environmentName": "AzureCloud",
-        "user": {"name": "operator@example.test", "type": "user"}}]}))
-    env = {**bench.new_user(), "PATH": f"{folder}:/bin", "AZURE_CONFIG_DIR": str(folder),
-           "AAD_LOGIN_METHOD": "azurecli"}
+    env = azurecli_env(bench, folder)
     bench.run([_ours(env)])
     (folder / "runs").write_text("")
     bench.compare(_ours(env))
