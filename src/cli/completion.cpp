@@ -144,8 +144,8 @@ std::string zsh_flags(const SettingList& flags) {
       const std::string choices = flag->choices.empty() ? " " : "(" + spaced(flag->choices) + ")";
       tail += fmt::format(":{}:{}", flag->flag, names_file(*flag) ? "_files" : choices);
     }
-    text += zsh_specification(fmt::format("{}--{}{}{}", flag->repeats() ? "*" : "",
-                                          flag->flag, has_value ? "=" : "", tail));
+    text += zsh_specification(fmt::format("{}--{}{}{}", flag->repeats() ? "*" : "", flag->flag,
+                                          has_value ? "=" : "", tail));
     if (flag->letter != 0) {
       text += zsh_specification(fmt::format("-{}{}{}", flag->letter, has_value ? "+" : "", tail));
     }

@@ -36,8 +36,8 @@ def addresses_run(job: Job, log: Path) -> set[int]:
     command = [str(word) for word in job.command]
     env = {name: str(value) for name, value in job.env.items()}
     tracer = ["/usr/bin/valgrind", "--tool=lackey", "--trace-superblocks=yes", f"--log-file={log}"]
-    for wrapper in [], tracer:  # the first run fills the cache
-        subprocess.run(wrapper + command, env=env, check=True, stdout=subprocess.DEVNULL)
+    for line in command, tracer + command:  # the first run fills the cache
+        subprocess.run(line, env=env, check=True, stdout=subprocess.DEVNULL)
     return {int(address, 16) - VALGRIND_LOAD_ADDRESS
             for address in re.findall(r"^SB (\w+)", log.read_text(), re.MULTILINE)}
 
