@@ -126,11 +126,10 @@ void drain(Descriptor& reader, std::string& bytes, const Program& program) {
 std::vector<std::string> without_repeats(const std::vector<std::string>& environment) {
   std::vector<std::string> kept;
   std::set<std::string> names;
-  for (auto entry = environment.rbegin(); entry != environment.rend(); ++entry) {
-    if (names.insert(entry->substr(0, entry->find('='))).second) {
-      kept.push_back(*entry);
-    }
-  }
+  std::copy_if(environment.rbegin(), environment.rend(), std::back_inserter(kept),
+               [&names](const std::string& entry) {
+                 return names.insert(entry.substr(0, entry.find('='))).second;
+               });
   return kept;
 }
 

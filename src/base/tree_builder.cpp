@@ -28,9 +28,10 @@ void expand_merge_key(TreeMembers& members) {
   }
   members.erase(merge);
   TreeMembers merged;
-  for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
-    if (source->is_object()) {
-      for (auto& [name, value] : source->get_ref<Json::object_t&>()) {
+  std::reverse(sources.begin(), sources.end());
+  for (Json& source : sources) {
+    if (source.is_object()) {
+      for (auto& [name, value] : source.get_ref<Json::object_t&>()) {
         merged.emplace_back(name, std::move(value));
       }
     }

@@ -59,8 +59,8 @@ void try_input(std::string_view input) {
   settings.add(environment);
   Attempt attempt{settings};
   attempt.configure(find_provider(login.command), nullptr);
-  attempt.io().transport = [&response](const Request&, const Deadline&) -> Response {
-    return response;
+  attempt.io().transport = [response](const Request&, const Deadline&) {
+    return Response{response};
   };
   attempt.resolve();
   allow_diagnosis([&attempt] {
