@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -6,5 +7,12 @@
 
 int main(int count, char** arguments) {
   k8s_auth::harden_process();
-  return k8s_auth::cli::run(std::vector<std::string>{arguments, arguments + count});
+  const int status = k8s_auth::cli::run(std::vector<std::string>{arguments, arguments + count});
+#ifdef K8S_AUTH_STATIC
+  // Nothing is buffered, and destructors would only add to a cache hit's time. The other builds
+  // end normally, for the leak checker and for coverage.
+  std::_Exit(status);
+#else
+  return status;
+#endif
 }

@@ -28,14 +28,29 @@ HEAD = """\
 SECTIONS {
   .text.hit_path : {
     *(.text.startup .text.startup.*)
+    *libc.a:dl-object.o(.text) *libc.a:dl-lookup*.o(.text) *libc.a:dl-misc.o(.text)
+    *libc.a:*-evex*.o(.text.evex) /* valgrind hides both the vDSO and AVX-512 */
 """
-TAIL = "  }\n}\nINSERT BEFORE .text;\n"
+TAIL = """\
+  }
+}
+INSERT BEFORE .text;
+
+SECTIONS {
+  .rodata.hit_path : {
+    *libk8s_auth_*.a:*(.rodata .rodata.*) *libc.a:*(.rodata .rodata.*)
+    *libstdc++.a:*(.rodata .rodata.*) *libfmt.a:*(.rodata .rodata.*)
+  }
+}
+INSERT AFTER .rodata;
+"""
 
 
 def addresses_run(job: Job, log: Path) -> set[int]:
     command = [str(word) for word in job.command]
     env = {name: str(value) for name, value in job.env.items()}
-    tracer = ["/usr/bin/valgrind", "--tool=lackey", "--trace-superblocks=yes", f"--log-file={log}"]
+    tracer = ["/usr/bin/valgrind", "--tool=lackey", "--trace-superblocks=yes",
+              "--vex-guest-chase=no", f"--log-file={log}"]
     for line in command, tracer + command:  # the first run fills the cache
         subprocess.run(line, env=env, check=True, stdout=subprocess.DEVNULL)
     return {int(address, 16) - VALGRIND_LOAD_ADDRESS
