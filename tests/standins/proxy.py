@@ -1,6 +1,6 @@
-"""An HTTP proxy that leads only to other stand-ins.
+"""Proxies that lead only to other stand-ins.
 
-It lets a test check a cloud's default host name without reaching the cloud:
+They let a test check a cloud's default host name without reaching the cloud:
 
     entra = serve(Entra(ca.leaf("login.microsoftonline.com")))
     proxy = serve(Proxy({"login.microsoftonline.com": entra}))
@@ -10,11 +10,13 @@ It lets a test check a cloud's default host name without reaching the cloud:
 from __future__ import annotations
 
 import base64
+import contextlib
 import select
 import socket
 from typing import Mapping, Protocol
 from urllib.parse import urlsplit
 
+from standins.pki import Certificate
 from standins.server import Reply, Request, StandIn
 
 
@@ -29,8 +31,9 @@ class Proxy(StandIn):
     With `password` ("user:secret"), it demands Basic authentication.
     """
 
-    def __init__(self, routes: Mapping[str, Destination], password: str | None = None) -> None:
-        super().__init__()
+    def __init__(self, routes: Mapping[str, Destination], password: str | None = None,
+                 certificate: Certificate | None = None) -> None:
+        super().__init__(certificate)
         self.routes = dict(routes)
         self._password = password
 
@@ -51,6 +54,29 @@ class Proxy(StandIn):
             request.connection.sendall(b"HTTP/1.1 200 Connection established\r\n\r\n")
             _relay(request.connection, upstream)
         raise ConnectionAbortedError("the tunnel has closed")
+
+
+class SocksProxy(StandIn):
+    """SOCKS 5 with no password. It takes only the names in `routes`, and never an address."""
+
+    def __init__(self, routes: Mapping[str, Destination]) -> None:
+        super().__init__()
+        self.routes = dict(routes)
+        self.url = f"socks5://{self.host}:{self.port}"
+
+    def _serve(self, connection: socket.socket) -> None:
+        def take(count: int) -> bytes:
+            return connection.recv(count, socket.MSG_WAITALL)
+
+        with contextlib.suppress(OSError), connection:
+            take(take(2)[1])  # the ways to authenticate
+            connection.sendall(b"\5\0")
+            name = take(take(1)[0]).decode() if take(4) == b"\5\1\0\3" else ""
+            take(2)  # the port
+            if destination := self.routes.get(name):
+                with socket.create_connection((destination.host, destination.port)) as upstream:
+                    connection.sendall(b"\5\0\0\1" + bytes(6))
+                    _relay(connection, upstream)
 
 
 def _relay(client: socket.socket, upstream: socket.socket) -> None:
