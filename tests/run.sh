@@ -29,28 +29,35 @@ install_debian_packages() {
     libyaml-dev libpugixml-dev libgtest-dev libgmock-dev
     clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mypy
     python3-pytest python3-pytest-xdist python3-cryptography python3-yaml
-    iproute2 strace faketime openssl zsh fish mandoc)
+    redis-server iproute2 strace faketime openssl zsh fish mandoc)
   ! wanted coverage || packages+=(gcovr)
   ! wanted packages || packages+=(qemu-user-static skopeo umoci "crossbuild-essential-$(foreign)")
   need_packages "${packages[@]}"
 }
 
-# The real programs that the tests compare with, and run the plugin from.
-install_peers() {
+# Usage: install_from_conda PREFIX PACKAGE[=VERSION]...
+install_from_conda() {
   local package missing=()
-  for package in etcd kubernetes-server kubernetes-client kubelogin awscli google-auth requests \
-    vault opentofu kustomize actionlint; do
-    compgen -G "$peers/conda-meta/$package-[0-9]*.json" >/dev/null || missing+=("$package")
+  for package in "${@:2}"; do
+    compgen -G "$1/conda-meta/${package%=*}-[0-9]*.json" >/dev/null || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   if ! command -v micromamba >/dev/null; then
-    say "without micromamba, tests are skipped unless these are on the PATH: ${missing[*]}"
+    say "without micromamba, the tests that need these may be skipped: ${missing[*]}"
     return
   fi
   local action=create
-  [[ ! -d $peers/conda-meta ]] || action=install
-  say "installing from conda-forge into $peers: ${missing[*]}"
-  quietly micromamba "$action" -y -p "$peers" -c conda-forge "${missing[@]}"
+  [[ ! -d $1/conda-meta ]] || action=install
+  say "installing from conda-forge into $1: ${missing[*]}"
+  quietly micromamba "$action" -y -p "$1" -c conda-forge "${missing[@]}"
+}
+
+# The real programs that the tests compare with, and run the plugin from.
+install_peers() {
+  install_from_conda "$peers" etcd kubernetes-server kubernetes-client kubelogin awscli \
+    google-auth requests vault opentofu kustomize actionlint
+  install_from_conda "$peers/argocd-3.4" argocd-cli=3.4.3
+  install_from_conda "$peers/argocd-2.12" argocd-cli=2.12.3
 }
 
 foreign() { if [[ $(host_architecture) == amd64 ]]; then echo arm64; else echo amd64; fi; }

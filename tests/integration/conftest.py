@@ -1,6 +1,7 @@
 """Fixtures for every area. An area's own are in the conftest.py of its folder."""
 
 import contextlib
+import functools
 import os
 import socket
 
@@ -17,7 +18,7 @@ from support.plugin import Plugin
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups, and before -m selects
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if "peer" in item.fixturenames:
+        if {"peer", "argocd_program"} & set(item.fixturenames):
             item.add_marker("peer")
         if "cluster" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("cluster"))
@@ -38,6 +39,19 @@ def peer(lacking):
     def find(name):
         return programs.find_peer(name) or lacking(
             f"{name} is in neither {programs.PEERS}/bin nor the PATH")
+    return find
+
+
+@pytest.fixture(scope="session")
+def argocd_program(lacking, tmp_path_factory):
+    """`argocd_program("3.4", "argocd-k8s-auth")` is the path of a real component of Argo CD."""
+    @functools.cache
+    def find(release, name):
+        binary = programs.find_argocd(release) or lacking(
+            f"Argo CD {release} is not in {programs.PEERS}/argocd-{release}")
+        link = tmp_path_factory.mktemp(f"argocd-{release}-") / name
+        link.symlink_to(binary)  # the name chooses the component
+        return link
     return find
 
 

@@ -11,7 +11,7 @@ import socket
 import struct
 from urllib.parse import unquote_plus
 
-from standins.server import Reply, Request, StandIn
+from standins.server import Fault, Reply, Request, StandIn
 
 
 def reset(server: StandIn, request: Request) -> None:
@@ -49,6 +49,15 @@ def echo(server: StandIn, request: Request) -> Reply:
     body = request.body.decode(errors="replace")
     text = f"{request.method} {request.target} {request.headers} {body} {unquote_plus(body)}"
     return Reply.json({"error": "invalid_request", "error_description": text, "message": text}, 400)
+
+
+def lasting(seconds: float, fault: Fault | Reply) -> Fault:
+    """For `always`: an outage that starts with the first request, and then ends."""
+    def answer(server: StandIn, request: Request) -> Reply | None:
+        if request.received_at - server.requests[0].received_at >= seconds:
+            return server.handle(request)
+        return fault if isinstance(fault, Reply) else fault(server, request)
+    return answer
 
 
 def proxy_html(status: int = 200) -> Reply:

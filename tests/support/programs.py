@@ -11,6 +11,8 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("K8S_AUTH_BINARY") or REPOSITORY / "build/argocd-k8s-auth").resolve()
 PEERS = Path(os.environ.get("K8S_AUTH_PEERS") or Path.home() / ".cache/argocd-k8s-auth-dev/peers")
 
+ARGOCD_RELEASES = ("3.4", "2.12")
+
 _PT_INTERP = 3
 
 
@@ -18,6 +20,12 @@ def find_peer(name: str) -> Path | None:
     search = os.pathsep.join([str(PEERS / "bin"), os.environ.get("PATH", os.defpath)])
     found = shutil.which(name, path=search)
     return Path(found) if found else None
+
+
+def find_argocd(release: str) -> Path | None:
+    """Each release has a prefix of its own, since all call their one binary `argocd`."""
+    binary = PEERS / f"argocd-{release}/bin/argocd"
+    return binary if binary.exists() else None
 
 
 def is_static(program: Path) -> bool:
