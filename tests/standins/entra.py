@@ -11,12 +11,14 @@ import time
 import uuid
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
 
 from standins import jwt, pki
 from standins.server import Reply, Request, StandIn
 
+PUBLIC_HOST = "login.microsoftonline.com"
 TENANT = "7c3e91d4-5a28-4f60-b1c7-2d84e6f09a53"
 AKS_SERVER_ID = "6dae42f8-4368-4678-94ff-3960e28e3630"
 EXCHANGE_AUDIENCE = "api://AzureADTokenExchange"
@@ -69,12 +71,17 @@ class Exchange:
 
 
 class Entra(StandIn):
-    """Its access tokens carry the client id in `appid` and `sub`, and the resource in `aud`."""
+    """Its access tokens carry the client id in `appid` and `sub`, and the resource in `aud`.
 
-    def __init__(self, certificate: pki.Certificate, tenant: str = TENANT, **options: Any) -> None:
+    Argo CD's own plugin accepts only a cloud's real host name. For it, give that name as `name` and
+    in the certificate, and reach the stand-in through standins.proxy.Proxy.
+    """
+
+    def __init__(self, certificate: pki.Certificate, tenant: str = TENANT, name: str = "",
+                 **options: Any) -> None:
         super().__init__(certificate, **options)
         self.tenant = tenant
-        self.authority = self.url + "/"
+        self.authority = f"https://{name}/" if name else self.url + "/"
         self.issuer = f"{self.authority}{tenant}/v2.0"
         self.key = pki.rsa_key("entra")
         self.lifetime = 3599
@@ -105,6 +112,8 @@ class Entra(StandIn):
 
     def route(self, request: Request, tenant: str, endpoint: str) -> Reply:
         """Answers a request for /{tenant}/{endpoint}."""
+        if (tenant, endpoint) == ("common", "discovery/instance"):
+            return Reply.json(self._instance(request))
         if endpoint == "v2.0/.well-known/openid-configuration":
             self.check_tenant(tenant)
             return Reply.json(self._discovery_document(request))
@@ -189,6 +198,20 @@ class Entra(StandIn):
                           "tid": self.tenant, "uti": uuid.uuid4().hex, **claims}, self.key)
         self.exchanges.append(Exchange(client_id, resource, request.form, token))
         return token
+
+    def _instance(self, request: Request) -> dict[str, Any]:
+        """Vouches for an authority on the host that was asked, and for no other."""
+        host = request.headers["Host"]
+        asked = urlsplit(request.query.get("authorization_endpoint", ""))
+        if request.query.get("api-version") != "1.1" or asked.netloc != host:
+            raise Refusal(50049, "Unknown or invalid instance.", "invalid_instance")
+        tenant = asked.path[1:].partition("/")[0]
+        return {
+            "tenant_discovery_endpoint":
+                f"https://{host}/{tenant}/v2.0/.well-known/openid-configuration",
+            "api-version": "1.1",
+            "metadata": [{"preferred_network": host, "preferred_cache": host, "aliases": [host]}],
+        }
 
     def _discovery_document(self, request: Request) -> dict[str, Any]:
         base = f"https://{request.headers['Host']}/{self.tenant}"
