@@ -1,21 +1,21 @@
 #include "k8s_auth/http/client.h"
 
 #include <fmt/core.h>
-#include <netdb.h>
 
 #include <algorithm>
-#include <array>
-#include <future>
 #include <list>
 #include <thread>
 
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/crypto/openssl.h"
 #include "k8s_auth/http/connection.h"
+#include "k8s_auth/http/lookup.h"
 
 namespace k8s_auth {
 namespace {
+
+// Short enough to notice soon that an outage is over. It grows with a deadline of over 20 s.
+constexpr Milliseconds kLongestPause{1000};
 
 Url checked_url(const Request& request) {
   const auto url = parse_url(request.url);
@@ -42,13 +42,16 @@ class Client {
     if (deadline.passed()) {
       deadline.expire("before it was the turn of " + url.host_and_port());
     }
+    // The other half is left for the last attempt, and for the rest of the login.
+    const Deadline patience = deadline.within(deadline.remaining() / 2);
+    const Milliseconds longest_pause = std::max(kLongestPause, patience.remaining() / 10);
     Milliseconds backoff = request.retry.first_pause;
     for (int attempt = 1;; ++attempt) {
       Milliseconds pause = with_jitter(backoff);
-      backoff = std::min<Milliseconds>(backoff * 2, Seconds{25});
+      backoff = std::min(backoff * 2, longest_pause);
       // Giving up now reports the real fault; waiting would report only a timeout.
       const auto is_last = [&] {
-        return attempt >= request.retry.attempts ||
+        return attempt == request.retry.attempts || patience.passed() ||
                pause + Milliseconds{250} > deadline.remaining();
       };
       log::debug("{} {}", request.method, printable_url(request.url));
@@ -60,7 +63,7 @@ class Client {
           return response;
         }
       } catch (const TransientError& error) {
-        if (is_last()) {
+        if (is_last() || (request.retry.may_be_absent && attempt == 1 && !error.connected())) {
           throw;
         }
         log::debug("{}", error.what());
@@ -85,23 +88,6 @@ class Client {
   std::list<Connection> connections_;
 };
 
-std::vector<std::string> look_up(const std::string& host) {
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* first = nullptr;
-  if (getaddrinfo(host.c_str(), nullptr, &hints, &first) != 0) {
-    return {};
-  }
-  const Owned<addrinfo, freeaddrinfo> owned{first};
-  std::vector<std::string> addresses;
-  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    std::array<char, NI_MAXHOST> text{};
-    getnameinfo(entry->ai_addr, entry->ai_addrlen, text.data(), text.size(), nullptr, 0,
-                NI_NUMERICHOST);
-    addresses.emplace_back(text.data());
-  }
-  return addresses;
-}
-
 }  // namespace
 
 Transport make_transport(Route route) {
@@ -113,20 +99,14 @@ Transport make_transport(Route route) {
 
 std::vector<std::string> resolve_host(const std::string& host, const Deadline& deadline) {
   start_network();
-  // `getaddrinfo` takes no deadline, so it runs on a thread that can be left behind.
-  std::packaged_task task{[host] { return look_up(host); }};
-  auto answer = task.get_future();
-  std::thread{std::move(task)}.detach();
-  if (answer.wait_for(deadline.remaining()) != std::future_status::ready) {
+  auto addresses = look_up(host, deadline.remaining());
+  if (!addresses && deadline.remaining() < Milliseconds{20}) {
     deadline.expire("resolving the name " + host);
   }
-  std::vector<std::string> addresses = answer.get();
-  if (addresses.empty()) {
-    fail({.code = Exit::kNetwork,
-          .message = "cannot resolve the name of " + host,
-          .help = "check its spelling and the DNS settings; behind a proxy, set HTTPS_PROXY"});
+  if (!addresses || addresses->empty()) {
+    fail(addresses ? unknown_host(host) : dns_failure(host));
   }
-  return addresses;
+  return *std::move(addresses);
 }
 
 }  // namespace k8s_auth

@@ -10,6 +10,7 @@
 
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/http/lookup.h"
 #include "k8s_auth/http/transfer_error.h"
 
 namespace k8s_auth {
@@ -106,11 +107,10 @@ void set_message(CURL* handle, const Request& request) {
   set_option(handle, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
 }
 
-void set_limits(CURL* handle, const RetryPolicy& policy, const Deadline& deadline) {
+void set_limits(CURL* handle, const RetryPolicy& policy, const Deadline& attempt) {
   // Zero would mean no limit at all.
-  const Milliseconds left = std::max(deadline.remaining(), Milliseconds{1});
   const Milliseconds limit =
-      std::min({left, policy.attempt_limit.value_or(left), Milliseconds{INT_MAX}});
+      std::clamp(attempt.remaining(), Milliseconds{1}, Milliseconds{INT_MAX});
   set_option(handle, CURLOPT_TIMEOUT_MS, static_cast<long>(limit.count()));
   set_option(handle, CURLOPT_CONNECTTIMEOUT_MS,
              static_cast<long>(std::min(limit, policy.connect_limit.value_or(limit)).count()));
@@ -118,6 +118,16 @@ void set_limits(CURL* handle, const RetryPolicy& policy, const Deadline& deadlin
 #if LIBCURL_VERSION_NUM >= 0x075700
   set_option(handle, CURLOPT_QUICK_EXIT, 1L);  // do not wait for a resolver that hangs
 #endif
+}
+
+// libcurl does not say why a name did not resolve, so the resolver is asked again. If it now has
+// an address, its failure was a temporary one too.
+bool has_dns_failed(CURLcode code, const Url& url, const std::string& proxy, Milliseconds limit) {
+  if (code != CURLE_COULDNT_RESOLVE_HOST && code != CURLE_COULDNT_RESOLVE_PROXY) {
+    return false;
+  }
+  const auto addresses = look_up(parse_url(proxy).value_or(url).host, limit);
+  return !addresses || !addresses->empty();
 }
 
 }  // namespace
@@ -239,7 +249,9 @@ Response Connection::send(const Request& request, const Url& url, const Deadline
   set_option(handle, CURLOPT_HEADERFUNCTION, receive_header);
   set_option(handle, CURLOPT_HEADERDATA, &receiver);
   set_message(handle, request);
-  set_limits(handle, request.retry, deadline);
+  const Deadline attempt =
+      deadline.within(request.retry.attempt_limit.value_or(deadline.remaining()));
+  set_limits(handle, request.retry, attempt);
 
   set_option(handle, CURLOPT_ERRORBUFFER, detail.data());
   const CURLcode code = curl_easy_perform(handle);
@@ -257,6 +269,8 @@ Response Connection::send(const Request& request, const Url& url, const Deadline
                    .proxy = printable_url(proxy),
                    .proxy_status = transfer_number(handle, CURLINFO_HTTP_CONNECTCODE),
                    .system_error = transfer_number(handle, CURLINFO_OS_ERRNO),
+                   .connected = transfer_number(handle, CURLINFO_REQUEST_SIZE) > 0,
+                   .dns_failed = has_dns_failed(code, url, proxy, attempt.remaining()),
                    .trust = trust_.get()},
                   deadline);
   }

@@ -36,7 +36,7 @@ std::optional<Milliseconds> Response::retry_after() const {
 
 bool is_transient(const Response& response) {
   const int status = response.status;
-  return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+  return status == 408 || status == 429 || (status / 100 == 5 && status != 501 && status != 505);
 }
 
 Request form_post(std::string url, const Fields& fields) {

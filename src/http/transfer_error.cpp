@@ -5,6 +5,7 @@
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/http/connection.h"
+#include "k8s_auth/http/lookup.h"
 
 namespace k8s_auth {
 namespace {
@@ -17,10 +18,21 @@ namespace {
       .help = transfer.proxy_status == 407
                   ? "put the proxy's user and password into its URL, percent-encoded"
                   : "allow that host on the proxy, or add it to NO_PROXY"};
-  if (transfer.proxy_status >= 500) {
-    throw TransientError{fault};
+  if (is_transient({.status = static_cast<int>(transfer.proxy_status)})) {
+    throw TransientError{fault, false};
   }
   fail(fault);
+}
+
+[[noreturn]] void fail_to_resolve(const FailedTransfer& transfer, const std::string& what) {
+  Diagnostic fault = transfer.dns_failed ? dns_failure(what) : unknown_host(what);
+  if (!transfer.proxy.empty()) {
+    fault.help = "check the proxy's URL and the DNS settings";
+  }
+  if (transfer.dns_failed) {
+    throw TransientError{std::move(fault), false};
+  }
+  fail(std::move(fault));
 }
 
 // A peer that hangs up during the handshake has said nothing about trust.
@@ -63,19 +75,18 @@ void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline) {
         deadline.expire("waiting for " + peer);
       }
       throw TransientError{network_fault(peer + " did not answer in time",
-                                         "check the network policy and the firewall")};
+                                         "check the network policy and the firewall"),
+                           transfer.connected};
     case CURLE_COULDNT_RESOLVE_HOST:
-      fail(network_fault(
-          "cannot resolve the name of " + peer,
-          "check its spelling and the DNS settings; behind a proxy, set HTTPS_PROXY"));
+      fail_to_resolve(transfer, peer);
     case CURLE_COULDNT_RESOLVE_PROXY:
-      fail(network_fault("cannot resolve the name of the proxy " + transfer.proxy,
-                         "check the proxy's URL and the DNS settings"));
+      fail_to_resolve(transfer, "the proxy " + transfer.proxy);
     case CURLE_COULDNT_CONNECT:
       throw TransientError{
           network_fault(fmt::format("cannot connect to {}: {}", peer,
                                     system_reason(static_cast<int>(transfer.system_error))),
-                        "check the address, the network policy and the proxy variables")};
+                        "check the address, the network policy and the proxy variables"),
+          false};
     case CURLE_PEER_FAILED_VERIFICATION:
       fail_untrusted(transfer, peer);
     case CURLE_SSL_CERTPROBLEM:
@@ -100,7 +111,7 @@ void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline) {
                                        "try again; if it lasts, check what lies between: a proxy, "
                                        "a firewall or a service mesh");
       fault.reply = transfer.detail;
-      throw TransientError{std::move(fault)};
+      throw TransientError{std::move(fault), transfer.connected};
   }
 }
 

@@ -175,12 +175,13 @@ std::optional<TimePoint> time_at(const Json& reply, std::string_view key) {
 Token oauth_token(const Service& service, const Json& reply, TimePoint asked_at) {
   Secret token = required_secret(service, reply, "access_token");
   const auto life = integer_at(reply, "expires_in");
-  const auto expires_at =
-      life ? from_epoch(to_epoch(asked_at) + *life) : time_at(reply, "expires_on");
+  // Some managed identity services leave `expires_in` at zero, and fill in only `expires_on`.
+  const auto stated_end = life.value_or(0) == 0 ? time_at(reply, "expires_on") : std::nullopt;
+  const auto expires_at = life && !stated_end ? from_epoch(to_epoch(asked_at) + *life) : stated_end;
   if (!expires_at) {
     fail_nonsense(service, "has no expires_in that is a number");
   }
-  if (life && *life <= 0) {
+  if (life && *expires_at <= asked_at) {
     fail_nonsense(service, "holds a token that has expired already");
   }
   return {std::move(token), *expires_at};

@@ -12,7 +12,13 @@ namespace k8s_auth {
 // A failure on the way that may not happen again.
 class TransientError : public Error {
  public:
-  using Error::Error;
+  TransientError(Diagnostic fault, bool connected)
+      : Error(std::move(fault)), connected_(connected) {}
+
+  [[nodiscard]] bool connected() const { return connected_; }
+
+ private:
+  bool connected_;
 };
 
 // One libcurl handle with one way of trusting servers. It keeps its connections open.

@@ -26,7 +26,7 @@ struct Response {
   [[nodiscard]] std::optional<Milliseconds> retry_after() const;
 };
 
-// 408, 429, 500, 502, 503 and 504.
+// 408, 429, and every 5xx except 501 and 505, which say what a server will never do.
 bool is_transient(const Response& response);
 
 // How one server is trusted, where that differs from the system's roots.
@@ -39,12 +39,15 @@ struct TlsOptions {
   Secret client_key_pem;
 };
 
+// A temporary failure is retried for about half of the time that the deadline leaves.
 struct RetryPolicy {
-  int attempts = 4;
-  Milliseconds first_pause{200};  // doubles each time, with jitter
+  std::optional<int> attempts;    // a cap, for a request that is costly or unsafe to repeat
+  Milliseconds first_pause{200};  // doubles each time, with jitter, up to about a second
   bool (*transient)(const Response&) = is_transient;
   std::optional<Milliseconds> connect_limit;  // for each attempt, within the deadline
   std::optional<Milliseconds> attempt_limit;
+  // For a service that this machine may not have: if the first attempt cannot connect, give up.
+  bool may_be_absent = false;
 };
 
 struct Request {

@@ -17,6 +17,8 @@ struct FailedTransfer {
   std::string proxy;      // printable; empty for a direct connection
   long proxy_status = 0;  // of the CONNECT request
   long system_error = 0;
+  bool connected = false;
+  bool dns_failed = false;  // as opposed to saying that the name does not exist
   const Trust* trust = nullptr;
 };
 
