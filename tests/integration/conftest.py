@@ -10,6 +10,7 @@ import pytest
 from standins import pki
 from standins.entra import Entra
 from standins.workload import Workload
+from support import argocd as real_argocd
 from support import manifests, programs
 from support.cluster import running
 from support.plugin import Plugin
@@ -104,6 +105,15 @@ def cluster(peer, ca, tmp_path_factory):
     """A real API server, started on first use; see support.cluster.Cluster."""
     folder = tmp_path_factory.mktemp("cluster")
     with running(folder, ca, peer("etcd"), peer("kube-apiserver")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session", params=programs.ARGOCD_RELEASES)
+def argocd(request, argocd_program, peer, cluster, tmp_path_factory):
+    """A real Argo CD of each release, started on first use; see support.argocd.ArgoCd."""
+    program = functools.partial(argocd_program, request.param)
+    with real_argocd.running(request.param, program, peer("redis-server"), cluster,
+                             tmp_path_factory.mktemp("argocd")) as started:
         yield started
 
 

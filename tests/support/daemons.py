@@ -39,11 +39,12 @@ def daemon(command: Sequence[object], log: Path, ready: Callable[[], object] = l
         process.wait()
 
 
-def wait_until(condition: Callable[[], object], timeout: float = 90) -> None:
+def wait_until(condition: Callable[[], object], timeout: float = 90,
+               explain: Callable[[], object] = lambda: "") -> None:
     deadline = time.monotonic() + timeout
     while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
+        assert time.monotonic() < deadline, f"the condition never held: {explain()}"
+        time.sleep(0.05)
 
 
 def _answers(ready: Callable[[], object]) -> bool:
