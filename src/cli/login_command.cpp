@@ -36,6 +36,14 @@ std::string identity_so_far(const Settings& settings) {
   return "";
 }
 
+// A federated login is mended by trusting its token's subject, so that is named too.
+std::string who_tried(const Login& login) {
+  const auto subject = std::ranges::find(login.facts, "subject", &Fact::label);
+  return subject == login.facts.end() || subject->text.empty()
+             ? login.identity
+             : fmt::format("{}, with the subject {}", login.identity, subject->text);
+}
+
 void log_in(Invocation& invocation, Attempt& attempt, log::Subject& subject) {
   Settings& settings = attempt.settings();
   if (const ExecInfo info = read_exec_info(settings); info.present) {
@@ -87,6 +95,7 @@ Exit run_login(Invocation& invocation) {
     log_in(invocation, attempt, subject);
   } catch (...) {
     report_warnings();
+    invocation.who = who_tried(attempt.login());
     throw;
   }
   report_warnings();

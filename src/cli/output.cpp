@@ -69,7 +69,10 @@ Output read_output(Settings& settings, const Cluster* cluster) {
                 .mask = settings.is_on(kMask)};
   if (output.format == "env") {
     output.env_name = settings.get(kEnvName).text;
-  } else if (output.format == "exec-credential") {
+  } else if (output.format == "exec-credential" ||
+             (output.format == "json" && read_exec_info(settings).present)) {
+    // `--output json` is often left in a kubeconfig from the AWS CLI's command line. A client
+    // ignores members that it does not know, so one object serves it and any script that it runs.
     output.api_version = wanted_api_version(settings, cluster);
   }
   return output;
@@ -84,20 +87,22 @@ std::string format_grant(const Output& output, const Grant& grant, std::string_v
   if (output.format == "env") {
     return fmt::format("export {}='{}'\n", output.env_name, replace_all(token, "'", R"('\'')"));
   }
-  if (output.format == "exec-credential") {
-    return to_json_text({{"kind", "ExecCredential"},
-                         {"apiVersion", output.api_version},
-                         {"spec", {{"interactive", false}}},
-                         {"status", {{"expirationTimestamp", expiry}, {"token", token}}}}) +
-           "\n";
+  Json object = Json::object();
+  if (!output.api_version.empty()) {
+    object = {{"kind", "ExecCredential"},
+              {"apiVersion", output.api_version},
+              {"spec", {{"interactive", false}}},
+              {"status", {{"expirationTimestamp", expiry}, {"token", token}}}};
   }
-  constexpr std::array<std::string_view, 3> kSources{"fresh", "cache", "stale"};
-  return to_json_text({{"token", token},
-                       {"expires_at", expiry},
-                       {"provider", provider},
-                       {"identity", grant.token.identity},
-                       {"source", kSources.at(static_cast<std::size_t>(grant.source))}}) +
-         "\n";
+  if (output.format != "exec-credential") {
+    constexpr std::array<std::string_view, 3> kSources{"fresh", "cache", "stale"};
+    object.update({{"token", token},
+                   {"expires_at", expiry},
+                   {"provider", provider},
+                   {"identity", grant.token.identity},
+                   {"source", kSources.at(static_cast<std::size_t>(grant.source))}});
+  }
+  return to_json_text(object) + "\n";
 }
 
 void deliver(const Output& output, const Grant& grant, std::string_view provider,

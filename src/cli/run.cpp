@@ -6,6 +6,7 @@
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/render.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/cli/client_error.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/cli/help.h"
 #include "k8s_auth/settings/common.h"
@@ -70,6 +71,7 @@ Exit dispatch(std::string_view program, std::vector<std::string> arguments,
   const bool bare = arguments.empty();
   const Command command = take_command(arguments);
   invocation.provider = command.provider;
+  invocation.is_login = command.run == run_login;
   ParsedArguments parsed = parse_arguments(arguments, settings_of(command));
   Settings& settings = invocation.settings;
   settings.add({.rank = Layer::Rank::kCommandLine, .assignments = std::move(parsed.flags)});
@@ -82,10 +84,23 @@ Exit dispatch(std::string_view program, std::vector<std::string> arguments,
   invocation.words = std::move(parsed.words);
   configure_log(settings);
   settings.get(kExitCodes);
-  if (command.run != run_login) {
+  settings.get(kErrorsToClient);
+  if (!invocation.is_login) {
     settings.raise_faults();  // a login reports these together with its own
   }
   return command.run(invocation);
+}
+
+bool hand_to_client(const Error& error, std::span<const std::string> arguments,
+                    Invocation& invocation) {
+  Settings& settings = invocation.settings;
+  if (settings.layers().size() == 1) {
+    // The fault is in the command line, whose other flags still say who reads our output.
+    settings.add({.rank = Layer::Rank::kCommandLine,
+                  .assignments = known_flags_in(arguments, settings_of(kClustersLogin))});
+  }
+  return invocation.is_login && wants_client_error(settings) &&
+         print_client_error(describe_for_client(error, invocation.who), settings);
 }
 
 int exit_status(Exit code, const Invocation& invocation) {
@@ -115,7 +130,7 @@ int run(std::span<const std::string> arguments_with_program_name) {
   } catch (...) {
     const Error error = current_error();
     log::failure(error);
-    code = error.code();
+    code = hand_to_client(error, arguments, invocation) ? Exit::kOk : error.code();
   }
   return as_kubelogin && code != Exit::kOk && invocation.provider == nullptr
              ? 1

@@ -86,7 +86,8 @@ bool holds_word(std::string_view text, std::string_view word) {
 bool asks_about(std::string_view question, Exit code) {
   const std::string number = std::to_string(static_cast<int>(code));
   return question == number || holds_word(question, "exit code " + number) ||
-         holds_word(question, "exit status " + number) || holds_word(question, "exit " + number);
+         holds_word(question, "exit status " + number) || holds_word(question, "exit " + number) ||
+         holds_word(question, "error " + number);
 }
 
 bool asks_about(std::string_view question, const KnownError& error) {

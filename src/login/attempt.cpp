@@ -173,12 +173,13 @@ Grant Attempt::grant(const Token& token, Seconds life, TokenSource source) {
   expiry = std::max(expiry - expiry_margin(life), now + Seconds{1});
   if (expiry - now < min_validity_) {
     fail({.code = Exit::kInvalid,
-          .message = fmt::format("--min-validity asks for {}, but this provider's tokens live {}",
-                                 format_duration(min_validity_), format_duration(lasts)),
+          .message = fmt::format("--min-validity asks for {}, more than this provider gives",
+                                 format_duration(min_validity_)),
           .setting = std::string{kMinValidity.flag},
           .origin = settings_.peek(kMinValidity).origin,
-          .help = fmt::format("ask for less than {}, or fetch a new token for each step",
-                              format_duration(expiry - now))});
+          .notes = {fmt::format("its tokens live {}, of which {} can be promised",
+                                format_duration(lasts), format_duration(expiry - now))},
+          .help = "ask for less, or fetch a new token for each step"});
   }
   if (source == TokenSource::kStale) {
     expiry = std::min(expiry, now + kLongestStaleGrant);

@@ -156,6 +156,19 @@ ParsedArguments parse_arguments(std::span<const std::string> arguments, SettingT
   return parsed;
 }
 
+std::vector<Assignment> known_flags_in(std::span<const std::string> arguments,
+                                       SettingTable settings) {
+  std::vector<Assignment> flags;
+  while (!arguments.empty()) {
+    const FlagUse use = is_flag(arguments.front()) ? read_flag(arguments, settings) : FlagUse{};
+    if (use.setting != nullptr) {
+      flags.push_back({std::string{use.setting->flag}, std::string{use.value.value_or("true")}});
+    }
+    arguments = arguments.subspan(use.arguments_used);
+  }
+  return flags;
+}
+
 std::optional<std::size_t> find_first_word(std::span<const std::string> arguments,
                                            SettingTable settings) {
   for (std::size_t at = 0; at < arguments.size();

@@ -74,8 +74,8 @@ class ArgoCd:
         """Runs the controller in this environment, and gives its log. The PATH finds the plugin."""
         return self._component(
             "argocd-application-controller", ["--app-resync=2", *self._client_flags()],
-            {"ARGOCD_CLUSTER_SYNC_RETRY_TIMEOUT_DURATION": "1s", "ARGOCD_RECONCILIATION_JITTER": "0s",
-             **pod})
+            {"ARGOCD_CLUSTER_SYNC_RETRY_TIMEOUT_DURATION": "1s",
+             "ARGOCD_RECONCILIATION_JITTER": "0s", **pod})
 
     @contextlib.contextmanager
     def application(self, config: Manifest) -> Iterator[Application]:
@@ -121,11 +121,11 @@ class Application:
         self.path = f"{argocd.resources}/applications/{self.name}"
         self.secret_path = f"{argocd.core}/secrets/{self.name}"
         self._cluster.create(f"{argocd.core}/secrets", self._secret(config))
-        self._cluster.create(f"{argocd.resources}/applications", _resource("Application", self.name, {
-            "project": "default",
-            "source": {"repoURL": argocd.repository.as_uri(), "path": ".", "targetRevision": "HEAD"},
-            "destination": {"server": self._cluster.url, "namespace": self.name},
-            "syncPolicy": {"automated": {}}}))
+        spec = {"project": "default", "syncPolicy": {"automated": {}},
+                "source": {"repoURL": argocd.repository.as_uri(), "path": "."},
+                "destination": {"server": self._cluster.url, "namespace": self.name}}
+        self._cluster.create(f"{argocd.resources}/applications",
+                             _resource("Application", self.name, spec))
 
     def configure(self, config: Manifest) -> None:
         """Changes the cluster Secret."""

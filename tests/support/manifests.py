@@ -20,6 +20,12 @@ def b64(data: str | bytes) -> str:
     return base64.b64encode(data.encode() if isinstance(data, str) else data).decode()
 
 
+def exec_info(version: str = V1BETA1, interactive: bool = False) -> dict[str, str]:
+    """The variable that a client sets when it runs a plugin."""
+    return {"KUBERNETES_EXEC_INFO": json.dumps(
+        {"kind": "ExecCredential", "apiVersion": version, "spec": {"interactive": interactive}})}
+
+
 def exec_config(env: Mapping[str, object], args: Sequence[object] = ("azure",),
                 **fields: Any) -> Manifest:
     """A Secret's `config`. `fields` go beside `execProviderConfig`."""

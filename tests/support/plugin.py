@@ -56,6 +56,12 @@ class Result:
         return str(self.succeeded().json["status"]["token"])
 
     @property
+    def client_error(self) -> str:
+        """The text that --errors-to-client hands over in place of a token."""
+        assert set(self.succeeded().json) == {"apiVersion", "kind"}, self.stdout
+        return str(self.json["kind"])
+
+    @property
     def expires_at(self) -> float:
         """The ExecCredential's expiry, in seconds since the epoch."""
         return epoch(self.succeeded().json["status"]["expirationTimestamp"])

@@ -17,6 +17,8 @@ struct Invocation {
   Settings settings;                   // the command line's flags and the process environment
   std::vector<std::string> words;      // after the command's name
   const Provider* provider = nullptr;  // when the command is a provider's
+  bool is_login = true;                // or might have been meant as one
+  std::string who;                     // the identity that a login tried, for a client's error
 };
 
 struct Command {

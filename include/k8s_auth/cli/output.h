@@ -12,7 +12,7 @@ struct Output {
   std::string format;
   std::string file;
   std::string env_name;
-  std::string api_version;
+  std::string api_version;  // set when the output is, or includes, an ExecCredential
   bool mask = false;
 };
 

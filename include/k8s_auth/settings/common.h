@@ -98,6 +98,12 @@ inline constexpr Setting kExitCodes{.flag = "exit-codes",
                                     .fallback = "detailed",
                                     .choices = "detailed|stock",
                                     .operator_only = true};
+inline constexpr Setting kErrorsToClient{
+    .flag = "errors-to-client",
+    .variables = {"ARGOCD_K8S_AUTH_ERRORS_TO_CLIENT"},
+    .help = "show why a login failed in Argo CD's or another client's own error",
+    .kind = Kind::kSwitch,
+    .operator_only = true};
 
 inline constexpr Setting kOutput{.flag = "output",
                                  .variables = {"ARGOCD_K8S_AUTH_OUTPUT"},
@@ -134,6 +140,6 @@ inline constexpr std::array kLoginSettings{
 inline constexpr std::array kOutputSettings{&kOutput, &kOutputFile, &kEnvName, &kMask};
 
 // What every command takes.
-inline constexpr std::array kReportSettings{&kVerbose, &kLogFormat, &kExitCodes};
+inline constexpr std::array kReportSettings{&kVerbose, &kLogFormat, &kExitCodes, &kErrorsToClient};
 
 }  // namespace k8s_auth

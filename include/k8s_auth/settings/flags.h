@@ -20,6 +20,10 @@ struct ParsedArguments {
 // wrong flag and never a value.
 ParsedArguments parse_arguments(std::span<const std::string> arguments, SettingTable settings);
 
+// The flags that can be read on a command line that `parse_arguments` refuses.
+std::vector<Assignment> known_flags_in(std::span<const std::string> arguments,
+                                       SettingTable settings);
+
 // The position of the first argument that is neither a flag nor a flag's value.
 std::optional<std::size_t> find_first_word(std::span<const std::string> arguments,
                                            SettingTable settings);

@@ -61,6 +61,23 @@ def test_a_login_refused_by_a_server_that_echoes(each_server):
     assert_no_leak(each_server, [trial.start(VERBOSE) for trial in each_server], True)
 
 
+def test_the_error_for_a_client_when_a_server_echoes(each_server):
+    for trial in each_server:
+        trial.server.always(faults.echo)
+        trial.plugin.env.update(manifests.exec_info(interactive=True))
+    runs = [trial.start("--errors-to-client") for trial in each_server]
+    assert all("argocd-k8s-auth error 2" in run.wait().client_error for run in runs)
+    assert_no_leak(each_server, runs, True)
+
+
+def test_the_error_for_a_client_when_a_helper_prints_secrets_and_fails(each_helper):
+    for trial in each_helper:
+        trial.login.helper.write_text(f"#!/bin/sh\necho {MARKER}; echo {MARKER} >&2; exit 1\n")
+        trial.plugin.env.update(manifests.exec_info())
+        text = trial.start("--errors-to-client").wait().client_error
+        assert not leaks(trial.plugin, [MARKER, *trial.login.secrets], text)
+
+
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_doctors_report(each_login, form):
     runs = [trial.start(VERBOSE, "--output", form, before=["doctor"]) for trial in each_login]
@@ -143,6 +160,12 @@ class TestSettingsFiles:
         "doctor --output json --cluster-secret"])
     def test_cluster_secrets(self, assert_discreet, secrets, command):
         assert_discreet(command.split(), secrets)
+
+    @pytest.mark.parametrize("extra", [[], [f"--clientsecret={MARKER}"], [f"--{MARKER}"], [MARKER]])
+    def test_the_error_for_a_client(self, plugin, stanza, server, extra):
+        env, args = stanza
+        result = plugin(*args, *extra, "--errors-to-client", env={**env, **manifests.exec_info()})
+        assert not leaks(plugin, [MARKER], result.client_error)
 
     def test_a_fleet(self, assert_discreet, secrets):
         assert_discreet(["doctor", "--connect"], ["---\n".join(secrets[:-3])])
