@@ -81,10 +81,10 @@ build() {
 
 integration_tests() { tests/pytest.sh -q -n "$jobs" --dist loadgroup --durations 5 "$@"; }
 
-# Usage: test_build TITLE TREE
+# Usage: test_build TITLE TREE [pytest option...]
 test_build() {
   step "$1: unit tests" tests/support/loopback-only.sh "$2/unit-tests" --gtest_brief=1 || true
-  K8S_AUTH_BINARY=$2/argocd-k8s-auth step "$1: integration tests" integration_tests
+  K8S_AUTH_BINARY=$2/argocd-k8s-auth step "$1: integration tests" integration_tests "${@:3}"
 }
 
 run_fuzzers() {
@@ -111,13 +111,13 @@ stage_sanitized() {
   step "sanitized: build" build build/sanitized -DCMAKE_CXX_COMPILER=clang++ \
     -DK8S_AUTH_SANITIZE=ON -DK8S_AUTH_FUZZ=ON || return
   step "sanitized: fuzzers" run_fuzzers || true
-  test_build sanitized build/sanitized
+  test_build sanitized build/sanitized -m "not peer_only"
 }
 
 stage_coverage() {
   step "coverage: build" build build/coverage -DK8S_AUTH_COVERAGE=ON || return
   find build/coverage -name '*.gcda' -delete
-  test_build coverage build/coverage || true
+  test_build coverage build/coverage -m "not peer_only" || true
   step "coverage: report" gcovr --filter src/ --filter include/ --print-summary \
     --html-details build/coverage/coverage.html build/coverage
 }

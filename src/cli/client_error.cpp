@@ -74,7 +74,8 @@ std::string describe_for_client(const Error& error, std::string_view who) {
   const Diagnostic& fault = error.faults().front();
   const std::string cause = sentence(
       fmt::format("{} error {}: {}", kProgramName, static_cast<int>(fault.code), cause_of(fault)));
-  const std::string remedy = fault.help.empty() ? "" : sentence(" Help: " + for_quoting(fault.help));
+  const std::string remedy =
+      fault.help.empty() ? "" : sentence(" Help: " + for_quoting(fault.help));
 
   std::vector<std::string> extras;
   if (!who.empty() && (fault.code == Exit::kRefused || fault.code == Exit::kUnknownIdentity)) {

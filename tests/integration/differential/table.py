@@ -49,6 +49,11 @@ class Case:
         by_rule = next((each for each in self.peers.values() if each != FAILS), FAILS)
         return {**self.peers, OURS: self.ours or by_rule}
 
+    @property
+    def can_stop(self):
+        """Whether a set-up that works with some peer fails with us, or gets another identity."""
+        return any(each not in (FAILS, self.outcomes[OURS]) for each in self.peers.values())
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -67,7 +72,7 @@ def tests(world, cases):
 
     @pytest.mark.xdist_group(world.__module__)  # one worker runs them all at once
     @pytest.mark.parametrize("trial", [
-        pytest.param(trial, id=str(trial), marks=() if trial.side == OURS else pytest.mark.peer_only)
+        pytest.param(trial, id=str(trial), marks=[pytest.mark.peer_only] * (trial.side != OURS))
         for trial in trials])
     def test(trial, outcome_of):
         identity, result = outcome_of(trial)

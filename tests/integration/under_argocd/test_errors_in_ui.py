@@ -2,40 +2,44 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
-from standins.entra import FederatedCredential
+from standins.entra import PUBLIC_HOST, Entra
+from standins.proxy import Proxy
+from standins.workload import CONTROLLER, Workload
 from support import manifests
 from support.daemons import reserved_port, wait_until
 from support.programs import REPOSITORY
 
 ON = {"ARGOCD_K8S_AUTH_ERRORS_TO_CLIENT": "true"}
-SUBJECT = "system:serviceaccount:argocd:argocd-application-controller"
 
 
 class Mismatch:
     """An application in Entra ID that trusts another service account than the controller's."""
 
-    def __init__(self, cluster, tmp_path):
-        self.workload = cluster.workload(tmp_path / "token", "argocd-application-controller")
+    def __init__(self, cluster, stage):
+        self.entra = stage.serve(Entra(stage.ca.leaf(PUBLIC_HOST), name=PUBLIC_HOST))
+        self.entra.issuer = cluster.entra.issuer
+        self.workload = Workload(self.entra, stage.tmp_path / "token")
         self.trusted = self.workload.application.federated
-        self.trusted[:] = [FederatedCredential(cluster.issuer.url, "system:serviceaccount:a:b")]
-        self.env = {"AAD_LOGIN_METHOD": "workloadidentity", **self.workload.env}
-        self._cluster = cluster
+        self._right = self.trusted.pop()
+        self.trusted.append(replace(self._right, subject="system:serviceaccount:argocd:other"))
+        self.env = {"AAD_LOGIN_METHOD": "workloadidentity", **self.workload.env,
+                    "HTTPS_PROXY": stage.serve(Proxy({PUBLIC_HOST: self.entra})).url}
 
     def mend(self):
-        self.trusted.append(FederatedCredential(self._cluster.issuer.url, SUBJECT))
+        self.trusted.append(self._right)
 
     @property
     def refusals(self):
-        return [request for request in self._cluster.entra.requests
-                if request.form.get("client_id") == self.workload.client_id]
+        return [request for request in self.entra.requests if request.method == "POST"]
 
 
 @pytest.fixture
-def mismatch(cluster, tmp_path):
-    return Mismatch(cluster, tmp_path)
+def mismatch(cluster, stage):
+    return Mismatch(cluster, stage)
 
 
 def assert_in_readme(message, mismatch):
@@ -51,7 +55,7 @@ def test_the_application_shows_the_cause_and_recovers_once_it_is_mended(
             argocd.controller(plugin.environment(ON)) as log:
         cluster.grant(mismatch.workload.client_id, namespace=application.name)
         message = application.wait_for_message("argocd-k8s-auth error 27: ")
-        assert "AADSTS700213" in message and SUBJECT in message and "\\" not in message
+        assert "AADSTS700213" in message and CONTROLLER in message and "\\" not in message
         assert_in_readme(message, mismatch)
 
         # Each refusal has another time and correlation id, and the application is not rewritten.
@@ -90,6 +94,7 @@ def test_with_the_stock_plugin_it_shows_exit_code_20(argocd, plugin, mismatch):
     with argocd.application(manifests.exec_config(mismatch.env)) as application, \
             argocd.controller(plugin.environment(stock)):
         assert_in_readme(application.wait_for_message("failed with exit code 20"), mismatch)
+    assert mismatch.refusals
 
 
 def test_argocds_api_server_shows_the_cause_too(argocd, plugin, mismatch):
