@@ -169,8 +169,16 @@ int spawn(const std::string& path, const Program& program, std::array<int, 3> st
   posix_spawnattr_setflags(
       &attributes,
       static_cast<short>(POSIX_SPAWN_SETSIGDEF | (own_group ? POSIX_SPAWN_SETPGROUP : 0)));
-  const int reason = posix_spawn(&pid, path.c_str(), &actions, &attributes,
-                                 as_pointers(arguments).data(), as_pointers(environment).data());
+  const auto start = [&](const char* file) {
+    return posix_spawn(&pid, file, &actions, &attributes, as_pointers(arguments).data(),
+                       as_pointers(environment).data());
+  };
+  int reason = start(path.c_str());
+  if (reason == ENOEXEC) {  // as in a shell, a file with no #! line is a shell script
+    arguments.front() = path;
+    arguments.insert(arguments.begin(), "sh");
+    reason = start("/bin/sh");
+  }
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return reason;
