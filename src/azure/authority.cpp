@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "k8s_auth/azure/settings.h"
+#include "k8s_auth/base/json.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
@@ -32,29 +33,66 @@ bool is_among(std::string_view names, const std::string& name) {
   return std::ranges::find(words, to_lower(name)) != words.end();
 }
 
-std::string_view cloud_authority(const Inputs& inputs) {
+bool is_public(const Url& url) { return std::ranges::count(kPublicHosts, url.host) > 0; }
+
+bool names_azure_stack(const Settings& settings) {
+  return equals_ignoring_case(settings.peek(kCloud).text, "AzureStackCloud") &&
+         settings.peek(kCloudFile);
+}
+
+// Argo CD up to 2.13 reads this file. Empty when it has a fault, which is noted.
+std::string azure_stack_authority(Settings& settings) {
+  settings.observe(kCloud);  // so that doctor lists it
+  const Value path = settings.get(kCloudFile);
+  const auto text = settings.read_trimmed(kCloudFile, path, "the cloud's file");
+  std::string url = text_at(parse_object_or_null(text.value_or("")), "activeDirectoryEndpoint");
+  if (!check_https_url(url).empty()) {
+    settings.reject(kCloudFile, path,
+                    {.code = Exit::kCredentialFile,
+                     .message = "the cloud's file has no https URL in activeDirectoryEndpoint",
+                     .help = "correct the file, or set AZURE_AUTHORITY_HOST"});
+    return "";
+  }
+  settings.warn(
+      {.message = "Argo CD's own plugin stopped reading AZURE_ENVIRONMENT_FILEPATH after 2.13",
+       .setting = std::string{kCloudFile.name()},
+       .origin = path.origin,
+       .help = "set AZURE_AUTHORITY_HOST to " + printable_url(url)});
+  return url;
+}
+
+std::string cloud_authority(const Inputs& inputs) {
   Settings& settings = inputs.settings;
+  if (inputs.dialect == Dialect::kArgoCd && names_azure_stack(settings)) {
+    return azure_stack_authority(settings);
+  }
   const bool from_terraform = inputs.terraform != Terraform::kNone && settings.peek(kArmCloud) &&
                               !settings.peek(kCloud).is_flag();
-  const Sourced name = read_sourced(settings, from_terraform ? kArmCloud : kCloud);
+  const Setting& setting = from_terraform ? kArmCloud : kCloud;
+  const Sourced name{&setting, settings.observe(setting)};  // the peers take any text
   for (const Cloud& cloud : kClouds) {
     if (is_among(cloud.names, name.text()) ||
         (from_terraform && is_among(cloud.terraform_names, name.text()))) {
-      return cloud.authority;
+      return std::string{cloud.authority};
     }
   }
-  if (settings.fault_of(*name.setting) == nullptr) {
-    Diagnostic warning{
-        .code = Exit::kInvalid,
-        .message =
-            fmt::format("the cloud \"{}\" is unknown, so the public one is used", name.text()),
-        .help = from_terraform ? "use public, usgovernment or china"
-                               : "use AzurePublicCloud, AzureUSGovernmentCloud or AzureChinaCloud, "
-                                 "or set the authority host"};
-    name.blame(warning);
-    settings.warn(std::move(warning));
-  }
-  return kClouds.front().authority;
+  Diagnostic warning{
+      .code = Exit::kInvalid,
+      .message = fmt::format("the cloud \"{}\" is unknown, so the public one is used", name.text()),
+      .help = from_terraform ? "use public, usgovernment or china"
+                             : "use AzurePublicCloud, AzureUSGovernmentCloud or AzureChinaCloud, "
+                               "or set the authority host"};
+  name.blame(warning);
+  settings.warn(std::move(warning));
+  return std::string{kClouds.front().authority};
+}
+
+// The peers put the tenant in the place of any path. A gateway's own prefix is kept here.
+bool is_replaced_by_tenant(const Url& url, std::string_view tenant) {
+  const std::string first{split(trim(url.path, "/"), '/').front()};
+  return is_public(url) || equals_ignoring_case(first, tenant) ||
+         is_among("common organizations consumers", first) ||
+         std::ranges::count(kClouds, "https://" + url.host + "/", &Cloud::authority) > 0;
 }
 
 // Hosts spell "West Europe" as westeurope.
@@ -65,10 +103,30 @@ std::string short_region(std::string_view name) {
 
 }  // namespace
 
-std::string read_authority(const Inputs& inputs) {
+std::string read_authority(const Inputs& inputs, std::string_view tenant) {
   const Value host = inputs.settings.get(kAuthorityHost);
-  return host ? std::string{trim_end(printable_url(host.text), "/")} + "/"
-              : std::string{cloud_authority(inputs)};
+  std::string authority = printable_url(host ? host.text : cloud_authority(inputs));
+  if (auto url = parse_url(authority);
+      url && !trim(url->path, "/").empty() && is_replaced_by_tenant(*url, tenant)) {
+    inputs.settings.warn(
+        {.message = fmt::format("the tenant takes the place of {} in the authority", url->path),
+         .setting = std::string{kAuthorityHost.name()},
+         .origin = host.origin,
+         .help = fmt::format("give the host alone: https://{}/", url->host_and_port())});
+    url->path.clear();
+    authority = url->text();
+  }
+  return std::string{trim_end(authority, "/")} + "/";
+}
+
+bool authority_contradicts_cloud(const Settings& settings) {
+  const Value host = settings.peek(kAuthorityHost);
+  const auto url = parse_url(host.text);
+  const auto is_named = [name = settings.peek(kCloud).text](const Cloud& cloud) {
+    return is_among(cloud.names, name);
+  };
+  return url && is_public(*url) && !host.is_flag() &&
+         (std::any_of(kClouds.begin() + 1, kClouds.end(), is_named) || names_azure_stack(settings));
 }
 
 Region read_region(Settings& settings, RegionFrom variables) {
@@ -108,8 +166,7 @@ std::string in_region(const std::string& url, const std::string& region) {
   if (region.empty() || !parts) {
     return url;
   }
-  const bool is_public = std::ranges::find(kPublicHosts, parts->host) != kPublicHosts.end();
-  parts->host = region + "." + (is_public ? "login.microsoft.com" : parts->host);
+  parts->host = region + "." + (is_public(*parts) ? "login.microsoft.com" : parts->host);
   return parts->text();
 }
 

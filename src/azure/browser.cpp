@@ -104,16 +104,28 @@ Issued sign_in_by_browser(const Client& client, const BrowserOptions& options, I
                 io);
 }
 
+// Zero for any free port, which kubelogin too takes when it finds none in the URL.
+std::uint16_t read_port(Settings& settings) {
+  const Value given = settings.observe(kRedirectUrl);
+  const auto url = parse_url(given.text);
+  if (given && !url) {
+    settings.warn({.message = "--redirect-url is not a URL, so a free port is used",
+                   .setting = std::string{kRedirectUrl.name()},
+                   .origin = given.origin,
+                   .help = "write it in full, as in http://localhost:8400"});
+  }
+  return static_cast<std::uint16_t>(url ? parse_integer(url->port).value_or(0) : 0);
+}
+
 }  // namespace
 
 Login browser(const Inputs& inputs) {
   Settings& settings = inputs.settings;
   Client client = read_person_client(inputs);
   client.pop_cluster = read_pop_cluster(inputs);
-  const std::string port = parse_url(settings.get(kRedirectUrl).text).value_or(Url{}).port;
   const BrowserOptions options{.program = settings.get(kBrowser).text,
                                .hint = read_account_hint(settings),
-                               .port = static_cast<std::uint16_t>(parse_integer(port).value_or(0))};
+                               .port = read_port(settings)};
   return prompting_login(inputs, client, [client, options](Io& io, Milliseconds patience) {
     return sign_in_by_browser(client, options, io, patience);
   });

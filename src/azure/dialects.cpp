@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "k8s_auth/azure/older_argocd.h"
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/azure/terraform.h"
 #include "k8s_auth/settings/common.h"
@@ -114,6 +115,8 @@ void adapt_settings(Settings& settings, Dialect dialect) {
   if (dialect == Dialect::kKubelogin) {
     settings.redeclare(kTimeout, kubelogin_timeout(settings));
     settings.redeclare(kCacheDir, kKubeloginCacheDir);
+  } else if (terraform == Terraform::kNone && !is_switched_on(settings, kFlagsOnly)) {
+    reconcile_with_older_argocd(settings);
   }
 }
 

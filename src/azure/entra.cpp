@@ -73,7 +73,7 @@ Client read_client(const Inputs& inputs, Sourced tenant, Sourced id) {
   Client client;
   client.id = or_missing(inputs.settings, kClientId, std::move(id));
   client.tenant = or_missing(inputs.settings, kTenantId, std::move(tenant));
-  client.authority = read_authority(inputs);
+  client.authority = read_authority(inputs, client.tenant.text());
   client.resource = read_resource(inputs.settings);
   return client;
 }

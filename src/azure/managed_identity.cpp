@@ -10,6 +10,7 @@
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
+#include "k8s_auth/crypto/jwt.h"
 
 namespace k8s_auth::azure {
 namespace {
@@ -126,7 +127,7 @@ Request identity_request(Settings& settings, const IdentitySource& source, Field
   if (&source == &kServiceFabric) {
     request.tls.pinned_sha1 = settings.get(kIdentityThumbprint).text;
   } else if (&source == &kImds) {
-    request.retry = {.attempts = 6, .transient = is_transient_at_imds, .connect_limit = Seconds{2}};
+    request.retry = {.transient = is_transient_at_imds, .connect_limit = Seconds{2}};
   }
   return request;
 }
@@ -167,7 +168,14 @@ Token fetch_identity_token(const IdentitySource& source, const Request& request,
                            const AssignedIdentity& identity, Io& io) {
   const Service service{source.name, entra_errors()};
   const Response response = ask_source(source, request, io);
-  const Json reply = identity_reply(service, identity, response);
+  Json reply = identity_reply(service, identity, response);
+  // Older hosts give `expires_on` as a date in a local form. The token itself says the same.
+  if (reply.contains("expires_on") && !time_at(reply, "expires_on")) {
+    io.warn({.message = fmt::format(
+                 "the expires_on of {} is unreadable, so the token's own expiry is used",
+                 source.name)});
+    reply["expires_on"] = member(jwt_payload(text_at(reply, "access_token")), "exp");
+  }
   Token token = oauth_token(service, reply, response.asked_at);
   // An older agent ignores the choice, and answers with the machine's own identity.
   if (&source == &kArc && identity.id &&

@@ -72,7 +72,7 @@ class KeptSignIn {
 
 bool ends_sign_in(const Diagnostic& fault) {
   return fault.provider_code == "AADSTS700082" || fault.provider_code == "AADSTS70043" ||
-         fault.provider_code == "AADSTS50173";
+         fault.provider_code == "AADSTS50173" || fault.provider_code == "AADSTS50034";
 }
 
 // Nothing when only a new sign-in can help; `refusal` then says why. An outage throws, and costs
@@ -96,7 +96,8 @@ std::optional<Token> renew(const Client& client, const KeptSignIn& kept, Io& io,
     }
     return issued.token;
   } catch (Error& error) {
-    if (error.code() != Exit::kRefused && error.code() != Exit::kNeedsPerson) {
+    if (error.code() != Exit::kRefused && error.code() != Exit::kNeedsPerson &&
+        !ends_sign_in(error.first())) {
       throw;
     }
     refusal = error.first();

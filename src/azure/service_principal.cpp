@@ -2,12 +2,9 @@
 #include "k8s_auth/azure/methods.h"
 #include "k8s_auth/azure/pop.h"
 #include "k8s_auth/azure/settings.h"
-#include "k8s_auth/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {
-
-constexpr Setting kPrincipalId{.variables = {"AAD_SERVICE_PRINCIPAL_CLIENT_ID"}};
 
 // A certificate beats a secret, as with the peers. A flag that they lack beats both.
 const Setting& credential_setting(const Inputs& inputs) {
@@ -37,16 +34,6 @@ const Setting& credential_setting(const Inputs& inputs) {
   }
   const bool has_data = inputs.terraform != Terraform::kNone && settings.peek(kArmCertificateData);
   return has_data ? kArmCertificateData : kClientSecret;
-}
-
-// The webhook may have injected AZURE_CLIENT_ID for another identity than this credential's.
-Sourced principal_id(const Inputs& inputs, const Value& credential) {
-  Settings& settings = inputs.settings;
-  const bool is_paired = inputs.dialect == Dialect::kArgoCd &&
-                         credential.source.starts_with("AAD_SERVICE_PRINCIPAL_") &&
-                         settings.peek(kPrincipalId) &&
-                         settings.peek(kClientId).source == "AZURE_CLIENT_ID";
-  return is_paired ? read_sourced(settings, kPrincipalId) : read_client_id(inputs);
 }
 
 void explain_refused_secret(const Sourced& source, const Secret& secret, Diagnostic& fault) {
@@ -83,8 +70,7 @@ Login secret_login(Settings& settings, const Client& client, const Sourced& sour
 Login service_principal(const Inputs& inputs) {
   Settings& settings = inputs.settings;
   const Setting& setting = credential_setting(inputs);
-  const Sourced id = principal_id(inputs, settings.peek(setting));
-  Client client = read_client(inputs, read_tenant(inputs), id);
+  Client client = read_client(inputs);
   client.legacy = settings.is_on(kLegacy);
   if (!client.legacy) {
     client.pop_cluster = read_pop_cluster(inputs);

@@ -28,8 +28,4 @@ std::string_view check_pop_claims(std::string_view value) {
   return pop_cluster(value).empty() ? "must be key=value pairs with u, the cluster's ARM id" : "";
 }
 
-std::string_view check_redirect_url(std::string_view value) {
-  return parse_url(value) ? "" : "must be a URL, such as http://localhost:8400";
-}
-
 }  // namespace k8s_auth::azure

@@ -11,6 +11,7 @@
 namespace k8s_auth::azure {
 namespace {
 
+constexpr std::string_view kBindingAudience = "api://AKSIdentityBinding";
 constexpr std::string_view kWebhookFolder = "/var/run/secrets/azure";
 constexpr std::string_view kWebhookHelp =
     "the webhook mounts the token only into a pod that is created with the label "
@@ -81,10 +82,12 @@ bool uses_github_token(const Inputs& inputs) {
   return settings.peek(kGitHubUrl) && settings.peek(kGitHubToken) && !asks_for_file;
 }
 
-// A token that Entra takes as it is goes straight there, as it does with the peers.
+// Only a token that was made for the binding goes there. The peers send every token to Entra.
 bool uses_identity_binding(const Settings& settings, const std::optional<FederatedToken>& token) {
-  if (token && token->claims &&
-      std::ranges::count(token->claims->audiences, kExchangeAudience) > 0) {
+  const auto is_for = [&token](std::string_view audience) {
+    return token->claims && std::ranges::count(token->claims->audiences, audience) > 0;
+  };
+  if (token && (!is_for(kBindingAudience) || is_for(kExchangeAudience))) {
     return false;
   }
   return settings.peek(kTokenProxy) || settings.peek(kTokenProxyName) ||
@@ -96,14 +99,8 @@ void read_identity_binding(Settings& settings, Client& client) {
   TlsOptions& tls = client.token_proxy_tls;
   tls.server_name = settings.get(kTokenProxyName).text;
   tls.roots_pem = settings.observe(kTokenProxyCaData).text;
-  const Value file = settings.get(kTokenProxyCaFile);
-  if (file && !tls.roots_pem.empty()) {
-    settings.reject(
-        kTokenProxyCaFile, file,
-        {.code = Exit::kInvalid,
-         .message = "AZURE_KUBERNETES_CA_FILE and AZURE_KUBERNETES_CA_DATA are both set",
-         .help = "unset one of them"});
-  } else if (file) {
+  // When the webhook gives the data, it still names the file, but does not mount it.
+  if (const Value file = tls.roots_pem.empty() ? settings.get(kTokenProxyCaFile) : Value{}) {
     tls.roots_pem =
         settings.read_trimmed(kTokenProxyCaFile, file, "the token proxy's CA file").value_or("");
   }

@@ -8,7 +8,10 @@
 namespace k8s_auth::azure {
 
 // The authority host, or else the cloud's. It ends in a slash.
-std::string read_authority(const Inputs& inputs);
+std::string read_authority(const Inputs& inputs, std::string_view tenant);
+
+// Whether AZURE_AUTHORITY_HOST is the public cloud's, though another cloud is named.
+bool authority_contradicts_cloud(const Settings& settings);
 
 struct Region {
   std::string name;       // empty: the global authority

@@ -13,7 +13,6 @@ std::string_view check_tenant(std::string_view value);
 std::string_view check_region(std::string_view value);
 std::string_view check_token_proxy(std::string_view value);
 std::string_view check_pop_claims(std::string_view value);
-std::string_view check_redirect_url(std::string_view value);
 
 inline constexpr Setting kLogin{.flag = "login",
                                 .variables = {"AAD_LOGIN_METHOD"},
@@ -33,6 +32,9 @@ inline constexpr Setting kCloud{
     .help = "the cloud: AzurePublicCloud, AzureUSGovernmentCloud or AzureChinaCloud",
     .fallback = "AzurePublicCloud",
     .letter = 'e'};
+inline constexpr Setting kCloudFile{.variables = {"AZURE_ENVIRONMENT_FILEPATH"},
+                                    .help = "the JSON file that describes AzureStackCloud",
+                                    .kind = Kind::kPath};
 inline constexpr Setting kAuthorityHost{.flag = "authority-host",
                                         .variables = {"AZURE_AUTHORITY_HOST"},
                                         .help = "Entra's address, in place of the cloud's",
@@ -179,8 +181,7 @@ inline constexpr Setting kLoginHint{.flag = "login-hint",
                                     .help = "devicecode, interactive: the account to sign in as"};
 inline constexpr Setting kRedirectUrl{.flag = "redirect-url",
                                       .help = "interactive: a URL whose port to listen on",
-                                      .kind = Kind::kUrl,
-                                      .check = check_redirect_url};
+                                      .kind = Kind::kUrl};
 inline constexpr Setting kBrowser{.variables = {"BROWSER"},
                                   .help = "interactive: the program that opens the sign-in page",
                                   .kind = Kind::kText,
@@ -260,6 +261,7 @@ inline constexpr Setting kNoDiscovery{.flag = "disable-instance-discovery",
 inline constexpr std::array kSettings{&kLogin,
                                       &kServerId,
                                       &kCloud,
+                                      &kCloudFile,
                                       &kAuthorityHost,
                                       &kTenantId,
                                       &kClientId,

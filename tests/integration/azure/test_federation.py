@@ -48,7 +48,7 @@ def test_identity_binding_uses_its_own_name_and_roots(stage, plugin):
     assert login.servers[0].server_names == [logins.BINDING_NAME]
     run(CA_FILE=None).failed(25)
     run(SNI_NAME="other.example.test").failed(25)
-    run(CA_DATA=roots).failed(22, "both set")
+    run(CA_DATA=roots, CA_FILE=stage.tmp_path / "not mounted").succeeded()
     run(TOKEN_PROXY=None).failed(21, "AZURE_KUBERNETES_TOKEN_PROXY")
     run(TOKEN_PROXY=login.servers[0].url + "?query").failed(22, "no user, query or fragment")
 
