@@ -52,6 +52,8 @@ class Imds(StandIn):
             return _refusal("The api-version is not supported")
         if fields.pop("resource", None) != AKS_SERVER_ID:
             return _refusal("AADSTS500011: The resource was not found.", "invalid_resource")
+        if list(fields.values()) == [SYSTEM_IDENTITY] and fields.keys() <= self.choices.keys():
+            fields = {}  # the host's own identity may be named too
         if len(fields) > 1 or not fields.items() <= self.choices.items():
             return _refusal("Identity not found")
         reply = self.token(fields)
