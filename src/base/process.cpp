@@ -247,6 +247,9 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
     status = child.status();
     drain(output.reader, result.output, program);
     drain(errors.reader, result.errors, program);
+    if (status == 0 && output.reader && result.output.empty() && result.errors.empty()) {
+      status.reset();  // the answer is still on its way, through a child such as `tee`
+    }
   }
   if (!deadline.binding() && deadline.passed()) {
     deadline = deadline.renewed();
