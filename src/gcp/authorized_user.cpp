@@ -18,7 +18,7 @@ Login authorized_user(const CredentialFields& fields, TimePoint /*now*/) {
   if (url.empty()) {
     url = kOauthTokenUrl;
   }
-  const std::string account = fields.text("account");
+  const std::string account = fields.remark("account");
   return {.method = "authorized_user",
           .identity = account.empty() ? "a user of " + client.id : account,
           .endpoint = url,

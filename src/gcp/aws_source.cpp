@@ -36,9 +36,7 @@ struct AwsSource {
 };
 
 Response ask_imds(std::string method, const std::string& url, const Fields& headers, Io& io) {
-  Request request = local_request(std::move(method), url, headers);
-  request.retry = {.attempts = 3, .connect_limit = Seconds{1}, .attempt_limit = Seconds{3}};
-  Response response = io.send(request);
+  Response response = io.send(local_request(std::move(method), url, headers));
   if (response.ok()) {
     return response;
   }
@@ -118,7 +116,6 @@ std::string sign_caller_identity(const AwsSource& source, const std::string& aud
 AwsSource read_aws_source(const CredentialFields& fields) {
   Settings& settings = fields.settings();
   AwsSource source{.region = settings.get(kAwsRegion).text,
-                   .session_url = fields.url("imdsv2_session_token_url"),
                    .verification_url = fields.url("regional_cred_verification_url")};
   if (source.verification_url.empty()) {
     source.verification_url = kCallerIdentityUrl;
@@ -138,6 +135,9 @@ AwsSource read_aws_source(const CredentialFields& fields) {
     }
     return fields.url(name);
   };
+  if (source.needs_imds()) {
+    source.session_url = fields.url("imdsv2_session_token_url");
+  }
   if (source.region.empty()) {
     source.region_url = imds_url("region_url", "AWS_REGION");
   }
@@ -150,7 +150,7 @@ AwsSource read_aws_source(const CredentialFields& fields) {
 }  // namespace
 
 Login aws_source(const CredentialFields& source, const Federation& federation, TimePoint /*now*/) {
-  if (source.text("environment_id") != "aws1") {
+  if (parse_integer(source.text("environment_id").substr(std::string_view{"aws"}.size())) != 1) {
     source.reject("environment_id", "names a version other than aws1");
   }
   const AwsSource aws = read_aws_source(source);

@@ -14,21 +14,27 @@ namespace {
 
 bool holds_only_strings(const Json& container) {
   return std::all_of(container.begin(), container.end(),
-                     [](const Json& item) { return item.is_string(); });
+                     [](const Json& item) { return item.is_string() || item.is_null(); });
 }
+
+std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
 
 }  // namespace
 
-const Json& CredentialFields::find(std::string_view name) const {
-  const Json* found = &member(*object_, name);
-  if (found->is_null() && object_->is_object()) {
-    for (auto field = object_->begin(); field != object_->end(); ++field) {
-      if (equals_ignoring_case(field.key(), name)) {
+const Json& member_in_any_case(const Json& object, std::string_view name) {
+  const Json* found = &member(object, name);
+  if (object.is_object()) {
+    for (auto field = object.begin(); field != object.end(); ++field) {
+      if (equals_ignoring_case(field.key(), name) && !field->is_null()) {
         found = &field.value();
       }
     }
   }
   return *found;
+}
+
+const Json& CredentialFields::find(std::string_view name) const {
+  return member_in_any_case(*object_, name);
 }
 
 bool CredentialFields::has(std::string_view name) const {
@@ -42,7 +48,7 @@ std::string CredentialFields::text(std::string_view name, Need need) const {
     reject(name, "must be a string");
     return {};
   }
-  std::string found = value.is_string() ? value.get<std::string>() : "";
+  std::string found = text_of(value);
   if (trim(found).empty()) {
     if (need == Need::kRequired) {
       reject(name, "is missing or empty");
@@ -50,6 +56,14 @@ std::string CredentialFields::text(std::string_view name, Need need) const {
     return {};
   }
   return found;
+}
+
+std::string CredentialFields::remark(std::string_view name) const {
+  const Json& value = find(name);
+  if (!value.is_null() && !value.is_string()) {
+    settings_->warn(fault(name, "is not a string, and is ignored", "", Exit::kOk));
+  }
+  return std::string{trim(text_of(value))};
 }
 
 Secret CredentialFields::secret(std::string_view name, Need need) const {
@@ -75,6 +89,19 @@ std::string CredentialFields::url(std::string_view name, Need need) const {
   return value;
 }
 
+std::string CredentialFields::foreign_url(std::string_view name) const {
+  const std::string value{trim(text(name))};
+  const std::string encoded = replace_all(value, " ", "%20");
+  if (!check_http_url(encoded).empty()) {
+    return url(name);  // which names the fault
+  }
+  if (const auto placeholder = find_placeholder(value.substr(0, value.find('?')))) {
+    settings_->warn(fault(name, fmt::format("may hold {}", placeholder->description),
+                          placeholder->remedy, Exit::kOk));
+  }
+  return encoded;
+}
+
 std::optional<std::int64_t> CredentialFields::integer(std::string_view name) const {
   const Json& value = find(name);
   if (value.is_number_integer()) {
@@ -88,13 +115,13 @@ std::optional<std::int64_t> CredentialFields::integer(std::string_view name) con
 
 std::vector<std::string> CredentialFields::list(std::string_view name) const {
   const Json& value = find(name);
+  std::vector<std::string> items;
   if (value.is_array() && holds_only_strings(value)) {
-    return value.get<std::vector<std::string>>();
-  }
-  if (!value.is_null()) {
+    std::transform(value.begin(), value.end(), std::back_inserter(items), text_of);
+  } else if (!value.is_null()) {
     reject(name, "must be a list of strings");
   }
-  return {};
+  return items;
 }
 
 Fields CredentialFields::map(std::string_view name) const {
@@ -102,7 +129,7 @@ Fields CredentialFields::map(std::string_view name) const {
   Fields pairs;
   if (value.is_object() && holds_only_strings(value)) {
     for (auto field = value.begin(); field != value.end(); ++field) {
-      pairs.emplace_back(field.key(), field->get<std::string>());
+      pairs.emplace_back(field.key(), text_of(*field));
     }
   } else if (!value.is_null()) {
     reject(name, "must be an object of strings");

@@ -110,7 +110,7 @@ Caller parse_credentials_file(const std::string& bytes, const Value& file, Setti
           login.cache_key->push_back(digest);
         }
       })};
-  if (std::string universe = fields.text("universe_domain"); !universe.empty()) {
+  if (std::string universe = fields.remark("universe_domain"); !universe.empty()) {
     caller.universe = std::move(universe);
   }
   return caller;

@@ -28,6 +28,16 @@ struct Answer {
   Diagnostic failure;
 };
 
+// Go matches the names in any case.
+Json with_lower_case_names(const Json& answer) {
+  Json renamed = Json::object();
+  for (const char* name : {"version", "success", "token_type", "expiration_time", "id_token",
+                           "saml_response", "code", "message"}) {
+    renamed[name] = member_in_any_case(answer, name);
+  }
+  return renamed;
+}
+
 Diagnostic reported_failure(const Json& answer, const std::string& what) {
   return {.code = Exit::kCredentialFile,
           .message = what + " reports a failure",
@@ -40,7 +50,8 @@ Answer read_answer(const std::string& text, const std::string& what, bool needs_
   const auto flawed = [&](std::string_view flaw) {
     return Diagnostic{.code = Exit::kCredentialFile, .message = fmt::format("{} {}", what, flaw)};
   };
-  const Json answer = parse_json(decode_text(text), what, Exit::kCredentialFile);
+  const Json answer =
+      with_lower_case_names(parse_json(decode_text(text), what, Exit::kCredentialFile));
   if (!member(answer, "success").is_boolean()) {
     fail(flawed("has no boolean `success`"));
   }
@@ -78,7 +89,7 @@ std::string run_executable(const Program& program, Io& io) {
   if (result.status == 0) {
     return text;
   }
-  const Json answer = parse_object_or_null(text);
+  const Json answer = with_lower_case_names(parse_object_or_null(text));
   Diagnostic fault = reported_failure(answer, program.name);
   fault.message = fmt::format("{} exited with status {}", program.name, result.status);
   if (fault.reply.empty() && parse_object_or_null(result.errors).is_null()) {

@@ -20,13 +20,22 @@ constexpr auto kSubjectSources = std::to_array<SubjectSource>({
     {"executable", executable_source},
 });
 
+// Any other `environment_id` means nothing to Google's libraries.
+bool names_aws(std::string_view environment) {
+  return environment.starts_with("aws") && environment != "aws";
+}
+
+// With no secret, the id is never sent.
+OauthClient read_client(const CredentialFields& fields) {
+  Secret secret = fields.secret("client_secret");
+  return {secret.empty() ? fields.text("client_id") : fields.id("client_id"), std::move(secret)};
+}
+
 Login read_subject_source(const CredentialFields& fields, const Federation& federation,
                           TimePoint now) {
   const CredentialFields source = fields.object("credential_source");
   for (const SubjectSource& kind : kSubjectSources) {
-    // Another cloud's `environment_id` means nothing to Google's libraries.
-    if (source.has(kind.field) &&
-        (kind.read != aws_source || source.text(kind.field).starts_with("aws"))) {
+    if (source.has(kind.field) && (kind.read != aws_source || names_aws(source.text(kind.field)))) {
       return kind.read(source, federation, now);
     }
   }
@@ -53,7 +62,7 @@ Login external_account(const CredentialFields& fields, TimePoint now) {
           fields.has("token_url") ? fields.url("token_url") : default_sts_url(fields.settings()),
       .audience = fields.id("audience", Need::kRequired),
       .subject_token_type = fields.id("subject_token_type", Need::kRequired),
-      .client = {fields.id("client_id"), fields.secret("client_secret")},
+      .client = read_client(fields),
       .user_project = fields.id("workforce_pool_user_project"),
       .impersonation_follows = !target.url.empty(),
       .impersonated_account = impersonated_account(target.url)};

@@ -7,6 +7,7 @@
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
 #include "k8s_auth/gcp/services.h"
 #include "k8s_auth/gcp/settings.h"
 #include "k8s_auth/http/client.h"
@@ -21,10 +22,10 @@ constexpr std::string_view kDefaultAccountPath =
 // Together they keep the verdict "no credentials" under two seconds.
 constexpr RetryPolicy kOneQuickTry{.attempts = 1, .attempt_limit = Milliseconds{1000}};
 constexpr Milliseconds kLookupLimit{500};
+static_assert(*kOneQuickTry.attempt_limit + kLookupLimit < Seconds{2});
 
 // GKE's server is a pod on the node, and refuses or fails for a moment after a pod starts.
 constexpr RetryPolicy kMetadataRetries{
-    .attempts = 6,
     .first_pause = Milliseconds{100},
     .transient = [](const Response& reply) { return reply.status == 429 || reply.status >= 500; },
     .connect_limit = Seconds{2},
@@ -91,9 +92,10 @@ Token ask_token(const std::string& server, const std::vector<std::string>& looke
   if (!response.ok()) {
     const Complaint complaint = read_metadata_complaint(response);
     if (response.status == 404 && complaint.code.empty()) {
-      fail_without_source(looked_for,
-                          fmt::format("the metadata server at {} has no service account", server),
-                          "attach a service account to the VM or node pool");
+      fail_without_source(
+          looked_for,
+          fmt::format("the metadata server at {} has no service account", printable_url(server)),
+          "attach a service account to the VM or node pool");
     }
     fail(describe_failure(service, response, complaint));
   }
@@ -119,7 +121,12 @@ bool shows_signs_of_google(const Deadline& deadline) {
 
 Login metadata_login(Settings& settings, std::vector<std::string> looked_for, GoogleSigns signs) {
   const Value host = settings.get(kMetadataHost);
-  const std::string server = fmt::format("http://{}", host ? host.text : kMetadataAddress);
+  if (host.text.ends_with('/')) {
+    settings.warn(
+        {.message = "GCE_METADATA_HOST ends in a slash, which is ignored", .origin = host.origin});
+  }
+  const std::string server =
+      fmt::format("http://{}", host ? trim_end(host.text, "/") : kMetadataAddress);
   Login login{.method = "metadata",
               .identity = "the pod's or VM's service account",
               .endpoint = server,

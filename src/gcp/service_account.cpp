@@ -1,3 +1,7 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/jwt.h"
@@ -29,8 +33,25 @@ std::string_view advise_on_key(std::string_view pem) {
   return "use the key file as Google wrote it, or create a new key";
 }
 
+// Go ignores a PEM block's label and headers, and white space anywhere in its body. OpenSSL does
+// not, so it gets the body in a clean block.
+std::optional<RsaKey> parse_key(std::string_view pem) {
+  std::string body;
+  const std::size_t start = std::min(pem.find("-----BEGIN"), pem.size());
+  for (const std::string_view line : split(pem.substr(start, pem.find("-----END") - start), '\n')) {
+    if (!line.starts_with("-----BEGIN") && !contains(line, ":")) {
+      std::ranges::copy_if(line, std::back_inserter(body), [](char each) {
+        return kWhitespace.find(each) == std::string_view::npos;
+      });
+    }
+  }
+  // Under this label OpenSSL takes both PKCS#1 and PKCS#8.
+  return RsaKey::from_pem(
+      fmt::format("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----\n", body));
+}
+
 Secret sign_assertion(const AccountKey& account, TimePoint now) {
-  const auto key = RsaKey::from_pem(account.pem.reveal());
+  const auto key = parse_key(account.pem.reveal());
   if (!key) {
     fail(account.unusable);
   }
@@ -60,6 +81,11 @@ Login service_account(const CredentialFields& fields, TimePoint /*now*/) {
   }
   account.unusable = fields.fault("private_key", "is not an RSA private key in PEM form",
                                   advise_on_key(account.pem.reveal()));
+  if (contains(trim(account.pem.reveal()), "\n\n")) {
+    fields.settings().warn(fields.fault("private_key",
+                                        "has blank lines, which other tools may refuse",
+                                        "use the key file as Google wrote it", Exit::kOk));
+  }
 
   Login login{.method = "service_account",
               .identity = account.email,
@@ -70,7 +96,7 @@ Login service_account(const CredentialFields& fields, TimePoint /*now*/) {
     login.facts.push_back({"key id", account.id});
   }
   login.inspect = [account](Login& inspected) {
-    if (!RsaKey::from_pem(account.pem.reveal())) {
+    if (!parse_key(account.pem.reveal())) {
       inspected.doubts.push_back(account.unusable);
     }
   };

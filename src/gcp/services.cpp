@@ -2,7 +2,21 @@
 
 #include <fmt/core.h>
 
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/log.h"
+
 namespace k8s_auth::gcp {
+namespace {
+
+// Short, since a client that is refused runs us again, and would get the cached token back.
+constexpr Seconds kAssumedLife{60};
+
+// OAuth only recommends the field, and Go reads zero as its absence.
+bool lacks_lifetime(const Json& reply) {
+  return member(reply, "expires_in").is_null() || integer_at(reply, "expires_in") == 0;
+}
+
+}  // namespace
 
 std::string both_scopes(char separator) {
   return fmt::format("{}{}{}", kCloudScope, separator, kEmailScope);
@@ -17,7 +31,15 @@ Token request_token(std::string_view service, const std::string& url, const Fiel
     const Secret basic{to_base64(client.id + ":" + client.secret.reveal())};
     request.headers.emplace_back("Authorization", "Basic " + basic.reveal());
   }
-  return oauth_token({service, known_errors()}, io.send(request));
+  const Service described{service, known_errors()};
+  const Response response = io.send(request);
+  Json reply = json_reply(described, response);
+  if (reply.contains("access_token") && lacks_lifetime(reply)) {
+    log::warning({.message = fmt::format("{} gave the token no lifetime, so it is kept for only {}",
+                                         service, format_duration(kAssumedLife))});
+    reply["expires_in"] = kAssumedLife.count();
+  }
+  return oauth_token(described, reply, response.asked_at);
 }
 
 }  // namespace k8s_auth::gcp

@@ -85,7 +85,8 @@ std::string_view check_account_chain(std::string_view value) {
 }
 
 std::string_view check_metadata_host(std::string_view value) {
-  const bool is_host = value.find_first_of("/?#@") == std::string_view::npos &&
+  const bool is_host = !contains(value, "://") &&
+                       value.find_first_of("?#") == std::string_view::npos &&
                        parse_url(fmt::format("http://{}", value));
   return is_host ? "" : "must be a host or host:port, with no scheme";
 }

@@ -12,6 +12,12 @@ bool is_link_local(const std::string& url) {
          parts->host.find_first_not_of("0123456789.") == std::string::npos;
 }
 
+// Go's client sends its own value for these, whatever the file says.
+bool is_set_by_go(std::string_view header) {
+  const std::string name = to_lower(header);
+  return name == "host" || name == "content-length" || name == "transfer-encoding";
+}
+
 // Makes `scrub` know whatever may authorise the request, should the server echo it.
 void conceal_request(const Request& request) {
   for (const auto& [name, value] : request.headers) {
@@ -30,7 +36,8 @@ void conceal_request(const Request& request) {
 }  // namespace
 
 Login url_source(const CredentialFields& source, const Federation& federation, TimePoint /*now*/) {
-  Request request{.url = source.url("url"), .headers = source.map("headers")};
+  Request request{.url = source.foreign_url("url"), .headers = source.map("headers")};
+  std::erase_if(request.headers, [](const auto& header) { return is_set_by_go(header.first); });
   request.allow_plain_http = true;
   request.bypass_proxy = is_link_local(request.url);
   conceal_request(request);

@@ -117,8 +117,9 @@ class Directory:
 class GoogleServer(StandIn):
     """Subclasses implement `answer`, and refuse by raising."""
 
-    def __init__(self, directory: Directory, certificate: pki.Certificate | None = None) -> None:
-        super().__init__(certificate)
+    def __init__(self, directory: Directory, certificate: pki.Certificate | None = None,
+                 port: int = 0) -> None:
+        super().__init__(certificate, port=port)
         self.directory = directory
 
     def handle(self, request: Request) -> Reply:
@@ -241,8 +242,8 @@ class IamCredentials(GoogleServer):
 class Metadata(GoogleServer):
     """The metadata server of a VM or a GKE node. `email` is None where no account is attached."""
 
-    def __init__(self, directory: Directory, email: str | None) -> None:
-        super().__init__(directory)
+    def __init__(self, directory: Directory, email: str | None, port: int = 0) -> None:
+        super().__init__(directory, port=port)
         self.email = email
         self.address = f"{self.host}:{self.port}"
 
@@ -253,6 +254,8 @@ class Metadata(GoogleServer):
         return reply
 
     def _route(self, request: Request) -> Reply:
+        if request.target.startswith("//"):  # as Go's servers clean a path
+            return Reply(301, headers={"Location": request.target[1:]})
         if request.path == "/":
             return Reply(200, "computeMetadata/\n")
         if request.headers["Metadata-Flavor"] != "Google" or "X-Forwarded-For" in request.headers:

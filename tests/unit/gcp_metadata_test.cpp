@@ -78,7 +78,8 @@ TEST_F(GcpDetection, DoesNotTakeAnotherCloudsServerForGoogles) {
 
 TEST_F(GcpDetection, WaitsForASilentServerOnGooglesCloud) {
   EXPECT_EQ(log_in(unreachable, true).value.reveal(), "ya29.detected");
-  EXPECT_EQ(requests().at(1).retry.attempts, 6);
+  EXPECT_EQ(requests().at(1).retry.attempts, std::nullopt);
+  EXPECT_FALSE(requests().at(1).retry.may_be_absent);
 }
 
 }  // namespace

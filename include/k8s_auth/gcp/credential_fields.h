@@ -14,6 +14,9 @@ namespace k8s_auth::gcp {
 
 enum class Need { kOptional, kRequired };
 
+// As Go reads a field: the last member of that name, in any case, that is not null.
+const Json& member_in_any_case(const Json& object, std::string_view name);
+
 // One JSON object of a credentials file. A faulty field is noted in `settings` and reads as
 // absent, so that a file's faults are reported together. As in Go, names match in any case, and
 // null is absence. It refers to `object`, `file` and `settings`, which must outlive it.
@@ -28,11 +31,17 @@ class CredentialFields {
   [[nodiscard]] bool has(std::string_view name) const;
 
   [[nodiscard]] std::string text(std::string_view name, Need need = Need::kOptional) const;
+  // For a field that decides nothing about the login: a wrong type is only warned of.
+  [[nodiscard]] std::string remark(std::string_view name) const;
   [[nodiscard]] Secret secret(std::string_view name, Need need = Need::kOptional) const;
 
   // Trimmed, and refused as `rejects_as_name` says.
   [[nodiscard]] std::string id(std::string_view name, Need need = Need::kOptional) const;
   [[nodiscard]] std::string url(std::string_view name, Need need = Need::kOptional) const;
+
+  // Not Google's own, so its path may hold a space, or what looks like a variable, as OData's
+  // `$value` does.
+  [[nodiscard]] std::string foreign_url(std::string_view name) const;
 
   [[nodiscard]] std::optional<std::int64_t> integer(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> list(std::string_view name) const;

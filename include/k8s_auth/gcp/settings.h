@@ -53,6 +53,7 @@ inline constexpr Setting kIamEndpoint{
 inline constexpr Setting kMetadataHost{
     .variables = {"GCE_METADATA_HOST"},
     .help = "the metadata server as host[:port]; setting it skips detection",
+    .kind = Kind::kUrl,
     .check = check_metadata_host};
 inline constexpr Setting kAllowExecutables{
     .variables = {"GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES"},

@@ -6,7 +6,9 @@ import pytest
 
 from integration.gcp.cloud import NODE, ROBOT
 from standins import faults
+from standins.google import Metadata
 from standins.server import Reply
+from support.daemons import reserved_port
 
 
 @pytest.fixture
@@ -37,6 +39,19 @@ def test_it_waits_for_a_server_that_is_starting(cloud, metadata, plugin):
     assert cloud.user(plugin("gcp")) == NODE
 
 
+def test_it_outlasts_three_seconds_of_errors(cloud, metadata, plugin):
+    metadata.always(faults.lasting(3, faults.unavailable(500)))
+    assert cloud.user(plugin("gcp")) == NODE
+
+
+def test_it_waits_for_a_server_that_does_not_listen_yet(cloud, metadata, plugin, serve):
+    with reserved_port() as port:
+        running = plugin.start("gcp", env={"GCE_METADATA_HOST": f"127.0.0.1:{port}"})
+        time.sleep(3)
+        serve(Metadata(cloud.directory, NODE, port))
+        assert cloud.user(running.wait()) == NODE
+
+
 def test_a_token_near_its_end_is_not_reported_as_expired(cloud, metadata, plugin):
     cloud.directory.lifetime = 225
     started = time.time()
@@ -61,6 +76,15 @@ def test_a_machine_with_no_account_lists_what_was_looked_for(metadata, plugin):
     metadata.email = None
     plugin("gcp").failed(21, "GOOGLE_APPLICATION_CREDENTIALS is not set", metadata.address,
                          plugin.home / ".config/gcloud/application_default_credentials.json")
+    assert len(metadata.requests) == 1  # it is not waited for
+
+
+def test_a_password_in_the_host_is_never_shown(metadata, plugin):
+    env = {"GCE_METADATA_HOST": f"me:hunter2@{metadata.address}"}
+    report = plugin("doctor", "gcp", "-v", env=env).succeeded()
+    metadata.email = None
+    failure = plugin("gcp", "-v", "--no-cache", env=env).failed(21)
+    assert "hunter2" not in report.stdout + report.stderr + failure.stderr
 
 
 def test_a_host_with_a_scheme(metadata, plugin):
