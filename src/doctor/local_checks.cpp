@@ -169,7 +169,8 @@ void check_static_credential(const Cluster& cluster, Depth depth, Step& step) {
                                .message = "the client certificate cannot be read",
                                .help = "give the whole certificate, as base64 of its PEM form"});
     }
-  } else if (const auto claims = jwt_claims(cluster.bearer_token.reveal())) {
+  } else if (const auto claims = jwt_claims(cluster.bearer_token.reveal());
+             claims && cluster.token_file.empty()) {  // the file would take its place
     add_claims(cluster.bearer_token, step);
     if (claims->expires_at) {
       check_expiry("bearer token", *claims->expires_at, depth, step);

@@ -60,14 +60,13 @@ KubectlLock::~KubectlLock() {
 EditedKubeconfig::EditedKubeconfig(std::string path, const Deadline& deadline)
     : path_(std::move(path)), lock_(path_, deadline.within(kLockPatience)) {
   const std::string text = read_text_input(path_, kEditedFile, deadline);
-  int documents = 0;
-  read_documents(text, path_,
-                 [&](const Json& document, int) { documents += document.is_null() ? 0 : 1; });
-  if (documents > 1) {
-    refuse_to_rewrite(path_, "it holds several documents, and kubectl reads only the first");
+  KubeconfigFile file = parse_kubeconfig(text, path_);
+  if (file.has_more_json) {
+    refuse_to_rewrite(path_, "it holds several JSON objects, and kubectl reads only the first");
   }
   is_json_ = trim(text).starts_with('{');
-  original_ = content_ = parse_kubeconfig(text, path_);
+  original_ = content_ = std::move(file.content);
+  unread_ = file.unread;
 }
 
 void EditedKubeconfig::check_writable() const {
@@ -87,7 +86,8 @@ void EditedKubeconfig::save() const {
   if (path_ != "-" && content_ == original_) {
     return;
   }
-  const std::string text = is_json_ ? to_json_manifest(content_) : to_yaml_text(content_);
+  const std::string text =
+      (is_json_ ? to_json_manifest(content_) : to_yaml_text(content_)) + unread_;
   if (path_ == "-") {
     print(text);
     return;

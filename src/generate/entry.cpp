@@ -9,6 +9,7 @@
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/generate/stanza_flags.h"
 #include "k8s_auth/generate/stanza_login.h"
+#include "k8s_auth/kube/client.h"
 #include "k8s_auth/settings/kubeconfig.h"
 
 namespace k8s_auth::generate {
@@ -116,8 +117,7 @@ void copy_static_credential(const Cluster& source, Settings& settings, Cluster& 
   };
   entry.username = source.username;
   entry.password = source.password;
-  entry.bearer_token = Secret{std::string{
-      trim(inline_or(source.bearer_token.reveal(), source.token_file, "the token file"))}};
+  entry.bearer_token = static_token(source, settings.deadline());
   entry.client_certificate_pem = inline_or(
       source.client_certificate_pem, source.client_certificate_file, "the client certificate");
   entry.client_key_pem =
@@ -165,6 +165,7 @@ Cluster describe_entry(Target target, const Provider* cloud, Settings& settings)
   const Provider* inherited = source.exec ? counterpart_of(*source.exec) : nullptr;
   if (inherited == nullptr && cloud == nullptr) {
     copy_static_credential(source, settings, entry);
+    entry.acting_as = source.acting_as;
     refuse_login_flags(settings);
     return entry;
   }
@@ -172,6 +173,7 @@ Cluster describe_entry(Target target, const Provider* cloud, Settings& settings)
   if (source.exec && inherited != nullptr &&
       (cloud == nullptr || cloud->cloud == inherited->cloud)) {
     login = import_login(*source.exec, settings);
+    entry.acting_as = source.acting_as;
   }
   apply_typed_flags(login, settings);
   settings.raise_faults();

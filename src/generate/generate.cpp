@@ -57,6 +57,13 @@ std::string generate_entry(Target target, const Provider* cloud, Settings& setti
   check_typed_flags(target, settings);
   const std::string format = settings.get(kFormat).text;
   const Cluster entry = describe_entry(target, cloud, settings);
+  if (!entry.acting_as.empty() && (target == Target::kSecret || format == "terraform")) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format(
+              "the context acts as another user, which {} cannot do",
+              target == Target::kSecret ? "a cluster Secret" : "Terraform's provider block"),
+          .help = "to use the login's own rights, take a context whose user has no `as`"});
+  }
   const Json manifest = target == Target::kSecret ? secret_manifest(entry, settings)
                                                   : kubeconfig_manifest(entry, settings);
   settings.raise_faults();

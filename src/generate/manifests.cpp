@@ -67,7 +67,7 @@ Json secret_labels(Settings& settings) {
   return labels;
 }
 
-Json kubeconfig_user(const Cluster& entry) {
+Json kubeconfig_credential(const Cluster& entry) {
   if (!entry.exec) {
     return without_defaults({{"token", entry.bearer_token.reveal()},
                              {"username", entry.username},
@@ -84,6 +84,20 @@ Json kubeconfig_user(const Cluster& entry) {
                                      {"args", entry.exec->arguments},
                                      {"env", variables},
                                      {"interactiveMode", "IfAvailable"}})}};
+}
+
+Json kubeconfig_user(const Cluster& entry) {
+  const ActingAs& target = entry.acting_as;
+  Json extra = Json::object();
+  for (const Assignment& each : target.extra) {
+    extra[each.name].push_back(each.value);
+  }
+  Json user = kubeconfig_credential(entry);
+  user.update({{"as", target.user},
+               {"as-uid", target.uid},
+               {"as-groups", target.groups},
+               {"as-user-extra", extra}});
+  return user;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
@@ -13,7 +14,37 @@ std::string inline_or_file(const std::string& given, const std::string& path, st
   return given.empty() && !path.empty() ? read_text_input(path, {role}, deadline) : given;
 }
 
+void add_impersonation(const ActingAs& target, Fields& headers) {
+  if (!target.user.empty()) {
+    headers.emplace_back("Impersonate-User", target.user);
+  }
+  if (!target.uid.empty()) {
+    headers.emplace_back("Impersonate-Uid", target.uid);
+  }
+  for (const std::string& group : target.groups) {
+    headers.emplace_back("Impersonate-Group", group);
+  }
+  for (const Assignment& extra : target.extra) {
+    headers.emplace_back("Impersonate-Extra-" + percent_encode(extra.name), extra.value);
+  }
+}
+
 }  // namespace
+
+Secret static_token(const Cluster& cluster, const Deadline& deadline) {
+  std::string from_file;
+  try {
+    from_file = inline_or_file("", cluster.token_file, "the token file", deadline);
+  } catch (const Error& error) {
+    if (cluster.bearer_token.empty()) {
+      throw;
+    }
+    log::warning({.message = fmt::format("using the inline token: {}", error.what()),
+                  .origin = cluster.place});
+  }
+  const std::string_view token = trim(from_file);
+  return Secret{std::string{token.empty() ? trim(cluster.bearer_token.reveal()) : token}};
+}
 
 KubeClient::KubeClient(const Cluster& cluster, const std::function<Secret()>& exec_token,
                        const Deadline& deadline)
@@ -30,8 +61,7 @@ KubeClient::KubeClient(const Cluster& cluster, const std::function<Secret()>& ex
                          "the client certificate", deadline),
       .client_key_pem = Secret{inline_or_file(
           cluster.client_key_pem.reveal(), cluster.client_key_file, "the client key", deadline)}};
-  Secret token{std::string{trim(inline_or_file(cluster.bearer_token.reveal(), cluster.token_file,
-                                               "the token file", deadline))}};
+  Secret token = static_token(cluster, deadline);
   if (cluster.exec && !cluster.has_static_credential()) {
     token = exec_token();
   }
@@ -41,6 +71,7 @@ KubeClient::KubeClient(const Cluster& cluster, const std::function<Secret()>& ex
     const Secret basic{to_base64(cluster.username + ":" + cluster.password.reveal())};
     base_.headers.emplace_back("Authorization", "Basic " + basic.reveal());
   }
+  add_impersonation(cluster.acting_as, base_.headers);
 }
 
 Request KubeClient::request(std::string method, std::string_view path, std::string body) const {

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
@@ -12,6 +15,30 @@
 
 namespace k8s_auth {
 namespace {
+
+// At the start of a line these end a YAML document, even inside a block of text.
+bool is_document_marker(std::string_view line) {
+  return (line.starts_with("---") || line.starts_with("...")) && trim(line.substr(3, 1)).empty();
+}
+
+bool holds_content(std::string_view line) {
+  line = trim(is_document_marker(line) ? line.substr(3) : line);
+  return !line.empty() && !line.starts_with('#') && !line.starts_with('%');
+}
+
+// Found without parsing, since kubectl does not mind what comes after it.
+std::size_t first_document_length(std::string_view text) {
+  std::size_t length = 0;
+  bool has_begun = false;
+  for (const std::string_view line : split(text, '\n')) {
+    if (has_begun && is_document_marker(line)) {
+      return length;
+    }
+    has_begun = has_begun || is_document_marker(line) || holds_content(line);
+    length += line.size() + 1;
+  }
+  return text.size();
+}
 
 struct KubeconfigEntry {
   const Json* body;
@@ -60,14 +87,13 @@ std::string decoded_at(const Json& body, std::string_view key, Cluster& cluster)
   return bytes.value_or("");
 }
 
-std::string stanza_text(const Json& value, std::string_view field, Cluster& cluster) {
+std::string listed_text(const Json& value, std::string_view field, Cluster& cluster) {
   if (value.is_string() || value.is_null()) {
     return value.is_null() ? "" : value.get<std::string>();
   }
-  add_finding(
-      cluster, Exit::kInvalid,
-      fmt::format("kubectl will refuse this file: a value in exec.{} is not a string", field),
-      "put it in quotes");
+  add_finding(cluster, Exit::kInvalid,
+              fmt::format("kubectl will refuse this file: a value in {} is not a string", field),
+              "put it in quotes");
   return to_json_text(value);
 }
 
@@ -75,7 +101,7 @@ void read_exec(const Json& exec, Cluster& cluster) {
   ExecStanza stanza{.command = text_at(exec, "command"),
                     .api_version = text_at(exec, "apiVersion")};
   for (const Json& argument : member(exec, "args")) {
-    stanza.arguments.push_back(stanza_text(argument, "args", cluster));
+    stanza.arguments.push_back(listed_text(argument, "exec.args", cluster));
   }
   if (member(exec, "env").is_object()) {
     add_finding(cluster, Exit::kInvalid, "kubectl will refuse this file: exec.env is not a list",
@@ -84,7 +110,7 @@ void read_exec(const Json& exec, Cluster& cluster) {
   }
   for (const Json& variable : array_at(exec, "env")) {
     stanza.environment.push_back(
-        {text_at(variable, "name"), stanza_text(member(variable, "value"), "env", cluster)});
+        {text_at(variable, "name"), listed_text(member(variable, "value"), "exec.env", cluster)});
   }
   check_stanza(stanza, "exec", cluster);
   if (stanza.api_version == kExecApiV1 && text_at(exec, "interactiveMode").empty()) {
@@ -96,8 +122,99 @@ void read_exec(const Json& exec, Cluster& cluster) {
   cluster.exec = std::move(stanza);
 }
 
+// A value of the wrong type must not pass for an absent one, which could change the identity.
+void check_types(const Json& body, std::initializer_list<std::string_view> keys, Json::value_t type,
+                 Cluster& cluster) {
+  for (const std::string_view key : keys) {
+    if (const Json& value = member(body, key); !value.is_null() && value.type() != type) {
+      add_finding(
+          cluster, Exit::kInvalid,
+          fmt::format("kubectl will refuse this file: {} is of type {}", key, value.type_name()),
+          fmt::format("give it a value of type {}", Json(type).type_name()));
+      cluster.unreadable = true;
+    }
+  }
+}
+
+void check_apart(const Json& body, std::string_view one, std::string_view other, Cluster& cluster) {
+  const auto is_set = [&](std::string_view key) {
+    return !text_at(body, key).empty() || is_true_at(body, key);
+  };
+  if (is_set(one) && is_set(other)) {
+    add_finding(cluster, Exit::kInvalid,
+                fmt::format("kubectl will refuse this context: it has both {} and {}", one, other),
+                "remove one of them");
+  }
+}
+
+void read_acting_as(const Json& user, Cluster& cluster) {
+  check_types(user, {"as", "as-uid"}, Json::value_t::string, cluster);
+  check_types(user, {"as-groups"}, Json::value_t::array, cluster);
+  check_types(user, {"as-user-extra"}, Json::value_t::object, cluster);
+  ActingAs& target = cluster.acting_as;
+  target = {.user = text_at(user, "as"), .uid = text_at(user, "as-uid")};
+  for (const Json& group : array_at(user, "as-groups")) {
+    target.groups.push_back(listed_text(group, "as-groups", cluster));
+  }
+  const Json& extra = member(user, "as-user-extra");
+  for (const auto& [name, values] : extra.items()) {
+    check_types(extra, {name}, Json::value_t::array, cluster);
+    for (const Json& value : values) {
+      target.extra.push_back({name, listed_text(value, "as-user-extra", cluster)});
+    }
+  }
+  if (target.user.empty() && !target.empty()) {
+    add_finding(cluster, Exit::kInvalid,
+                "kubectl will refuse this user: as-uid, as-groups and as-user-extra need `as`",
+                "name the user to act as, or remove them");
+  }
+}
+
+void check_names(const Json& content, const std::string& path, Cluster& cluster) {
+  for (const std::string_view list : {"clusters", "users", "contexts"}) {
+    std::set<std::string> names;
+    for (const Json& entry : array_at(content, list)) {
+      if (const std::string name = text_at(entry, "name"); !names.insert(name).second) {
+        add_finding(
+            cluster, Exit::kInvalid,
+            fmt::format("kubectl will refuse {}: it has two {} called \"{}\"", path, list, name),
+            "remove or rename one of them");
+        break;
+      }
+    }
+  }
+}
+
+void check_server(const Json& server, Cluster& cluster) {
+  check_types(server,
+              {"server", "tls-server-name", "proxy-url", "certificate-authority",
+               "certificate-authority-data"},
+              Json::value_t::string, cluster);
+  check_types(server, {"insecure-skip-tls-verify"}, Json::value_t::boolean, cluster);
+  check_apart(server, "certificate-authority", "certificate-authority-data", cluster);
+  check_apart(server, "insecure-skip-tls-verify", "certificate-authority", cluster);
+  check_apart(server, "insecure-skip-tls-verify", "certificate-authority-data", cluster);
+}
+
+void check_user(const Json& user, Cluster& cluster) {
+  check_types(user,
+              {"token", "tokenFile", "username", "password", "client-certificate",
+               "client-certificate-data", "client-key", "client-key-data"},
+              Json::value_t::string, cluster);
+  check_apart(user, "token", "username", cluster);
+  check_apart(user, "token", "password", cluster);
+  check_apart(user, "tokenFile", "username", cluster);
+  check_apart(user, "client-certificate", "client-certificate-data", cluster);
+  if (!text_at(user, "client-certificate").empty() ||
+      !text_at(user, "client-certificate-data").empty()) {
+    check_apart(user, "client-key", "client-key-data", cluster);
+  }
+}
+
 void read_user(const KubeconfigEntry& entry, Cluster& cluster) {
   const Json& user = *entry.body;
+  check_user(user, cluster);
+  read_acting_as(user, cluster);
   cluster.bearer_token = Secret{text_at(user, "token")};
   cluster.token_file = entry.path_at("tokenFile");
   cluster.username = text_at(user, "username");
@@ -146,30 +263,25 @@ std::vector<std::string> kubeconfig_paths(Settings& settings) {
   return paths;
 }
 
-Json parse_kubeconfig(std::string_view text, const std::string& path) {
-  const std::string what = "the kubeconfig " + path;
-  Json content;
-  read_documents(text, what, [&](Json document, int line) {
-    if (document.is_null()) {
-      return;
+KubeconfigFile parse_kubeconfig(std::string_view text, const std::string& path) {
+  const std::size_t length = first_document_length(text);
+  std::vector<Json> documents;
+  read_documents(text.substr(0, length), "the kubeconfig " + path, [&](Json document, int) {
+    if (!document.is_null()) {
+      documents.push_back(std::move(document));
     }
-    const std::string kind = text_at(document, "kind");
-    if (!content.is_null() || !document.is_object() || !(kind.empty() || kind == "Config")) {
-      fail({.code = Exit::kInvalid,
-            .message = content.is_null()
-                           ? path + " is not a kubeconfig"
-                           : fmt::format("{} has a second document at line {}", what, line),
-            .help = "a kubeconfig is one object of kind Config; a cluster Secret goes with "
-                    "--cluster-secret"});
-    }
-    content = std::move(document);
   });
-  return content.is_null() ? Json::object() : std::move(content);
-}
-
-Json read_kubeconfig(const std::string& path, const Deadline& deadline) {
-  return parse_kubeconfig(
-      read_text_input(path, {"the kubeconfig", Exit::kInvalid, kManifestLimit}, deadline), path);
+  KubeconfigFile file{.content = documents.empty() ? Json::object() : std::move(documents.front()),
+                      .unread = text.substr(length),
+                      .has_more_json = documents.size() > 1};
+  const std::string kind = text_at(file.content, "kind");
+  if (!file.content.is_object() || !(kind.empty() || kind == "Config")) {
+    fail({.code = Exit::kInvalid,
+          .message = path + " is not a kubeconfig",
+          .help = "a kubeconfig is one object of kind Config; a cluster Secret goes with "
+                  "--cluster-secret"});
+  }
+  return file;
 }
 
 Cluster select_context(const Json& files, std::string_view wanted) {
@@ -195,6 +307,10 @@ Cluster select_context(const Json& files, std::string_view wanted) {
                   .insecure = is_true_at(*server.body, "insecure-skip-tls-verify"),
                   .ca_file = server.path_at("certificate-authority")};
   cluster.ca_pem = decoded_at(*server.body, "certificate-authority-data", cluster);
+  for (const auto& [path, content] : files.items()) {
+    check_names(content, path, cluster);
+  }
+  check_server(*server.body, cluster);
   if (user) {
     read_user(*user, cluster);
   }
@@ -203,10 +319,23 @@ Cluster select_context(const Json& files, std::string_view wanted) {
 
 Cluster load_context(Settings& settings) {
   Json files = Json::object();
+  std::vector<std::string> read_in_part;
   for (const std::string& path : kubeconfig_paths(settings)) {
-    files[path] = read_kubeconfig(path, settings.deadline());
+    const std::string text = read_text_input(
+        path, {"the kubeconfig", Exit::kInvalid, kManifestLimit}, settings.deadline());
+    KubeconfigFile file = parse_kubeconfig(text, path);
+    if (file.has_more_json || std::ranges::any_of(split(file.unread, '\n'), holds_content)) {
+      read_in_part.push_back(path);
+    }
+    files[path] = std::move(file.content);
   }
-  return select_context(files, settings.get(kContext).text);
+  Cluster cluster = select_context(files, settings.get(kContext).text);
+  for (const std::string& path : read_in_part) {
+    add_finding(cluster, Exit::kOk,
+                path + " holds several documents, and kubectl reads only the first",
+                "give each a file of its own, and list the files in KUBECONFIG");
+  }
+  return cluster;
 }
 
 }  // namespace k8s_auth

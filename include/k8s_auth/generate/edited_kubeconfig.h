@@ -41,6 +41,7 @@ class EditedKubeconfig {
   bool is_json_ = false;
   Json original_;
   Json content_;
+  std::string unread_;  // later documents, which kubectl ignores and we keep as they are
 };
 
 }  // namespace k8s_auth::generate

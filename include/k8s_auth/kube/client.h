@@ -26,6 +26,10 @@ class KubeClient {
   Request base_;
 };
 
+// As kubectl chooses: the token file's, or the inline token when that file cannot be read or is
+// empty. Empty when the cluster has neither.
+Secret static_token(const Cluster& cluster, const Deadline& deadline);
+
 // The cluster that this pod runs in, with its service account: `KUBERNETES_SERVICE_HOST`,
 // `KUBERNETES_SERVICE_PORT` and `kServiceAccountDir`. Throws 21 outside a pod.
 Cluster pod_cluster(Settings& settings);

@@ -23,6 +23,18 @@ struct ExecStanza {
   bool may_prompt = false;  // never under Argo CD
 };
 
+// Whom a kubeconfig's user acts as, once it has logged in.
+struct ActingAs {
+  std::string user;
+  std::string uid;
+  std::vector<std::string> groups;
+  std::vector<Assignment> extra;  // a name may repeat
+
+  [[nodiscard]] bool empty() const {
+    return user.empty() && uid.empty() && groups.empty() && extra.empty();
+  }
+};
+
 // One cluster and the way into it, from a cluster Secret or a kubeconfig's context.
 struct Cluster {
   std::string name;
@@ -40,6 +52,7 @@ struct Cluster {
   Secret password;
   std::string client_certificate_pem;
   Secret client_key_pem;
+  ActingAs acting_as;
 
   // Only a kubeconfig names files. They are not opened here.
   std::string ca_file;

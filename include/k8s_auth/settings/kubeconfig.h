@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/base/json.h"
 #include "k8s_auth/settings/cluster.h"
 #include "k8s_auth/settings/settings.h"
 
@@ -14,9 +14,14 @@ namespace k8s_auth {
 // when that leaves none.
 std::vector<std::string> kubeconfig_paths(Settings& settings);
 
-// One file's content: an object, which is empty for an empty file. Throws 22.
-Json parse_kubeconfig(std::string_view text, const std::string& path);
-Json read_kubeconfig(const std::string& path, const Deadline& deadline);
+struct KubeconfigFile {
+  Json content;                // an object, which is empty for an empty file
+  std::string_view unread;     // the text from the first YAML document's end
+  bool has_more_json = false;  // another object follows within that document
+};
+
+// Like kubectl, reads only the first document. The result refers to `text`. Throws 22.
+KubeconfigFile parse_kubeconfig(std::string_view text, const std::string& path);
 
 // The context called `wanted`, or else the current one, by kubectl's merge rules. `files` maps
 // each path to its content, in order.

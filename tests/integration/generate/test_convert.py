@@ -231,12 +231,20 @@ def test_kubectl_s_lock_is_respected(plugin, tmp_path):
     assert yaml.safe_load(path.read_text()) == MIXED and (tmp_path / "config.lock").exists()
 
 
-@pytest.mark.parametrize("text, cause", [(manifests.to_yaml(MIXED, MIXED), "several documents"),
+@pytest.mark.parametrize("text, cause", [(json.dumps(MIXED) * 2, "several JSON objects"),
                                          ("users: [{token: hidden", "line")])
 def test_a_file_that_cannot_be_kept_whole_is_left_alone(plugin, tmp_path, text, cause):
     (tmp_path / "config").write_text(text)
     result = plugin("convert-kubeconfig", "--kubeconfig", tmp_path / "config").failed(1, cause)
     assert (tmp_path / "config").read_text() == text and "hidden" not in result.stderr
+
+
+@pytest.mark.parametrize("rest", ["--- # spare\n" + manifests.to_yaml(MIXED), "...\n---\n[broken"])
+def test_later_documents_are_kept_as_they_are(plugin, rest):
+    text = manifests.to_yaml(MIXED)
+    alone, followed = (plugin("convert-kubeconfig", "--kubeconfig", "-", "-l", "azd", stdin=each)
+                       for each in (text, text + rest))
+    assert "azd" in alone.succeeded().stdout and followed.stdout == alone.stdout + rest
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
