@@ -102,8 +102,11 @@ std::string CliDefaults::config_path() const {
   if (const Value folder = settings_.get(kCliConfigFolder)) {
     return folder.text + "/config";
   }
-  const std::string old_folder = settings_.home() + "/.argocd";
-  return (is_folder(old_folder) ? old_folder : settings_.home() + "/.config/argocd") + "/config";
+  if (const std::string old_folder = settings_.home() + "/.argocd"; is_folder(old_folder)) {
+    return old_folder + "/config";
+  }
+  const std::string base = settings_.process_variable("XDG_CONFIG_HOME");
+  return (base.empty() ? settings_.home() + "/.config" : base) + "/argocd/config";
 }
 
 void CliDefaults::read_context() {

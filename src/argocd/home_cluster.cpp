@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/provider/reply.h"
 #include "k8s_auth/settings/common.h"
@@ -18,6 +20,15 @@ bool has_kubeconfig(Settings& settings) {
   }
 }
 
+bool is_ready(const Json& pod) {
+  const Json& status = member(pod, "status");
+  const Json& conditions = array_at(status, "conditions");
+  return text_at(status, "phase") == "Running" &&
+         std::any_of(conditions.begin(), conditions.end(), [](const Json& condition) {
+           return text_at(condition, "type") == "Ready" && text_at(condition, "status") == "True";
+         });
+}
+
 }  // namespace
 
 Cluster find_home_cluster(Settings& settings) {
@@ -30,6 +41,9 @@ Cluster find_home_cluster(Settings& settings) {
   if (cluster.unreadable) {
     throw Error{cluster.findings};
   }
+  for (const Diagnostic& finding : cluster.findings) {
+    settings.warn(finding);
+  }
   if (cluster.insecure) {
     settings.warn({.message = "the cluster is not verified, so its credential and Argo CD's "
                               "password can be intercepted",
@@ -41,6 +55,27 @@ Cluster find_home_cluster(Settings& settings) {
 
 KubeClient connect_to(const Cluster& cluster, Io& io) {
   return {cluster, [&] { return io.log_in_to(cluster); }, io.deadline};
+}
+
+std::string find_ready_pod(const KubeClient& cluster, std::string_view name_space,
+                           std::string_view label, Diagnostic fault, const Io& io) {
+  const std::string selector = fmt::format("app.kubernetes.io/name={}", label);
+  Request request = cluster.request("GET", fmt::format("/api/v1/namespaces/{}/pods?{}", name_space,
+                                                       encode_form({{"labelSelector", selector}})));
+  request.reply_limit = kManifestLimit;
+  const Response response = io.send(request);
+  const Json pods = parse_object_or_null(response.body);
+  for (const Json& pod : array_at(pods, "items")) {
+    if (is_ready(pod)) {
+      return text_at(member(pod, "metadata"), "name");
+    }
+  }
+  fault.notes.push_back(response.ok()
+                            ? "no ready pod has the label " + selector
+                            : fmt::format("pods with the label {} would serve too, but listing "
+                                          "them failed (HTTP {}): that needs `list` on `pods`",
+                                          selector, response.status));
+  fail(std::move(fault));
 }
 
 std::optional<Diagnostic> cluster_failure(const Response& response, std::string_view attempt,

@@ -8,13 +8,17 @@
 #include "k8s_auth/base/url.h"
 
 namespace k8s_auth::argocd {
+namespace {
+
+constexpr int kPodPort = 8080;
+
+}  // namespace
 
 Server::Server(Settings& settings, CliDefaults& defaults) : plaintext_(defaults.is_on(kPlaintext)) {
   name_space_ = defaults.get(kProxyNamespace).text;
   if (is_proxied()) {
     service_ = defaults.get(kService).text;
-    base_ = fmt::format("/api/v1/namespaces/{}/services/{}:{}:{}/proxy", name_space_,
-                        plaintext_ ? "http" : "https", service_, plaintext_ ? 80 : 443);
+    base_ = service_path();
   } else if (const Value address = defaults.get(kServer)) {
     read_address(address, settings, defaults);
   } else {
@@ -115,14 +119,13 @@ Response Server::get(std::string_view path, const Secret& token, const Io& io) c
 }
 
 Response Server::send(const Request& request, const Io& io) const {
+  if (cluster_) {
+    return send_through_cluster(request, io);
+  }
   try {
-    Response response = io.send(request);
-    if (cluster_) {
-      check_proxy_reply(response);
-    }
-    return response;
+    return io.send(request);
   } catch (Error& error) {
-    if (error.code() == Exit::kTls && !cluster_) {
+    if (error.code() == Exit::kTls) {
       error.first().notes.emplace_back(
           "Argo CD starts with a self-signed certificate: give it to --ca-file (it is tls.crt in "
           "the Secret argocd-secret), or set ARGOCD_INSECURE=true; a server that runs without TLS "
@@ -132,23 +135,48 @@ Response Server::send(const Request& request, const Io& io) const {
   }
 }
 
-void Server::check_proxy_reply(const Response& response) const {
-  const std::string service = fmt::format("the Service {}/{}", name_space_, service_);
-  auto fault = cluster_failure(
-      response, "reach " + service,
-      fmt::format("`get` and `create` on `services/proxy` in the namespace {}", name_space_));
-  if (!fault) {
-    return;
+// The name is a Service's, or else the label by which the argocd CLI finds a pod.
+Response Server::send_through_cluster(Request request, const Io& io) const {
+  Response response = io.send(request);
+  auto fault = proxy_failure(response, "Service", service_);
+  // The cluster answered by itself, so a password has not reached Argo CD yet.
+  if (fault && (response.status == 403 || response.status == 404)) {
+    const std::string pod = find_ready_pod(*cluster_, name_space_, service_, *fault, io);
+    request.url = replace_all(request.url, service_path(), proxy_path("pods", pod, kPodPort));
+    response = io.send(request);
+    fault = proxy_failure(response, "Pod", pod);
   }
-  if (response.status == 404) {
+  if (fault) {
+    fail(*fault);
+  }
+  return response;
+}
+
+std::string Server::proxy_path(std::string_view kind, std::string_view name, int port) const {
+  return fmt::format("/api/v1/namespaces/{}/{}/{}:{}:{}/proxy", name_space_, kind,
+                     plaintext_ ? "http" : "https", percent_encode(name), port);
+}
+
+std::string Server::service_path() const {
+  return proxy_path("services", service_, plaintext_ ? 80 : 443);
+}
+
+std::optional<Diagnostic> Server::proxy_failure(const Response& response, std::string_view kind,
+                                                std::string_view name) const {
+  const std::string target = fmt::format("the {} {}/{}", kind, name_space_, name);
+  auto fault = cluster_failure(response, "reach " + target,
+                               fmt::format("`get` and `create` on `{}s/proxy` in the namespace {}",
+                                           to_lower(kind), name_space_));
+  if (fault && response.status == 404) {
     fault->code = Exit::kUnknownIdentity;
-    fault->message = service + " does not exist";
-    fault->help = "name it with --server-name: the Helm chart calls it RELEASE-argocd-server";
-  } else if (response.status >= 500) {
-    fault->message = "the cluster could not reach " + service;
-    fault->help = "wait for its pods to be ready; with `server.insecure` on, pass --plaintext";
+    fault->message = target + " does not exist";
+    fault->help =
+        "check the namespace, and give --server-name the Service's name or its pods' label";
+  } else if (fault && response.status >= 500) {
+    fault->message = "the cluster could not reach " + target;
+    fault->help = "wait for Argo CD to be ready; with `server.insecure` on, pass --plaintext";
   }
-  fail(*fault);
+  return fault;
 }
 
 }  // namespace k8s_auth::argocd

@@ -96,6 +96,9 @@ Token create_session(const Server& server, const std::string& username, const Pa
         "five failures lock the account, even to the right password, so this one is not sent "
         "again for {} s; another one is sent at once",
         kLockoutSeconds));
+    refusal.notes.emplace_back(
+        "if the password is right, the account is locked: wait that long, or restart argocd-server "
+        "to unlock it and run `argocd-k8s-auth cache clear` (with this run's --cache-dir, if any)");
     refusal.retry_after_seconds = kLockoutSeconds;
     fail(std::move(refusal));
   }

@@ -1,4 +1,7 @@
-"""Argo CD's session API: local accounts, their lockout, and `userinfo`."""
+"""Argo CD's session API, for tests that inject faults, count requests or move the server's clock.
+
+Other tests use the real server. The real CLI logs in here too, over gRPC-Web.
+"""
 
 from __future__ import annotations
 
@@ -7,42 +10,23 @@ import json
 import secrets
 import time
 import uuid
-from dataclasses import dataclass, field
-from typing import Any
 
 from standins import jwt, pki
 from standins.server import Reply, Request, StandIn
 
 SESSION = "/api/v1/session"
 USERINFO = "/api/v1/session/userinfo"
-MAX_FAILURES = 5
-LOCKOUT_SECONDS = 300
-
-
-@dataclass
-class Account:
-    password: str
-    enabled: bool = True
-    may_log_in: bool = True
-    failures: int = 0
-    failed_at: float = 0
-    token_ids: set[str] = field(default_factory=set)
-
-    @property
-    def locked(self) -> bool:
-        return self.failures >= MAX_FAILURES and time.time() - self.failed_at < LOCKOUT_SECONDS
+_REFUSAL = "Invalid username or password"
+_UNAUTHENTICATED = 16
 
 
 class ArgoCd(StandIn):
-    """Starts with the account admin, whose password is `password`."""
+    """Has one account, admin, whose password is `password`."""
 
-    def __init__(self, certificate: pki.Certificate | None, root_path: str = "",
-                 **options: Any) -> None:
-        super().__init__(certificate, **options)
+    def __init__(self, certificate: pki.Certificate | None) -> None:
+        super().__init__(certificate)
         self.address = f"{self.host}:{self.port}"
-        self.root_path = root_path
         self.password = secrets.token_urlsafe(12)
-        self.accounts = {"admin": Account(self.password)}
         self.lifetime: int | None = 86400
         self.clock_skew = 0
         self._key = secrets.token_bytes(32)
@@ -52,59 +36,46 @@ class ArgoCd(StandIn):
         """Every request that may have carried a password."""
         return [request for request in self.requests if request.method == "POST"]
 
-    def change_password(self, name: str, password: str) -> None:
-        """This also voids the account's tokens."""
-        self.accounts[name] = Account(password)
-
-    def mint(self, name: str, capability: str = "login") -> str:
+    def mint(self, capability: str = "login") -> str:
         now = int(time.time()) + self.clock_skew
-        token_id = str(uuid.uuid4())
-        self.accounts[name].token_ids.add(token_id)
-        claims = {"iss": "argocd", "sub": f"{name}:{capability}", "iat": now, "nbf": now,
-                  "jti": token_id, **({"exp": now + self.lifetime} if self.lifetime else {})}
+        claims = {"iss": "argocd", "sub": f"admin:{capability}", "iat": now, "nbf": now,
+                  "jti": str(uuid.uuid4()),
+                  **({"exp": now + self.lifetime} if self.lifetime else {})}
         signed = ".".join(jwt.b64url(json.dumps(part).encode())
                           for part in ({"alg": "HS256", "typ": "JWT"}, claims))
         return f"{signed}.{self._signature(signed)}"
 
-    def holder(self, token: str) -> str | None:
-        """The account that the token is good for."""
+    def accepts(self, token: str) -> bool:
         signed, _, signature = token.rpartition(".")
-        if signature != self._signature(signed):
-            return None
-        claims = jwt.claims(token)
-        name: str = claims["sub"].partition(":")[0]
-        account = self.accounts[name]
-        current = time.time() + self.clock_skew < claims.get("exp", float("inf"))
-        return name if current and account.enabled and claims["jti"] in account.token_ids else None
+        return signature == self._signature(signed) and bool(
+            time.time() + self.clock_skew < jwt.claims(token).get("exp", float("inf")))
 
     def handle(self, request: Request) -> Reply:
-        if (request.method, request.path) == ("POST", self.root_path + SESSION):
-            return self._create_session(request)
-        if (request.method, request.path) == ("GET", self.root_path + USERINFO):
-            name = self.holder(_presented_token(request))
-            return Reply.json({"loggedIn": True, "username": name, "iss": "argocd"} if name else {})
+        if request.headers.get_content_type() == "application/grpc-web+proto":
+            return self._answer_the_cli(request)
+        if (request.method, request.path) == ("POST", SESSION):
+            if request.headers.get_all("Content-Type") != ["application/json"]:
+                return Reply(415, "Invalid content type\n", {"Content-Type": "text/plain"})
+            token = self._log_in(request.json.get("username"), request.json.get("password"))
+            return Reply.json({"token": token}) if token else Reply.json(
+                {"error": _REFUSAL, "code": _UNAUTHENTICATED, "message": _REFUSAL}, 401)
+        if (request.method, request.path) == ("GET", USERINFO):
+            return Reply.json({"loggedIn": True, "username": "admin", "iss": "argocd"}
+                              if self.accepts(_presented_token(request)) else {})
         return Reply(404, "Not Found\n", {"Content-Type": "text/plain"})
 
-    def _create_session(self, request: Request) -> Reply:
-        if request.headers.get_all("Content-Type") != ["application/json"]:
-            return Reply(415, "Invalid content type\n", {"Content-Type": "text/plain"})
-        name, password = request.json.get("username"), request.json.get("password")
-        if not name or not password:
-            return _error("no credentials supplied")
-        if len(name.encode()) > 32:
-            return _error("Username is too long (32 bytes max)", status=400, code=3)
-        account = self.accounts.get(name)
-        if account is None or account.locked:
-            return _error("Invalid username or password")
-        if password != account.password:
-            account.failures, account.failed_at = account.failures + 1, time.time()
-            return _error("Invalid username or password")
-        if not account.enabled:
-            return _error(f"Account {name} is disabled")
-        if not account.may_log_in:
-            return _error(f"Account {name} does not have login capability")
-        account.failures = 0
-        return Reply.json({"token": self.mint(name)})
+    def _log_in(self, name: str, password: str) -> str | None:
+        return self.mint() if (name, password) == ("admin", self.password) else None
+
+    def _answer_the_cli(self, request: Request) -> Reply:
+        if request.path == "/session.SessionService/Create":
+            token = self._log_in(*_short_strings(request.body[5:]))
+            return _grpc_reply(_text_field(1, token)) if token else Reply(
+                headers={"Grpc-Status": str(_UNAUTHENTICATED), "Grpc-Message": _REFUSAL})
+        if (request.path == "/session.SessionService/GetUserInfo"
+                and self.accepts(request.headers.get("Token", ""))):
+            return _grpc_reply(b"\x08\x01" + _text_field(2, "admin"))  # field 1, loggedIn, is true
+        return _grpc_reply(b"")
 
     def _signature(self, signed: str) -> str:
         return jwt.b64url(hmac.digest(self._key, signed.encode(), "sha256"))
@@ -118,5 +89,20 @@ def _presented_token(request: Request) -> str:
     return next((value for name, _, value in cookies if name == "argocd.token"), "")
 
 
-def _error(message: str, status: int = 401, code: int = 16) -> Reply:
-    return Reply.json({"error": message, "code": code, "message": message}, status)
+def _short_strings(message: bytes) -> list[str]:
+    """The fields of a protobuf message that has only strings of under 128 bytes."""
+    if not message:
+        return []
+    end = 2 + message[1]
+    return [message[2:end].decode(), *_short_strings(message[end:])]
+
+
+def _text_field(number: int, text: str) -> bytes:
+    """A protobuf string. Its length always takes two bytes, which the format allows."""
+    return bytes([number << 3 | 2, len(text) & 127 | 128, len(text) >> 7]) + text.encode()
+
+
+def _grpc_reply(message: bytes) -> Reply:
+    end_of_stream = b"\x80" + bytes(4)
+    return Reply(200, b"\0" + len(message).to_bytes(4, "big") + message + end_of_stream,
+                 {"Content-Type": "application/grpc-web+proto"})

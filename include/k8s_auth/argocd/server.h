@@ -31,7 +31,13 @@ class Server {
   void read_address(const Value& address, Settings& settings, CliDefaults& defaults);
   [[nodiscard]] Request request(std::string method, std::string_view path, std::string body) const;
   [[nodiscard]] Response send(const Request& request, const Io& io) const;
-  void check_proxy_reply(const Response& response) const;
+  [[nodiscard]] Response send_through_cluster(Request request, const Io& io) const;
+  [[nodiscard]] std::string proxy_path(std::string_view kind, std::string_view name,
+                                       int port) const;
+  [[nodiscard]] std::string service_path() const;
+  [[nodiscard]] std::optional<Diagnostic> proxy_failure(const Response& response,
+                                                        std::string_view kind,
+                                                        std::string_view name) const;
 
   std::string base_;  // a URL, or a path in the cluster's API
   bool insecure_ = false;

@@ -29,11 +29,12 @@ inline constexpr Setting kProxyNamespace{
     .flag = "port-forward-namespace",
     .help = "reach Argo CD in this namespace through the Kubernetes API's service proxy",
     .check = check_object_name};
-inline constexpr Setting kService{.flag = "server-name",
-                                  .variables = {"ARGOCD_SERVER_NAME"},
-                                  .help = "the Service that --port-forward-namespace reaches",
-                                  .fallback = "argocd-server",
-                                  .check = check_object_name};
+inline constexpr Setting kService{
+    .flag = "server-name",
+    .variables = {"ARGOCD_SERVER_NAME"},
+    .help = "the Service that --port-forward-namespace reaches, or else its pods' name label",
+    .fallback = "argocd-server",
+    .check = check_object_name};
 
 inline constexpr Setting kUsername{.flag = "username",
                                    .variables = {"ARGOCD_AUTH_USERNAME"},

@@ -70,7 +70,7 @@ def service_proxy(stage: Stage) -> Login:
 
 def existing_token(stage: Stage) -> Login:
     argocd = stage.serve(ArgoCd(stage.ca.leaf()))
-    token = argocd.mint("admin", "apiKey")
+    token = argocd.mint("apiKey")
     env = {"ARGOCD_SERVER": argocd.address, "ARGOCD_AUTH_TOKEN": token}
     return Login(["argocd"], env, [argocd], [token])
 
