@@ -1,5 +1,7 @@
 #include "k8s_auth/aws/arn.h"
 
+#include <algorithm>
+
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth::aws {
@@ -15,6 +17,13 @@ std::optional<RoleArn> parse_role_arn(std::string_view text) {
   return RoleArn{.partition = std::string{parts[1]},
                  .account = std::string{parts[4]},
                  .name = std::string{text.substr(text.rfind('/') + 1)}};
+}
+
+bool is_possible_role_arn(std::string_view text) {
+  const auto arn = parse_role_arn(text);
+  return arn && is_made_of(arn->partition, "-") && std::ranges::all_of(arn->account, is_digit) &&
+         is_made_of(arn->name, "_+=,.@-") &&
+         std::ranges::all_of(text, [](char sign) { return sign > ' ' && sign <= '~'; });
 }
 
 }  // namespace k8s_auth::aws

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "k8s_auth/aws/arn.h"
+#include "k8s_auth/aws/older_sdk.h"
 #include "k8s_auth/aws/settings.h"
 #include "k8s_auth/aws/sources.h"
 #include "k8s_auth/base/limits.h"
@@ -17,7 +19,10 @@ constexpr std::int64_t kShortestChosenDuration = 960;  // the SDK ignores anythi
 bool is_profile_flag(const Value& name) { return name && name.source == "--profile"; }
 
 Role role_of(Config& config, const SectionRef& profile) {
-  Role role{.arn = config.require(profile, "role_arn", check_role_arn).text,
+  const std::string arn = config.raw(profile, "role_arn").text;
+  Role role{.arn = is_possible_role_arn(arn)
+                       ? arn
+                       : config.require(profile, "role_arn", check_role_arn).text,
             .session_name = config.read(profile, "role_session_name", check_session_name).text,
             .external_id = Secret{config.raw(profile, "external_id").text}};
   const auto seconds = parse_integer(config.raw(profile, "duration_seconds").text).value_or(0);
@@ -79,21 +84,23 @@ Login last_resort(Config& config, const SectionRef& profile, TimePoint now) {
     return *std::move(source);
   }
 
-  return instance_metadata(
-      config,
-      Diagnostic{
-          .code = Exit::kMissing,
-          .message = "found no AWS credentials",
-          .notes = {is_profile_flag(config.profile_name())
-                        ? "--profile rules out the variables for keys and for IRSA"
-                        : "AWS_ACCESS_KEY_ID with AWS_SECRET_ACCESS_KEY is not set, nor is "
-                          "AWS_WEB_IDENTITY_TOKEN_FILE (IRSA)",
-                    fmt::format("{} has none: {}", profile.heading, config.describe_files()),
-                    "AWS_CONTAINER_CREDENTIALS_FULL_URI (EKS Pod Identity) is not set, nor is "
-                    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"},
-          .help =
-              "under Argo CD, give argocd-server, the application controller and the "
-              "applicationset controller a role by IRSA or EKS Pod Identity, and restart them"});
+  Diagnostic no_source{
+      .code = Exit::kMissing,
+      .message = "found no AWS credentials",
+      .notes = {is_profile_flag(config.profile_name())
+                    ? "--profile rules out the variables for keys and for IRSA"
+                    : "AWS_ACCESS_KEY_ID with AWS_SECRET_ACCESS_KEY is not set, nor is "
+                      "AWS_WEB_IDENTITY_TOKEN_FILE (IRSA)",
+                fmt::format("{} has none: {}", profile.heading, config.describe_files()),
+                "AWS_CONTAINER_CREDENTIALS_FULL_URI (EKS Pod Identity) is not set, nor is "
+                "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"},
+      .help =
+          "under Argo CD, give argocd-server and the application controller a role by IRSA "
+          "or EKS Pod Identity, and restart them"};
+  if (const auto difference = compare_with_older_sdk(config)) {
+    no_source.notes.push_back(difference->message);
+  }
+  return instance_metadata(config, no_source);
 }
 
 // What a profile supplies by itself, beyond keys.
@@ -180,7 +187,8 @@ std::optional<Login> source_from_variables(Config& config, const Region& region,
   if (!token_file) {
     return std::nullopt;
   }
-  const Role role{.arn = settings.require(kWebIdentityRole).text,
+  const Value arn = read_role_arn(settings, kWebIdentityRole);
+  const Role role{.arn = arn ? arn.text : settings.require(kWebIdentityRole).text,
                   .session_name = settings.get(kWebIdentitySession).text};
   return web_identity(settings, token_file, role, find_sts(config, region), now);
 }
@@ -191,6 +199,9 @@ Chain choose_chain(Config& config, const Region& region, TimePoint now) {
   Settings& settings = config.settings();
   const Value& name = config.profile_name();
   auto source = is_profile_flag(name) ? std::nullopt : source_from_variables(config, region, now);
+  if (auto older = source ? std::nullopt : rescue_by_older_sdk(config)) {
+    return profile_chain(*older, region, now);
+  }
 
   if (name && !config.chosen_profile().exists() && settings.may_open_files()) {
     // Going on without it could mean logging in as someone else, such as the node.
@@ -199,7 +210,15 @@ Chain choose_chain(Config& config, const Region& region, TimePoint now) {
     }
     settings.warn(config.unknown_profile(name));
   }
-  return source ? Chain{.source = *std::move(source)} : profile_chain(config, region, now);
+  if (source) {
+    return {.source = *std::move(source)};
+  }
+  Chain chain = profile_chain(config, region, now);
+  if (const auto difference = compare_with_older_sdk(config)) {
+    // Only `doctor` tells it: on every login it would be noise.
+    chain.source.inspect = [doubt = *difference](Login& login) { login.doubts.push_back(doubt); };
+  }
+  return chain;
 }
 
 }  // namespace k8s_auth::aws

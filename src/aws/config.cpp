@@ -6,8 +6,25 @@
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/settings/validation.h"
 
 namespace k8s_auth::aws {
+
+bool is_path(std::string_view profile_name) {
+  return profile_name.starts_with('/') || profile_name.starts_with("~/") ||
+         profile_name.starts_with("./");
+}
+
+bool ignores(Settings& settings, const Setting& setting, const Value& value) {
+  auto fault = find_fault(setting, value, settings.may_open_files());
+  if (fault) {
+    fault->code = Exit::kOk;
+    fault->message += ", so it is ignored";
+    fault->origin = value.origin;
+    settings.warn(*fault);
+  }
+  return fault.has_value();
+}
 
 const Property* SectionRef::find(std::string_view key) const {
   if (properties == nullptr) {
@@ -22,27 +39,39 @@ bool SectionRef::has(std::string_view key) const {
   return property != nullptr && !property->text.empty();
 }
 
-Config::Config(Settings& settings) : settings_(&settings), profile_name_(settings.get(kProfile)) {
-  const std::string config = load(kConfigFile, "config", config_file_);
-  const std::string credentials = load(kCredentialsFile, "credentials", credentials_file_);
-  profiles_ = parse_profiles(config, credentials);
+Config::Config(Settings& settings) : settings_(&settings) {
+  if (const Value name = settings.peek(kProfile); !name && name.is_flag()) {
+    Setting variables_only = kProfile;
+    variables_only.flag = {};
+    settings.redeclare(kProfile, variables_only);
+  }
+  profile_name_ = settings.observe(kProfile);
+  config_file_ = load(kConfigFile, "config");
+  credentials_file_ = load(kCredentialsFile, "credentials");
+  profiles_ = parse_profiles(config_file_.bytes, credentials_file_.bytes);
+  if (!chosen_profile().exists() && !is_path(profile_name_.text)) {
+    settings.get(kProfile);  // only now is a name that looks like a placeholder a fault
+  }
 }
 
 // As in the SDK, a file that cannot be read counts as empty.
-std::string Config::load(const Setting& setting, std::string_view name, File& file) {
+Config::File Config::load(const Setting& setting, std::string_view name) {
+  const std::string title = fmt::format("the {} file", name);
   if (!settings_->may_open_files()) {
-    file = {.path = fmt::format("the {} file", name), .state = "not opened"};
-    return "";
+    return {.path = title, .state = "not opened"};
   }
-  const Value chosen = settings_->get(setting);
-  file.path = chosen ? chosen.text : fmt::format("{}/.aws/{}", settings_->home(), name);
+  const Value chosen = settings_->observe(setting);
+  if (chosen && ignores(*settings_, setting, chosen)) {
+    return {.path = title, .state = "missing"};
+  }
+  File file{.path = chosen ? chosen.text : fmt::format("{}/.aws/{}", settings_->home(), name)};
   if (!path_exists(file.path)) {
     file.state = "missing";
-    return "";
+    return file;
   }
   try {
-    return read_file(file.path, {.name = fmt::format("the AWS {} file", name)},
-                     settings_->deadline());
+    file.bytes =
+        read_file(file.path, {.name = fmt::format("the AWS {} file", name)}, settings_->deadline());
   } catch (Error& error) {
     if (error.code() != Exit::kCredentialFile) {
       throw;
@@ -52,8 +81,18 @@ std::string Config::load(const Setting& setting, std::string_view name, File& fi
       settings_->warn(error.first());
     }
     file.state = "unreadable";
-    return "";
   }
+  return file;
+}
+
+Config Config::as_older_sdk() const {
+  const bool loads_config = parse_boolean(settings_->peek(kLoadConfig).text).value_or(false);
+  Config older = *this;
+  older.profiles_ = parse_older_profiles(config_file_.bytes, credentials_file_.bytes, loads_config);
+  if (!loads_config && profile_name_.source == "AWS_DEFAULT_PROFILE") {
+    older.profile_name_ = {};
+  }
+  return older;
 }
 
 SectionRef Config::chosen_profile() const {
@@ -111,7 +150,7 @@ Value Config::get(const Setting& setting, std::string_view key) {
 }
 
 bool Config::is_on(const Setting& setting, std::string_view key) {
-  Value value = settings_->get(setting);
+  Value value = setting.check != nullptr ? settings_->get(setting) : settings_->observe(setting);
   if (!value && !key.empty()) {
     value = raw(chosen_profile(), key);
   }

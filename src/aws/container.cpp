@@ -1,3 +1,7 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
 #include "k8s_auth/aws/credentials.h"
 #include "k8s_auth/aws/settings.h"
 #include "k8s_auth/aws/sources.h"
@@ -41,11 +45,21 @@ void require_local_addresses(const Url& url, const Value& setting, const Deadlin
   }
 }
 
+bool is_empty_file(const std::string& path) {
+  std::error_code unreadable;
+  return std::filesystem::file_size(path, unreadable) == 0;
+}
+
 // The `Authorization` header's value, which also becomes part of the login's cache key.
 Secret read_authorization(Settings& settings, TimePoint now, Login& login, CacheKey key) {
   std::optional<FederatedToken> token;
   if (const Value path = settings.get(kContainerTokenFile)) {
-    token = read_federated_token(settings, kContainerTokenFile, path);
+    if (settings.may_open_files() && is_empty_file(path.text)) {
+      settings.warn({.message = path.source + " names an empty file, so no token is sent",
+                     .origin = path.origin});
+    } else {
+      token = read_federated_token(settings, kContainerTokenFile, path);
+    }
   } else if (const Value value = settings.get(kContainerToken)) {
     token.emplace(value.text, value.source);
   }
@@ -82,7 +96,8 @@ Token fetch_container_keys(const Url& url, const Secret& authorization, Io& io) 
                   "that lets pods.eks.amazonaws.com call sts:AssumeRole and sts:TagSession"});
   }
   const Json reply = json_reply({.name = kContainerService}, response);
-  return read_live_keys(reply, {.name = kContainerService, .always_temporary = false}, io.now());
+  return read_keys_with_grace(
+      reply, {.name = kContainerService, .token_name = "Token", .always_temporary = false}, io);
 }
 
 }  // namespace
@@ -108,6 +123,13 @@ std::optional<Login> container(Settings& settings, TimePoint now) {
               .identity = "the container's role",
               .endpoint = url->text(),
               .endpoint_is_local = url->scheme == "http"};
+  if (path && settings.peek(kContainerUrl)) {
+    login.doubts.push_back(
+        {.message = fmt::format("Argo CD up to 3.3 would use {}, but 3.4 and this plugin use {}",
+                                kContainerUrl.name(), path.source),
+         .origin = path.origin,
+         .help = "set only the one whose role you want"});
+  }
   CacheKey key = machine_key();
   key.push_back(login.endpoint);
   const Secret authorization = read_authorization(settings, now, login, std::move(key));

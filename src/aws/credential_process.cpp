@@ -24,10 +24,10 @@ Login credential_process(Config& config, const SectionRef& profile) {
                 .message = program.name + " did not print \"Version\": 1",
                 .help = remedy});
         }
-        return read_live_keys(
+        return read_keys_with_grace(
             reply,
             {.name = program.name, .when_flawed = Exit::kCredentialFile, .always_temporary = false},
-            io.now());
+            io);
       }};
 }
 

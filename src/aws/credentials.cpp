@@ -11,6 +11,8 @@
 namespace k8s_auth::aws {
 namespace {
 
+constexpr Seconds kGrace{300};
+
 // The reply holds secrets, so only the member's name is told.
 std::string key_part(const Json& reply, const KeyIssuer& issuer, std::string_view name,
                      bool required) {
@@ -60,12 +62,10 @@ const Json& member_in_any_case(const Json& object, std::string_view name) {
 }
 
 Token read_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now) {
-  const std::string_view token_name =
-      member_in_any_case(reply, "Token").is_null() ? "SessionToken" : "Token";
   const sigv4::Keys keys{
       .id = key_part(reply, issuer, "AccessKeyId", true),
       .secret = Secret{key_part(reply, issuer, "SecretAccessKey", true)},
-      .session_token = Secret{key_part(reply, issuer, token_name, issuer.always_temporary)}};
+      .session_token = Secret{key_part(reply, issuer, issuer.token_name, issuer.always_temporary)}};
 
   const Json& expiration = member_in_any_case(reply, "Expiration");
   if (expiration.is_null() && !issuer.always_temporary) {
@@ -86,6 +86,17 @@ Token read_live_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now) 
           .message = fmt::format("{} gave credentials that expired at {}", issuer.name,
                                  format_time(keys.expires_at)),
           .help = fmt::format("check this machine's clock, which says {}", format_time(now))});
+  }
+  return keys;
+}
+
+Token read_keys_with_grace(const Json& reply, const KeyIssuer& issuer, Io& io) {
+  Token keys = read_keys(reply, issuer, io.now());
+  if (keys.expires_at <= io.now()) {
+    io.warn({.message = fmt::format("{} gave credentials that expired at {}; trying them",
+                                    issuer.name, format_time(keys.expires_at)),
+             .help = "check this machine's clock, which says " + format_time(io.now())});
+    keys.expires_at = io.now() + kGrace;
   }
   return keys;
 }

@@ -30,8 +30,14 @@ constexpr std::array kPartitions{
     Partition{"aws", "", "amazonaws.com", "api.aws"},  // takes every other region
 };
 
-constexpr std::int64_t kDefaultAttempts = 3;
-constexpr std::int64_t kMostAttempts = 20;  // the deadline comes long before
+constexpr auto kOlderRegions = std::to_array<std::string_view>(
+    {"ap-northeast-1", "ap-south-1", "ap-southeast-1", "ap-southeast-2", "ca-central-1",
+     "eu-central-1", "eu-north-1", "eu-west-1", "eu-west-2", "eu-west-3", "sa-east-1", "us-east-1",
+     "us-east-2", "us-west-1", "us-west-2"});
+
+constexpr std::int64_t kMostAttempts = 1000;  // the deadline comes long before
+
+Region global_region() { return {.name = "us-east-1", .global = true}; }
 
 const Partition& find_partition(const Region& region) {
   return *std::ranges::find_if(kPartitions, [&](const Partition& partition) {
@@ -50,33 +56,96 @@ std::string standard_host(std::string_view prefix, const Region& region) {
                      region.dual_stack ? partition.dual_stack_suffix : partition.suffix);
 }
 
-Value services_override(Config& config, const Api& api) {
-  const SectionRef services =
-      config.section("services", config.read(config.chosen_profile(), "services").text);
-  const Property* service = services.find(api.services_key);
-  if (service == nullptr || !service->nested.contains("endpoint_url")) {
-    return {};
-  }
-  Value url{.text = service->nested.at("endpoint_url"),
-            .origin = config.raw(services, api.services_key).origin,
-            .source = "endpoint_url"};
-  if (url && !check_https_url(url.text).empty()) {
-    config.refuse(url, check_https_url(url.text));
-  }
-  return url;
+std::string standard_url(const Api& api, const Region& region) {
+  return "https://" + standard_host(api.host_prefix, region);
 }
 
-Value override_url(Config& config, const Api& api) {
+// Nothing unless `url` is one of STS's standard addresses.
+std::optional<Region> region_at(std::string_view url) {
+  const auto labels = split(url, '.');
+  const std::string name{labels.size() > 1 ? labels[1] : ""};
+  for (const Region& region :
+       {global_region(), Region{.name = name}, Region{.name = name, .fips = true},
+        Region{.name = name, .dual_stack = true},
+        Region{.name = name, .fips = true, .dual_stack = true}}) {
+    if (url == standard_url(kStsApi, region) && check_region(region.name).empty()) {
+      return region;
+    }
+  }
+  return std::nullopt;
+}
+
+struct Override {
+  Value url;  // unchecked, and without a final slash
+  bool for_all_services = false;
+};
+
+Override find_override(Config& config, const Api& api) {
   if (config.is_on(kIgnoreEndpoints, "ignore_configured_endpoint_urls")) {
     return {};
   }
-  if (Value url = config.settings().get(*api.override_url)) {
-    return url;
+  const SectionRef profile = config.chosen_profile();
+  const SectionRef services = config.section("services", config.raw(profile, "services").text);
+  const Property* service = services.find(api.services_key);
+
+  Override found{.url = config.settings().observe(*api.override_url)};
+  found.for_all_services = found.url.source == "AWS_ENDPOINT_URL";
+  if (!found.url && service != nullptr && service->nested.contains("endpoint_url")) {
+    found = {.url = {.text = service->nested.at("endpoint_url"),
+                     .origin = config.raw(services, api.services_key).origin,
+                     .source = "endpoint_url"}};
   }
-  if (Value url = services_override(config, api)) {
-    return url;
+  if (!found.url) {
+    found = {.url = config.raw(profile, "endpoint_url"), .for_all_services = true};
   }
-  return config.read(config.chosen_profile(), "endpoint_url", check_https_url);
+  // An indented line that a profile's value runs on into may hold a secret.
+  std::string& text = found.url.text;
+  text = std::string{trim_end(text.substr(0, text.find('\n')), "/")};
+  return found;
+}
+
+// Argo CD up to 3.3 reads no override, so one that cannot be used does not stop a login.
+std::string choose_url(Config& config, const Api& api, const Region& region) {
+  Settings& settings = config.settings();
+  std::string standard = standard_url(api, region);
+  const auto [url, for_all_services] = find_override(config, api);
+  if (!url || url.text == standard || ignores(settings, *api.override_url, url)) {
+    return standard;
+  }
+  if (region.fips || region.dual_stack) {
+    settings.warn(
+        {.message =
+             url.source + " cannot be combined with FIPS or dual-stack endpoints, so it is ignored",
+         .origin = url.origin,
+         .help = "remove the override, or AWS_USE_FIPS_ENDPOINT and AWS_USE_DUALSTACK_ENDPOINT"});
+    return standard;
+  }
+  if (for_all_services) {
+    settings.warn(
+        {.message = fmt::format("{} sends {} calls, and the credentials in them, to {}", url.source,
+                                to_upper(api.services_key), printable_url(url.text)),
+         .origin = url.origin,
+         .help = fmt::format("Argo CD up to 3.3 ignores it. If it is meant for an S3 store, set "
+                             "AWS_ENDPOINT_URL_S3 instead; if it is meant for these calls, set {}",
+                             api.override_url->name())});
+  }
+  return url.text;
+}
+
+std::optional<int> read_attempts(Config& config) {
+  Value value = config.settings().observe(kMaxAttempts);
+  if (!value) {
+    value = config.raw(config.chosen_profile(), "max_attempts");
+  }
+  const auto attempts = parse_integer(value.text);
+  if (value && !attempts) {
+    config.settings().warn({.message = value.source + " is not a whole number, so it is ignored",
+                            .origin = value.origin});
+  }
+  if (attempts.value_or(0) <= 0) {
+    return std::nullopt;
+  }
+  return static_cast<int>(std::min(attempts.value_or(0), kMostAttempts));
 }
 
 }  // namespace
@@ -88,6 +157,29 @@ Region read_region(Config& config, std::string_view name) {
   if (region.name.empty() || region.name == "aws-global") {
     region.name = "us-east-1";
     region.global = true;
+  }
+  return region;
+}
+
+Region choose_sts_region(Config& config) {
+  Settings& settings = config.settings();
+  const Value name = config.get(kRegion, "region");
+  Region region = read_region(config, name.text);
+  const Value url = find_override(config, kStsApi).url;
+  // An override may not take back the demand for FIPS or dual stack.
+  if (const auto fixed = region.fips || region.dual_stack ? std::nullopt : region_at(url.text)) {
+    if (name && fixed->name != region.name) {
+      settings.warn({.message = fmt::format("{} is in {}, which takes the place of the region {}",
+                                            url.source, fixed->name, region.name),
+                     .origin = url.origin});
+    }
+    return *fixed;
+  }
+  // Where no file may be opened, the pod's variables and the profile are unseen.
+  if (!name && settings.may_open_files()) {
+    settings.warn({.message = "no AWS region is set; using us-east-1 and the global STS endpoint, "
+                              "as Argo CD up to 3.3 does",
+                   .help = "set AWS_REGION, which Argo CD's own plugin needs since 3.4"});
   }
   return region;
 }
@@ -110,24 +202,26 @@ Request Endpoint::configured(Request request) const {
 void Endpoint::extend(CacheKey& key) const { key.insert(key.end(), {url, region.name, ca_bundle}); }
 
 Endpoint find_endpoint(Config& config, const Api& api, const Region& region) {
-  Endpoint endpoint{.url = "https://" + standard_host(api.host_prefix, region), .region = region};
-  if (const Value url = override_url(config, api)) {
-    if (region.fips || region.dual_stack) {
-      config.refuse(url, "cannot be combined with FIPS or dual-stack endpoints",
-                    "remove the override, or AWS_USE_FIPS_ENDPOINT and AWS_USE_DUALSTACK_ENDPOINT");
-    }
-    endpoint.url = trim_end(url.text, "/");
-  }
+  Endpoint endpoint{.url = choose_url(config, api, region), .region = region};
   if (const Value path = config.get(kCaBundle, "ca_bundle")) {
     endpoint.ca_bundle = path.text;
     endpoint.tls.roots_pem =
         decode_text(config.settings().read_file(kCaBundle, path, "the CA bundle").value_or(""));
   }
-  const std::int64_t attempts =
-      parse_integer(config.get(kMaxAttempts, "max_attempts").text).value_or(0);
-  endpoint.retry.attempts =
-      static_cast<int>(attempts > 0 ? std::min(attempts, kMostAttempts) : kDefaultAttempts);
+  endpoint.retry.attempts = read_attempts(config);
   return endpoint;
+}
+
+bool older_sdk_goes_global(Settings& settings, const Endpoint& sts) {
+  return sts.url == standard_url(kStsApi, {.name = sts.region.name}) &&
+         std::ranges::find(kOlderRegions, sts.region.name) != kOlderRegions.end() &&
+         !equals_ignoring_case(settings.observe(kStsScope).text, "regional");
+}
+
+Endpoint global_sts(Endpoint sts) {
+  sts.region = global_region();
+  sts.url = standard_url(kStsApi, sts.region);
+  return sts;
 }
 
 }  // namespace k8s_auth::aws

@@ -14,12 +14,20 @@ constexpr Service kMetadataService{.name = "the instance metadata service"};
 constexpr std::string_view kRolesPath = "/latest/meta-data/iam/security-credentials/";
 constexpr int kUnauthorized = 401;
 
-// Off EC2 nothing answers at all, and two such waits must end within 2 s.
-constexpr Milliseconds kProbeLimit{800};
+// Off EC2 nothing answers at all, and the two probes together must end within 2 s.
+constexpr Milliseconds kTokenProbeLimit{1100};
+constexpr Milliseconds kRolesProbeLimit{700};
+
+// For a service that is there and has sent no token: it is slow, or a hop limit drops its reply.
+constexpr Milliseconds kSlowTokenLimit{3000};
 constexpr Milliseconds kCallLimit{5000};
 
-// While IAM is down, an instance's keys are honoured past their stated expiry.
-constexpr Seconds kOutageGrace{300};
+// kube2iam and kiam answer 404 until they have learnt of a new pod. EC2's own 404 is a web page,
+// and means that the instance has no role.
+bool may_learn_of_pod(const Response& reply) {
+  return is_transient(reply) || (reply.status == 404 && !trim(reply.body).starts_with('<') &&
+                                 reply.header("server") != "EC2ws");
+}
 
 struct MetadataPlan {
   std::string url;
@@ -34,7 +42,7 @@ class MetadataSession {
 
   Token fetch_keys() {
     const std::string role = role_name();
-    const Json reply = json_reply(kMetadataService, get(percent_encode(role), kCallLimit));
+    const Json reply = json_reply(kMetadataService, get(role));
     if (const std::string code = text_at(reply, "Code"); !equals_ignoring_case(code, "Success")) {
       fail({.code = code.empty() ? Exit::kProviderDown : Exit::kRefused,
             .message = "the instance metadata service has no credentials for the instance's role",
@@ -42,72 +50,96 @@ class MetadataSession {
             .reply = text_at(reply, "Message"),
             .help = "check that the role exists and trusts ec2.amazonaws.com"});
     }
-    Token keys = read_keys(reply, {.name = kMetadataService.name}, io_->now());
-    if (keys.expires_at <= io_->now()) {
-      io_->warn({.message = fmt::format("the instance's credentials expired at {}; trying them",
-                                        format_time(keys.expires_at))});
-      keys.expires_at = io_->now() + kOutageGrace;
-    }
+    Token keys = read_keys_with_grace(
+        reply, {.name = kMetadataService.name, .token_name = "Token", .always_temporary = false},
+        *io_);
     keys.identity = "instance role " + role;
     return keys;
   }
 
  private:
-  [[nodiscard]] Response send(std::string method, std::string_view path, Fields headers,
-                              Milliseconds limit) const {
+  // With a `limit`, there is one attempt. With none, temporary failures are retried.
+  Response send(std::string method, std::string_view path, Fields headers,
+                std::optional<Milliseconds> limit) {
     Request request =
         local_request(std::move(method), plan_->url + std::string{path}, std::move(headers));
-    request.retry.attempts = 3;
-    request.retry.first_pause = Milliseconds{50};
-    return io_->transport(request, io_->deadline.within(limit));
+    request.retry.attempt_limit = kCallLimit;
+    request.retry.may_be_absent = may_be_absent();
+    if (limit) {
+      request.retry.attempts = 1;
+    }
+    // With no token, a 404 may come from another cloud's service.
+    if (request.method == "GET" && (!token_.empty() || !plan_->no_source)) {
+      request.retry.transient = may_learn_of_pod;
+    }
+    Response reply = io_->transport(request, limit ? io_->deadline.within(*limit) : io_->deadline);
+    answered_ = true;
+    return reply;
+  }
+
+  [[nodiscard]] bool may_be_absent() const { return plan_->no_source && !answered_; }
+  [[nodiscard]] bool token_timed_out() const {
+    return token_failure_ && token_failure_->own_deadline;
   }
 
   [[nodiscard]] bool is_silence(const Error& error) const {
     return error.code() == Exit::kNetwork && !io_->deadline.passed();
   }
 
-  // Leaves the token empty where IMDSv1 may still work.
-  void open() {
+  // Leaves the token empty where IMDSv1 may still work, or another try may.
+  void ask_for_token(std::optional<Milliseconds> limit) {
     token_ = {};
+    token_failure_.reset();
     try {
       const Response reply = send("PUT", "/latest/api/token",
-                                  {{"X-aws-ec2-metadata-token-ttl-seconds", "300"}}, kProbeLimit);
-      answered_ = true;
+                                  {{"X-aws-ec2-metadata-token-ttl-seconds", "300"}}, limit);
       if (reply.ok() && is_made_of(trim(reply.body), "+/=-_.")) {
         token_ = Secret{std::string{trim(reply.body)}};
-      } else if (reply.status == 400 || !plan_->allow_v1) {
+      } else if (reply.status == 400 || (!limit && (is_transient(reply) || !plan_->allow_v1))) {
         refused(reply);
       }
     } catch (const Error& error) {
-      if (!is_silence(error) || !plan_->allow_v1) {
+      if (!is_silence(error)) {
         throw;
       }
       token_failure_ = error.faults().front();
     }
   }
 
-  Response get(std::string_view role, Milliseconds limit) {
-    const auto ask = [&] {
-      Fields headers;
-      if (!token_.empty()) {
-        headers.emplace_back("X-aws-ec2-metadata-token", token_.reveal());
-      }
-      return send("GET", std::string{kRolesPath}.append(role), std::move(headers), limit);
-    };
-    Response reply = ask();
+  Response ask(std::string_view role, std::optional<Milliseconds> limit = std::nullopt) {
+    Fields headers;
+    if (!token_.empty()) {
+      headers.emplace_back("X-aws-ec2-metadata-token", token_.reveal());
+    }
+    return send("GET", std::string{kRolesPath}.append(role), std::move(headers), limit);
+  }
+
+  Response get(std::string_view role) {
+    Response reply = ask(role);
     if (reply.status != kUnauthorized) {
       return reply;
     }
-    open();
-    return token_.empty() ? reply : ask();
+    ask_for_token(token_timed_out() ? std::optional{kSlowTokenLimit} : std::nullopt);
+    return token_.empty() ? reply : ask(role);
   }
 
   Response list_roles() {
     try {
-      open();
-      return get("", answered_ || !plan_->no_source ? kCallLimit : kProbeLimit);
+      ask_for_token(kTokenProbeLimit);
+      const bool is_silent = may_be_absent() && token_timed_out();
+      if (token_.empty() && !plan_->allow_v1) {
+        if (!is_silent) {
+          ask_for_token(std::nullopt);
+        }
+        if (token_failure_) {
+          fail(*token_failure_);
+        }
+      } else if (is_silent) {
+        ask("", kRolesProbeLimit);  // any reply shows that the service is worth waiting for
+      }
+      return get("");
     } catch (const Error& error) {
-      if (plan_->no_source && !answered_ && is_silence(error)) {
+      if (may_be_absent() && is_silence(error)) {
         no_role("did not answer");
       }
       throw;
@@ -116,10 +148,10 @@ class MetadataSession {
 
   std::string role_name() {
     const Response reply = list_roles();
-    if (reply.status == kUnauthorized && !answered_) {
+    if (reply.status == kUnauthorized && token_failure_) {
       // A hop limit drops the reply; it does not break the connection.
-      if (!token_failure_.own_deadline) {
-        fail(token_failure_);
+      if (!token_timed_out()) {
+        fail(*token_failure_);
       }
       no_role("demands IMDSv2 and sent no token, as when a hop limit of 1 keeps pods out");
     }
@@ -158,13 +190,15 @@ class MetadataSession {
   const MetadataPlan* plan_;
   Io* io_;
   Secret token_;
-  Diagnostic token_failure_;
-  bool answered_ = false;  // a request for a token got some reply
+  std::optional<Diagnostic> token_failure_;
+  bool answered_ = false;  // some request got a reply
 };
 
 std::string metadata_url(Config& config) {
   if (const Value url = config.get(kMetadataEndpoint, "ec2_metadata_service_endpoint")) {
-    return std::string{trim_end(url.text, "/")};
+    // The SDK drops a path, such as /latest.
+    const std::size_t host = url.text.find("//");
+    return url.text.substr(0, url.text.find_first_of("/?#", host + 2));
   }
   const Value version = config.get(kMetadataIpVersion, "ec2_metadata_service_endpoint_mode");
   return equals_ignoring_case(version.text, "IPv6") ? "http://[fd00:ec2::254]"

@@ -1,6 +1,7 @@
 #include "k8s_auth/aws/profile_file.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "k8s_auth/base/text.h"
@@ -12,6 +13,8 @@ namespace {
 constexpr std::string_view kBlanks = " \t";
 constexpr std::string_view kCommentMarks = "#;";
 constexpr std::string_view kProfilePrefix = "profile ";
+constexpr std::array<std::string_view, 3> kKeyParts{"aws_access_key_id", "aws_secret_access_key",
+                                                    "aws_session_token"};
 
 using SectionMap = decltype(Profiles::sections);
 
@@ -112,21 +115,37 @@ void add_config(std::string_view bytes, Profiles& profiles) {
   }
 }
 
+void lay_over(Section section, Section& merged) {
+  // The parts of one access key never come from two files.
+  if (section.contains("aws_access_key_id") || section.contains("aws_secret_access_key")) {
+    for (const std::string_view key : kKeyParts) {
+      merged.erase(std::string{key});
+    }
+  }
+  section.merge(merged);
+  merged = std::move(section);
+}
+
 void add_credentials(std::string_view bytes, Profiles& profiles) {
   for (auto& [heading, section] : parse_sections(bytes, ProfileFile::kCredentials)) {
     if (heading.starts_with(kProfilePrefix)) {
       profiles.misplaced.insert(heading.substr(kProfilePrefix.size()));
-      continue;
+    } else {
+      lay_over(std::move(section), profiles.sections[std::string{kProfilePrefix} + heading]);
     }
-    Section& merged = profiles.sections[std::string{kProfilePrefix} + heading];
-    // The parts of one access key never come from two files.
-    if (section.contains("aws_access_key_id") || section.contains("aws_secret_access_key")) {
-      for (const char* key : {"aws_access_key_id", "aws_secret_access_key", "aws_session_token"}) {
-        merged.erase(key);
-      }
+  }
+}
+
+// Within one file, [NAME] hides [profile NAME].
+void add_either_heading(const SectionMap& sections, Profiles& profiles) {
+  for (const auto& [heading, section] : sections) {
+    if (heading.starts_with("sso-session ")) {
+      profiles.sections[heading] = section;
+    } else if (!heading.starts_with(kProfilePrefix)) {
+      lay_over(section, profiles.sections[std::string{kProfilePrefix} + heading]);
+    } else if (!sections.contains(heading.substr(kProfilePrefix.size()))) {
+      lay_over(section, profiles.sections[heading]);
     }
-    section.merge(merged);
-    merged = std::move(section);
   }
 }
 
@@ -136,6 +155,24 @@ Profiles parse_profiles(std::string_view config, std::string_view credentials) {
   Profiles profiles;
   add_config(config, profiles);
   add_credentials(credentials, profiles);
+  return profiles;
+}
+
+Profiles parse_older_profiles(std::string_view config, std::string_view credentials,
+                              bool loads_config) {
+  Profiles profiles;
+  SectionMap sections = parse_sections(credentials, ProfileFile::kCredentials);
+  if (loads_config) {
+    add_either_heading(parse_sections(config, ProfileFile::kConfig), profiles);
+  } else {
+    for (auto& entry : sections) {
+      std::erase_if(entry.second, [](const auto& property) {
+        return property.first != "credential_process" &&
+               std::ranges::find(kKeyParts, property.first) == kKeyParts.end();
+      });
+    }
+  }
+  add_either_heading(sections, profiles);
   return profiles;
 }
 

@@ -41,7 +41,7 @@ std::string read_cluster(Settings& settings) {
 }
 
 std::optional<Role> read_last_role(Settings& settings) {
-  if (const Value arn = settings.get(kRoleArn)) {
+  if (const Value arn = read_role_arn(settings, kRoleArn)) {
     return Role{.arn = arn.text,
                 .session_name = settings.get(kSessionName).text,
                 .external_id = Secret{settings.get(kExternalId).text}};
@@ -121,7 +121,7 @@ Login resolve_eks(Settings& settings, const Io& io) {
   Target target{.cluster = read_cluster(settings)};
   const std::optional<Role> last_role = read_last_role(settings);
   Config config{settings};
-  target.region = read_region(config, config.get(kRegion, "region").text);
+  target.region = choose_sts_region(config);
 
   Chain chain = choose_chain(config, target.region, io.now());
   target.roles = std::move(chain.roles);

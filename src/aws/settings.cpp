@@ -23,10 +23,6 @@ std::string_view check_true_or_false(std::string_view value) {
   return fits ? "" : "must be true or false";
 }
 
-std::string_view check_attempts(std::string_view value) {
-  return parse_integer(value).value_or(-1) >= 0 ? "" : "must be a whole number";
-}
-
 std::string_view check_ip_version(std::string_view value) {
   const bool fits = equals_ignoring_case(value, "IPv4") || equals_ignoring_case(value, "IPv6");
   return fits ? "" : "must be IPv4 or IPv6";

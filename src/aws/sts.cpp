@@ -11,11 +11,15 @@
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/provider/reply.h"
+#include "k8s_auth/settings/placeholder.h"
 
 namespace k8s_auth::aws {
 namespace {
 
 constexpr std::string_view kStsName = "AWS STS";
+
+// A firewall that drops packets must leave time to try the global endpoint.
+constexpr Seconds kRegionalConnectLimit{4};
 
 // Empty unless all of the body is XML, so that a reply that was cut short yields nothing.
 pugi::xml_document parse_xml(const Response& response) {
@@ -55,8 +59,32 @@ bool assumes_itself(const Role& role, const Complaint& complaint) {
          contains(complaint.message, fmt::format(":{}:assumed-role/{}/", arn->account, arn->name));
 }
 
-Token call_sts(const Request& request, std::string_view action, const Role& role, Io& io) {
-  const Response response = io.send(request);
+using RequestFor = std::function<Request(const Endpoint&)>;
+
+Response send_to_sts(const Endpoint& sts, const RequestFor& request_for, Io& io) {
+  try {
+    return io.send(request_for(sts));
+  } catch (const Error& unreachable) {
+    if (!sts.may_go_global || unreachable.code() != Exit::kNetwork) {
+      throw;
+    }
+    Endpoint global = global_sts(sts);
+    global.retry.may_be_absent = true;
+    try {
+      Response response = io.send(request_for(global));
+      io.warn({.message = fmt::format("{} cannot be reached; using {}, as Argo CD up to 3.3 does",
+                                      sts.url, global.url),
+               .notes = {unreachable.what()},
+               .help = "allow the regional host in the proxy or firewall, or set AWS_REGION to "
+                       "aws-global"});
+      return response;
+    } catch (const Error&) {
+      throw Error{unreachable.faults()};  // the host that was configured is the one to mend
+    }
+  }
+}
+
+Token read_sts_reply(const Response& response, std::string_view action, const Role& role, Io& io) {
   if (!response.ok()) {
     const Complaint complaint = sts_complaint(response);
     Diagnostic fault = describe_failure({kStsName, known_errors()}, response, complaint);
@@ -108,9 +136,26 @@ void Role::extend(CacheKey& key) const {
              {arn, session_name, external_id.reveal(), std::to_string(duration.count())});
 }
 
+Value read_role_arn(Settings& settings, const Setting& setting) {
+  Value arn = settings.observe(setting);
+  if (!is_possible_role_arn(arn.text)) {
+    return settings.get(setting);
+  }
+  if (const auto placeholder = find_placeholder(arn.text)) {
+    settings.warn({.message = fmt::format("the path in {} looks like {}", arn.source,
+                                          placeholder->description),
+                   .origin = arn.origin});
+  }
+  return arn;
+}
+
 Endpoint find_sts(Config& config, const Region& region) {
-  Endpoint sts = find_endpoint(config, {"sts", "sts", &kStsEndpoint}, region);
+  Endpoint sts = find_endpoint(config, kStsApi, region);
   sts.retry.transient = sts_may_recover;
+  sts.may_go_global = older_sdk_goes_global(config.settings(), sts);
+  if (sts.may_go_global) {
+    sts.retry.connect_limit = kRegionalConnectLimit;
+  }
   return sts;
 }
 
@@ -121,13 +166,17 @@ Token assume_role(const Endpoint& sts, const Role& role, const Token& caller, Io
   if (!role.external_id.empty()) {
     fields.emplace_back("ExternalId", role.external_id.reveal());
   }
-  Request request = sts_post(sts, fields);
-  request.headers = sigv4::signed_headers({.method = request.method,
-                                           .url = parse_url(request.url).value_or(Url{}),
-                                           .headers = request.headers,
-                                           .body = request.body},
-                                          unpack_keys(caller), {sts.region.name, "sts", io.now()});
-  return call_sts(request, kAction, role, io);
+  const auto signed_post = [&](const Endpoint& endpoint) {
+    Request request = sts_post(endpoint, fields);
+    request.headers =
+        sigv4::signed_headers({.method = request.method,
+                               .url = parse_url(request.url).value_or(Url{}),
+                               .headers = request.headers,
+                               .body = request.body},
+                              unpack_keys(caller), {endpoint.region.name, "sts", io.now()});
+    return request;
+  };
+  return read_sts_reply(send_to_sts(sts, signed_post, io), kAction, role, io);
 }
 
 Token assume_role_with_web_identity(const Endpoint& sts, const Role& role, const Secret& token,
@@ -135,7 +184,8 @@ Token assume_role_with_web_identity(const Endpoint& sts, const Role& role, const
   constexpr std::string_view kAction = "AssumeRoleWithWebIdentity";
   Fields fields = role_fields(kAction, role, io.now());
   fields.emplace_back("WebIdentityToken", token.reveal());
-  return call_sts(sts_post(sts, fields), kAction, role, io);
+  const auto post = [&](const Endpoint& endpoint) { return sts_post(endpoint, fields); };
+  return read_sts_reply(send_to_sts(sts, post, io), kAction, role, io);
 }
 
 void doubt_partition(const Endpoint& sts, const Role& role, Login& login) {

@@ -29,6 +29,21 @@ TEST(AwsEndpoints, TheMetadataServiceHasAnAddressForEachIpVersion) {
             "http://[fd00:ec2::254]");
 }
 
+TEST(AwsEndpoints, ASilentMetadataAddressIsGivenLessThanTwoSeconds) {
+  Milliseconds allowed{0};
+  Io io{.transport = [&allowed](const Request& /*request*/, const Deadline& limit) -> Response {
+    allowed += limit.remaining();
+    limit.expire("waiting for a reply");
+  }};
+  try {
+    resolve_aws({}).exchange(io);
+    FAIL() << "the login succeeded";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), Exit::kMissing);
+  }
+  EXPECT_LE(allowed, Milliseconds{1800});
+}
+
 TEST(AwsEndpoints, ARelativeUriWinsAndCannotChangeTheHost) {
   EXPECT_EQ(resolve_aws({{"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/credentials/1"},
                          {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://127.0.0.1/"}})
@@ -36,6 +51,14 @@ TEST(AwsEndpoints, ARelativeUriWinsAndCannotChangeTheHost) {
             "http://169.254.170.2/v2/credentials/1");
   EXPECT_EQ(aws_outcome("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "@example.test/"),
             Exit::kInvalid);
+}
+
+TEST(AwsEndpoints, TwoContainerAddressesAreDoubtedAsOlderReleasesTakeTheOther) {
+  const Login login = resolve_aws({{"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/credentials/1"},
+                                   {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://127.0.0.1/"}});
+  ASSERT_EQ(login.doubts.size(), 1U);
+  EXPECT_THAT(login.doubts[0].message,
+              testing::HasSubstr("3.3 would use AWS_CONTAINER_CREDENTIALS_FULL_URI"));
 }
 
 TEST(AwsEndpoints, AContainerUrlNeedsHttpsOrALocalAddress) {

@@ -15,4 +15,7 @@ struct RoleArn {
 
 std::optional<RoleArn> parse_role_arn(std::string_view text);
 
+// Whether IAM could have issued it. Its path may hold any sign, so it can look like a placeholder.
+bool is_possible_role_arn(std::string_view text);
+
 }  // namespace k8s_auth::aws

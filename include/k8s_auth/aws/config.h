@@ -9,6 +9,12 @@
 
 namespace k8s_auth::aws {
 
+// Argo CD's manual once showed a file's path in the place of a profile's name.
+bool is_path(std::string_view profile_name);
+
+// For a setting that a login can do without: warns if `value` is faulty, and says whether it is.
+bool ignores(Settings& settings, const Setting& setting, const Value& value);
+
 // A section of the shared files. One that does not exist has no keys.
 struct SectionRef {
   std::string name;
@@ -35,6 +41,9 @@ class Config {
   [[nodiscard]] SectionRef chosen_profile() const;
   [[nodiscard]] SectionRef section(std::string_view type, std::string_view name) const;
 
+  // The same settings and files, as Argo CD up to 3.3 reads them.
+  [[nodiscard]] Config as_older_sdk() const;
+
   // A key's value as it is written: for secrets and commands.
   [[nodiscard]] Value raw(const SectionRef& section, std::string_view key) const;
 
@@ -59,9 +68,10 @@ class Config {
   struct File {
     std::string path;
     std::string_view state;  // why it was not read
+    std::string bytes;
   };
 
-  std::string load(const Setting& setting, std::string_view name, File& file);
+  File load(const Setting& setting, std::string_view name);
 
   Settings* settings_;
   Value profile_name_;

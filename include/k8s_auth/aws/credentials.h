@@ -6,6 +6,7 @@
 #include "k8s_auth/base/json_fwd.h"
 #include "k8s_auth/cache/token.h"
 #include "k8s_auth/crypto/sigv4.h"
+#include "k8s_auth/provider/login.h"
 
 // An exchange yields keys and not a bearer token. They travel, and are cached, inside a `Token`.
 namespace k8s_auth::aws {
@@ -19,15 +20,20 @@ sigv4::Keys unpack_keys(const Token& packed);
 struct KeyIssuer {
   std::string_view name;
   Exit when_flawed = Exit::kProviderDown;
+  std::string_view token_name = "SessionToken";
   bool always_temporary = true;  // a session token and an expiry are required
 };
 
-// `AccessKeyId`, `SecretAccessKey`, `SessionToken` or `Token`, and `Expiration`. As in Go, the
+// `AccessKeyId`, `SecretAccessKey`, the session token, and `Expiration`. As in Go, the
 // names may have any case.
 Token read_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now);
 
 // The same, and keys that have expired are a flaw.
 Token read_live_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now);
+
+// The same, but keys that have expired get a warning and a few more minutes. The SDK uses them,
+// and AWS honours an instance's keys past their expiry while IAM is down.
+Token read_keys_with_grace(const Json& reply, const KeyIssuer& issuer, Io& io);
 
 // Null when absent.
 const Json& member_in_any_case(const Json& object, std::string_view name);

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "k8s_auth/aws/config.h"
+#include "k8s_auth/aws/settings.h"
 #include "k8s_auth/cache/token.h"
 #include "k8s_auth/http/message.h"
 
@@ -19,6 +20,9 @@ struct Region {
 // `name` may be empty, or ask for FIPS as in fips-us-east-1.
 Region read_region(Config& config, std::string_view name);
 
+// Where STS is called and tokens are signed for. An override that is a standard host decides.
+Region choose_sts_region(Config& config);
+
 // "aws", "aws-cn", …
 std::string_view partition_of(const Region& region);
 
@@ -31,6 +35,8 @@ struct Api {
   const Setting* override_url;
 };
 
+inline constexpr Api kStsApi{"sts", "sts", &kStsEndpoint};
+
 // Where one API is called, and how.
 struct Endpoint {
   std::string url;  // without a final slash
@@ -38,6 +44,7 @@ struct Endpoint {
   std::string ca_bundle;
   TlsOptions tls;
   RetryPolicy retry;
+  bool may_go_global = false;  // STS only: see `global_sts`
 
   // `request` with this endpoint's trust roots and retries.
   [[nodiscard]] Request configured(Request request) const;
@@ -45,5 +52,10 @@ struct Endpoint {
 };
 
 Endpoint find_endpoint(Config& config, const Api& api, const Region& region);
+
+// Argo CD up to 3.3 calls the global endpoint for AWS's older regions, so a proxy or a firewall
+// may allow no other.
+bool older_sdk_goes_global(Settings& settings, const Endpoint& sts);
+Endpoint global_sts(Endpoint sts);
 
 }  // namespace k8s_auth::aws

@@ -31,4 +31,10 @@ struct Profiles {
 // Merges the bytes of both files. It never fails: a line that makes no sense is skipped.
 Profiles parse_profiles(std::string_view config, std::string_view credentials);
 
+// The same files as Argo CD up to 3.3 reads them, with version 1 of the SDK. It takes either form
+// of heading. Unless it `loads_config`, it reads only access keys and `credential_process`, and
+// only from the credentials file.
+Profiles parse_older_profiles(std::string_view config, std::string_view credentials,
+                              bool loads_config);
+
 }  // namespace k8s_auth::aws

@@ -8,7 +8,6 @@ std::string_view check_role_arn(std::string_view value);
 std::string_view check_session_name(std::string_view value);
 std::string_view check_region(std::string_view value);
 std::string_view check_true_or_false(std::string_view value);
-std::string_view check_attempts(std::string_view value);
 std::string_view check_ip_version(std::string_view value);
 std::string_view check_absolute_path(std::string_view value);
 
@@ -68,6 +67,9 @@ inline constexpr Setting kCredentialsFile{.variables = {"AWS_SHARED_CREDENTIALS_
                                           .help = "in place of ~/.aws/credentials",
                                           .kind = Kind::kPath};
 
+inline constexpr Setting kLoadConfig{.variables = {"AWS_SDK_LOAD_CONFIG"},
+                                     .help = "true: Argo CD up to 3.3 reads the config file too"};
+
 inline constexpr Setting kContainerPath{.variables = {"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"},
                                         .help = "the path of an ECS task's credentials",
                                         .check = check_absolute_path};
@@ -123,8 +125,9 @@ inline constexpr Setting kCaBundle{.variables = {"AWS_CA_BUNDLE"},
                                    .help = "trust roots for STS and SSO, in place of the system's",
                                    .kind = Kind::kPath};
 inline constexpr Setting kMaxAttempts{.variables = {"AWS_MAX_ATTEMPTS"},
-                                      .help = "how often to try STS and SSO in an outage",
-                                      .check = check_attempts};
+                                      .help = "the most tries of STS and SSO in an outage"};
+inline constexpr Setting kStsScope{.variables = {"AWS_STS_REGIONAL_ENDPOINTS"},
+                                   .help = "regional: never fall back to the global STS endpoint"};
 
 inline constexpr std::array kSettings{&kClusterName,
                                       &kClusterId,
@@ -141,6 +144,7 @@ inline constexpr std::array kSettings{&kClusterName,
                                       &kWebIdentitySession,
                                       &kConfigFile,
                                       &kCredentialsFile,
+                                      &kLoadConfig,
                                       &kContainerPath,
                                       &kContainerUrl,
                                       &kContainerTokenFile,
@@ -156,6 +160,7 @@ inline constexpr std::array kSettings{&kClusterName,
                                       &kSsoOidcEndpoint,
                                       &kIgnoreEndpoints,
                                       &kCaBundle,
-                                      &kMaxAttempts};
+                                      &kMaxAttempts,
+                                      &kStsScope};
 
 }  // namespace k8s_auth::aws

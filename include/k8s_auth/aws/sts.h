@@ -16,6 +16,9 @@ struct Role {
   void extend(CacheKey& key) const;
 };
 
+// As `Settings::get`, except that the ARN's path may look like a placeholder.
+Value read_role_arn(Settings& settings, const Setting& setting);
+
 Endpoint find_sts(Config& config, const Region& region);
 
 // `caller` and both results are packed keys.

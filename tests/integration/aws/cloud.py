@@ -28,7 +28,7 @@ class Cloud:
         self.iam = Iam()
         self.sts = stage.serve(Sts(stage.ca.leaf(), self.iam))
         self.eks = Eks(self.iam, CLUSTER)
-        self.env = {"AWS_ENDPOINT_URL_STS": self.sts.url}
+        self.env = {"AWS_ENDPOINT_URL_STS": self.sts.url, "AWS_REGION": self.sts.region}
         self.issuer = jwt.Issuer()
         self.token_file = stage.tmp_path / "token"
         self.helper = stage.tmp_path / "print-keys"

@@ -5,7 +5,8 @@ from support.logins import Login
 
 
 def _login(cloud, *args, servers=(), secrets=(), helper=None):
-    return Login([*COMMAND, *args], cloud.env, servers, [cloud.iam.marker, *secrets], helper)
+    env = {**cloud.env, "AWS_SDK_LOAD_CONFIG": "1"}  # so that every Argo CD reads the same profile
+    return Login([*COMMAND, *args], env, servers, [cloud.iam.marker, *secrets], helper)
 
 
 def keys(stage):

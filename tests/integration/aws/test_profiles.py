@@ -47,11 +47,17 @@ def test_an_unknown_profile_is_fatal_unless_variables_supply_the_credentials(clo
 
 
 @pytest.mark.parametrize("name, hint", [("staging", "[profile staging]"),
-                                        ("/mnt/aws", "not a path"),
+                                        ("mnt/aws", "not a path"),
                                         ("prodution", 'did you mean "production"')])
 def test_an_unknown_profile_gets_a_hint(cloud, name, hint):
     cloud.write("config", f"[profile production]\n{KEYS}[staging]\n{KEYS}")
     cloud.run("--profile", name).failed(22, hint)
+
+
+def test_a_named_role_with_mfa_is_left_to_the_aws_cli(cloud):
+    cloud.use_instance()
+    cloud.write("config", f"[profile admin]\n{ROLE}{KEYS}mfa_serial = device\n")
+    cloud.run("--profile", "admin").failed(22, "aws configure export-credentials")
 
 
 @pytest.mark.parametrize("save", [
@@ -122,7 +128,6 @@ def test_a_profiles_web_identity_role_is_not_assumed_again(cloud):
     (f"{ROLE}credential_source = environment\n", 22, "must be Environment"),
     (f"{ROLE}credential_source = Environment\n", 21, "AWS_ACCESS_KEY_ID"),
     (f"{ROLE}credential_source = EcsContainer\n", 21, "AWS_CONTAINER_CREDENTIALS_FULL_URI"),
-    (f"{ROLE}{KEYS}mfa_serial = device\n", 22, "aws configure export-credentials"),
     ("login_session = someone\n", 22, "aws configure export-credentials --profile default"),
     ("sso_session = corp\n", 22, "[sso-session corp]"),
     ("sso_start_url = https://example.test\n", 21, "sso_region"),
@@ -130,5 +135,6 @@ def test_a_profiles_web_identity_role_is_not_assumed_again(cloud):
 ], ids=lambda value: str(value)[-24:])
 def test_a_faulty_profile_is_explained(cloud, text, code, mention):
     cloud.write("config", f"[default]\n{text}")
-    assert "planted-secret" not in cloud.run().failed(code, mention).stderr
+    result = cloud.run(env={"AWS_REGION": None}).failed(code, mention)
+    assert "planted-secret" not in result.stderr
     assert cloud.sts.requests == []

@@ -27,7 +27,6 @@ def test_a_process_may_spell_the_names_as_go_accepts_them(cloud):
 @pytest.mark.parametrize("change, mention", [
     ({"Version": 2}, "Version"), ({"AccessKeyId": None}, "AccessKeyId"),
     ({"SessionToken": 7}, "SessionToken"), ({"Expiration": "soon"}, "Expiration"),
-    ({"Expiration": "2020-01-01T00:00:00Z"}, "expired at 2020-01-01"),
 ])
 def test_a_process_with_flawed_output(cloud, change, mention):
     keys = cloud.iam.session(cloud.use_process())
@@ -105,21 +104,43 @@ def test_a_container_token_from_the_variable(cloud, serve, ca, tls):
 
 
 def test_no_source_lists_what_was_looked_for(cloud):
-    cloud.run().failed(21, *LOOKED_FOR)
+    assert "applicationset" not in cloud.run().failed(21, *LOOKED_FOR).stderr.lower()
 
 
 @pytest.mark.parametrize("fault, finding", [(faults.stall, "did not answer"),
-                                            (Reply(400), "status 400")])
+                                            (Reply(400), "status 400"),
+                                            (Reply(404, "not found"), "has no role")])
 def test_no_source_where_the_metadata_address_is_silent_or_another_clouds(cloud, fault, finding):
     cloud.use_instance()
     cloud.server.always(fault)
-    assert cloud.run().failed(21, finding, *LOOKED_FOR).seconds < 10
+    cloud.run().failed(21, finding, *LOOKED_FOR)
+    assert len(cloud.server.requests) <= 2
 
 
-def test_an_instance_with_no_role(cloud):
+def test_a_metadata_address_that_refuses_connections_is_not_tried_again(cloud):
+    assert "trying again" not in cloud.run("-v").failed(21, "did not answer", "PUT").stderr
+
+
+def test_an_instance_with_no_role_is_not_waited_for(cloud):
     cloud.use_instance()
     cloud.server.role = None
     cloud.run().failed(21, "has no role", *LOOKED_FOR)
+    assert len(cloud.server.requests) == 2
+
+
+@pytest.mark.parametrize("env", [{}, {"AWS_EC2_METADATA_V1_DISABLED": "true"}], ids=["v1", "no-v1"])
+@pytest.mark.parametrize("fault", [Reply(500), faults.reset], ids=["500", "reset"])
+def test_a_metadata_service_that_is_starting_is_waited_for(cloud, fault, env):
+    role = cloud.use_instance()
+    cloud.server.script(*[fault] * 4)
+    assert cloud.whoami(env=env) == role
+
+
+def test_a_metadata_service_that_is_always_slow_is_waited_for(cloud):
+    role = cloud.use_instance()
+    cloud.server.always(lambda imds, request: (
+        imds.stopped.wait(1.5 if request.method == "PUT" else 0) or imds.handle(request)))
+    assert cloud.whoami() == role
 
 
 def test_disabled_metadata_is_not_asked(cloud):
@@ -140,7 +161,7 @@ def test_a_hop_limit_is_explained_unless_imdsv1_works(cloud):
 def test_a_token_that_is_cut_short_is_not_blamed_on_the_hop_limit(cloud):
     cloud.use_instance()
     cloud.server.always(faults.truncated)
-    assert "hop limit" not in cloud.run().failed(24).stderr
+    assert "hop limit" not in cloud.run("--timeout", "3s").failed(24).stderr
 
 
 def test_imdsv1_can_be_ruled_out(cloud):

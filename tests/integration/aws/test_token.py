@@ -76,8 +76,8 @@ def test_where_the_region_comes_from(cloud):
     cloud.use_variables()
     cloud.write("config", "[default]\nregion = profile\n")
     env = {"AWS_DEFAULT_REGION": "weak", "AWS_REGION": "strong"}
-    runs = (cloud.run(), cloud.run(env={**env, "AWS_REGION": ""}), cloud.run(env=env),
-            cloud.run("--region", "flag", env=env))
+    runs = (cloud.run(env={"AWS_REGION": None}), cloud.run(env={**env, "AWS_REGION": ""}),
+            cloud.run(env=env), cloud.run("--region", "flag", env=env))
     assert [host_in(run.token).split(".")[1] for run in runs] == [
         "profile", "weak", "strong", "flag"]
 
@@ -99,9 +99,27 @@ def test_the_strongest_override_is_called_and_stays_out_of_the_token(cloud, dead
     urls = [""] * winner + [cloud.sts.url + "/"] + [f"https://127.0.0.1:{dead_port}"] * 3
     cloud.write("config", f"[default]\nservices = mine\nendpoint_url = {urls[3]}\n"
                           f"[services mine]\nsts =\n  endpoint_url = {urls[2]}\n")
-    env = {"AWS_ENDPOINT_URL_STS": urls[0] or None, "AWS_ENDPOINT_URL": urls[1] or None}
+    env = {"AWS_ENDPOINT_URL_STS": urls[0] or None, "AWS_ENDPOINT_URL": urls[1] or None,
+           "AWS_REGION": "aws-global"}
     assert host_in(cloud.run("--role-arn", role, env=env).token) == "sts.amazonaws.com"
     assert cloud.sts.actions == ["AssumeRole"]
+
+
+@pytest.mark.parametrize("host", ["sts-fips.us-east-2.amazonaws.com", "sts.amazonaws.com",
+                                  "sts.us-east-1.api.aws"])
+def test_an_override_that_is_a_standard_host_enters_the_token(cloud, host):
+    owner = cloud.use_variables()
+    token = cloud.run(env={"AWS_ENDPOINT_URL_STS": f"https://{host}/"}).token
+    assert (host_in(token), cloud.eks.verify(token).owner) == (host, owner)
+
+
+@pytest.mark.parametrize("env", [{"AWS_STS_REGIONAL_ENDPOINTS": "regional"}, FIPS, DUAL,
+                                 {"AWS_REGION": "eu-south-1"}, {"AWS_REGION": "us-gov-west-1"}])
+def test_where_the_global_endpoint_never_replaces_a_regional_one(cloud, serve, env):
+    cloud.use_web_identity()
+    proxy = serve(Proxy({}))
+    cloud.run(env={"AWS_ENDPOINT_URL_STS": None, "HTTPS_PROXY": proxy.url, **env}).failed(24)
+    assert proxy.targets and "sts.amazonaws.com:443" not in proxy.targets
 
 
 def test_the_ca_bundle_replaces_the_systems_roots(cloud, tmp_path, ca_file):
@@ -134,8 +152,6 @@ def test_a_secret_with_aws_auth_config(cloud, plugin, tmp_path):
     (["--region", "example.test/"], {}, 22, "region"),
     ([], {"AWS_USE_FIPS_ENDPOINT": "yes"}, 22, "true or false"),
     ([], {"AWS_ROLE_SESSION_NAME": "two words"}, 22, "2 to 64"),
-    ([], {"AWS_ENDPOINT_URL_STS": "http://127.0.0.1:1"}, 22, "https"),
-    ([], FIPS, 22, "cannot be combined"),
     ([], {"AWS_ROLE_ARN": None}, 21, "eks.amazonaws.com/role-arn"),
     ([], {"AWS_WEB_IDENTITY_TOKEN_FILE": "/no/such/token"}, 23, "/no/such/token"),
 ])
