@@ -113,7 +113,7 @@ IGNORED = {
                          "mean argocd-k8s-auth"),
     "misspelt variable": (lambda c: c.azure(AAD_LOGIN_METOD="spn"), "settings",
                           "mean AAD_LOGIN_METHOD"),
-    "lower-case variable": (lambda c: c.aws(aws_region="eu-west-1"), "settings", "mean AWS_REGION"),
+    "lower-case variable": (lambda c: c.aws(aws_profile="dev"), "settings", "mean AWS_PROFILE"),
     "secret in args": (lambda c: c.azure("--client-secret", "hunter22"), "settings",
                        "process list"),
 }
