@@ -72,7 +72,7 @@ def console_login(world):
         "accessToken": {"accessKeyId": keys.id, "secretAccessKey": keys.secret,
                         "sessionToken": keys.token, "accountId": ACCOUNT,
                         "expiresAt": rfc3339(keys.expires_at)},
-        **dict.fromkeys(("refreshToken", "clientId", "dpopKey", "idToken", "tokenType"), "unused")}))
+        **dict.fromkeys(("refreshToken", "clientId", "dpopKey", "idToken", "tokenType"), "x")}))
 
 
 def only_the_global_host(world):
