@@ -29,6 +29,10 @@ bool releases_disagree(const Settings& settings, const Setting& setting) {
                                     : value.text != older);
 }
 
+bool hides_older_value(const Settings& settings, const Setting& setting) {
+  return releases_disagree(settings, setting) && older_value(settings, setting);
+}
+
 void warn_about(Settings& settings, const Setting& setting, std::string message, std::string help) {
   settings.warn({.message = std::move(message),
                  .setting = std::string{setting.name()},
@@ -37,7 +41,7 @@ void warn_about(Settings& settings, const Setting& setting, std::string message,
 }
 
 void prefer_older(Settings& settings, const Setting& setting) {
-  if (releases_disagree(settings, setting) && older_value(settings, setting)) {
+  if (hides_older_value(settings, setting)) {
     warn_about(settings, setting,
                fmt::format("{} differs from {}, and is ignored as in Argo CD up to 2.13",
                            newer_name(setting), older_name(setting)),
@@ -47,7 +51,7 @@ void prefer_older(Settings& settings, const Setting& setting) {
 }
 
 void warn_of_override(Settings& settings, const Setting& setting) {
-  if (releases_disagree(settings, setting) && older_value(settings, setting)) {
+  if (hides_older_value(settings, setting)) {
     warn_about(settings, setting,
                fmt::format("{} overrides {}, which Argo CD up to 2.13 would use",
                            newer_name(setting), older_name(setting)),

@@ -26,8 +26,8 @@ def host_replies(**changes):
     """None leaves a member out."""
     def arrange(world):
         usual = world.host.token
-        world.host.token = lambda choice: {
-            name: value for name, value in {**usual(choice), **changes}.items() if value is not None}
+        world.host.token = lambda choice: {**usual(choice), **changes}
+        world.host.omitted = [name for name in changes if changes[name] is None]
     return arrange
 
 
@@ -54,6 +54,13 @@ def token_endpoint_redirects(world):
     def answer(entra, request):
         if request.method == "POST" and not request.query:
             return faults.redirect(f"{PUBLIC}{request.path}?moved=1")
+        return entra.handle(request)
+    world.entra.always(answer)
+
+
+def token_takes_21_seconds(world):
+    def answer(entra, request):
+        entra.stopped.wait(21 if request.method == "POST" else 0)
         return entra.handle(request)
     world.entra.always(answer)
 
@@ -88,17 +95,21 @@ def signed_in_with_2_12(world):
 CASES = [
     Case("the variables of the webhook", POD, "pod"),
     Case("an empty login method", steps(POD, AAD_LOGIN_METHOD=""), "pod", FAILS),
-    Case("a login method in capitals", steps(POD, AAD_LOGIN_METHOD="WorkloadIdentity"), FAILS, code=22),
+    Case("a login method in capitals", steps(POD, AAD_LOGIN_METHOD="WorkloadIdentity"), FAILS,
+         code=22),
     Case("the client id in the older variable",
          lambda world: world.use_webhook().set(
              AZURE_CLIENT_ID=None, AAD_SERVICE_PRINCIPAL_CLIENT_ID=world.pod.client_id), "pod"),
     Case("a server id that is a scope",
          steps(POD, AAD_SERVER_APPLICATION_ID=f"{AKS_SERVER_ID}/.default/"), "pod"),
     Case("a GitHub job", github_job(secure=True), "job", FAILS),
-    Case("a GitHub job over plain HTTP", github_job(secure=False), "job", FAILS, ours=FAILS, code=22,
-         listed="A CI job's token service"),
+    Case("a GitHub job over plain HTTP", github_job(secure=False), "job", FAILS, ours=FAILS,
+         code=22, listed="A CI job's token service"),
     *(Case(f"identity binding with a token for {audience}", binding_with_own_token(audience), "pod")
       for audience in ("api://AzureADTokenExchange", "api://AzureADTokenExchangeUSGov", "custom")),
+    Case("identity binding with a token that Entra also takes",
+         binding_with_own_token("api://AKSIdentityBinding"), "pod", ours=FAILS, code=24,
+         listed="AKS identity binding"),
 
     # Authorities and clouds.
     Case("no authority", steps(POD, AZURE_AUTHORITY_HOST=None), "pod", FAILS),
@@ -110,8 +121,8 @@ CASES = [
     Case("an authority beats the cloud", steps(POD, AAD_ENVIRONMENT_NAME="AzureChinaCloud"), "pod"),
     Case("the government cloud", steps(step(SPN, host=GOVERNMENT_HOST),
                                        AAD_ENVIRONMENT_NAME="azureusgovernment"), "principal"),
-    Case("the China cloud", steps(step(SPN, host=CHINA_HOST), AAD_ENVIRONMENT_NAME="AzureChinaCloud"),
-         "principal"),
+    Case("the China cloud", steps(step(SPN, host=CHINA_HOST),
+                                  AAD_ENVIRONMENT_NAME="AzureChinaCloud"), "principal"),
     *(Case(f"the cloud {name}", steps(SPN, AAD_ENVIRONMENT_NAME=name), "principal", FAILS,
            says="the public one is used") for name in ("${CLOUD}", "AzureStackCloud")),
     Case("a redirect", steps(POD, token_endpoint_redirects), "pod", ours=FAILS, code=28,
@@ -154,6 +165,9 @@ CASES = [
     Case("a token that the older plugin saved",
          steps(signed_in_with_2_12, **exec_info(version="v1beta1")), FAILS, "first", ours=FAILS,
          code=29, listed="Existing sign-ins"),
+
+    Case("a slow Entra", steps(POD, token_takes_21_seconds), "pod", ours=FAILS, code=24,
+         listed="A slow Entra"),
 
     # Outages of 3 s.
     Case("Entra answers 503", steps(POD, outage(faults.unavailable())), "pod", FAILS),

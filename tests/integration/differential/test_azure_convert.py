@@ -41,10 +41,15 @@ class Conversion:
     args: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def can_stop(self):
+        return self.kubelogin != self.ours
+
 
 CASES = [
     Conversion("an identity in the old env",
-               [manifests.to_yaml(kubeconfig(one=kubelogin_user(*IDS, env={"AZURE_CLIENT_ID": "c"})))],
+               [manifests.to_yaml(kubeconfig(
+                   one=kubelogin_user(*IDS, env={"AZURE_CLIENT_ID": "c"})))],
                lambda texts: stanzas(texts)[0]["env"], None,
                [{"name": "AZURE_CLIENT_ID", "value": "c"}], listed="The old entry's `env`"),
     Conversion("one user in two files", [OLD, OLD], lambda texts: list(map(bool, stanzas(texts))),
