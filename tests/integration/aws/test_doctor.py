@@ -3,6 +3,8 @@
 import pytest
 
 from integration.aws.cloud import COMMAND
+from standins.aws_sts import Sts
+from standins.proxy import Proxy
 
 OLDER = "Argo CD up to 3.3 would use"
 ROLE = "role_arn = arn:aws:iam::123456789012:role/any\n"
@@ -45,3 +47,12 @@ def test_doctor_says_where_a_general_override_sends_sts_calls(cloud):
     env = {"AWS_ENDPOINT_URL": cloud.sts.url}
     assert finding not in report(cloud, env)
     assert finding in report(cloud, {**env, "AWS_ENDPOINT_URL_STS": None})
+
+
+def test_doctor_passes_with_a_warning_where_only_the_global_host_is_allowed(cloud, serve, ca):
+    cloud.use_web_identity()
+    host = "sts.amazonaws.com"
+    proxy = serve(Proxy({host: serve(Sts(ca.leaf(host), cloud.iam))}))
+    env = {**cloud.env, "AWS_ENDPOINT_URL_STS": None, "HTTPS_PROXY": proxy.url}
+    output = cloud.plugin("doctor", *COMMAND, env=env).succeeded().stdout
+    assert "sts.us-east-1.amazonaws.com cannot be reached" in " ".join(output.split())

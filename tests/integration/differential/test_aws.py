@@ -237,7 +237,8 @@ OUTAGES = [
     Case("the metadata service fails", given("instance", then=outage(Reply(500))), "node"),
     Case("kube2iam does not know the pod yet", given("instance", then=outage(
         for_method("GET", lambda imds, request: Reply(404, "pod not found")))), "node"),
-    Case("a slow metadata token", given("instance", then=outage(for_method("PUT", slowly))), "node"),
+    Case("a slow metadata token", given("instance", then=outage(for_method("PUT", slowly))),
+         "node"),
     Case("the metadata service is silent at first",
          given("instance", then=outage(faults.stall, 6)), "node", ours=FAILS, code=21,
          listed="A metadata service that is silent or has no role"),
