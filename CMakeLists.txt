@@ -18,10 +18,10 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
 
 # Each folder of src/ is a library, and may use only the layers that it names and theirs.
-add_layer(base LIBRARIES fmt::fmt spdlog::spdlog nlohmann_json::nlohmann_json PkgConfig::yaml
-                         Threads::Threads)
-add_layer(crypto USES base LIBRARIES OpenSSL::Crypto)
-add_layer(http USES crypto LIBRARIES PkgConfig::curl OpenSSL::SSL)
+add_layer(base LIBRARIES fmt::fmt spdlog::spdlog nlohmann_json::nlohmann_json utfcpp PkgConfig::yaml
+                         PkgConfig::curl OpenSSL::Crypto Threads::Threads)
+add_layer(crypto USES base)
+add_layer(http USES crypto LIBRARIES OpenSSL::SSL)
 add_layer(settings USES base LIBRARIES CLI11::CLI11)
 add_layer(cache USES crypto)
 add_layer(kube USES settings http)
@@ -39,13 +39,6 @@ add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
 if(K8S_AUTH_STATIC)
   target_link_options(argocd-k8s-auth PRIVATE LINKER:-Map=argocd-k8s-auth.map)
-  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    target_sources(argocd-k8s-auth PRIVATE src/entry.cpp)
-    target_link_options(argocd-k8s-auth PRIVATE LINKER:--entry=k8s_auth_entry)
-  endif()
-  set(hit_path ${PROJECT_SOURCE_DIR}/cmake/hit-path.ld)
-  target_link_options(argocd-k8s-auth PRIVATE LINKER:-T,${hit_path})
-  set_target_properties(argocd-k8s-auth PROPERTIES LINK_DEPENDS ${hit_path})
   add_custom_command(TARGET argocd-k8s-auth POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E copy argocd-k8s-auth argocd-k8s-auth-unstripped # for profilers
     COMMAND ${CMAKE_STRIP} argocd-k8s-auth)

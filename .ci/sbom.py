@@ -27,6 +27,7 @@ LICENCES = {
     "openssl": "Apache-2.0",
     "pugixml": "MIT",
     "spdlog": "MIT",
+    "utfcpp": "BSL-1.0",
     "zlib": "Zlib",
 }
 

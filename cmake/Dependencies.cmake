@@ -9,6 +9,11 @@ pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.81)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(pugixml REQUIRED IMPORTED_TARGET pugixml)
 
+# Its CMake package names its target differently from one version to the next.
+find_path(utfcpp_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+add_library(utfcpp INTERFACE IMPORTED)
+target_include_directories(utfcpp INTERFACE ${utfcpp_INCLUDE_DIR})
+
 if(K8S_AUTH_STATIC)
   # An archive does not name the libraries that it needs.
   pkg_check_modules(crypto REQUIRED libcrypto)

@@ -13,7 +13,7 @@ target=$(triplet "$arch")
 apt_state=$dev_cache/apt-$arch
 
 binary_packages=(libssl-dev libyaml-dev libpugixml-dev libcli11-dev nlohmann-json3-dev
-  libspdlog-dev libgtest-dev libgmock-dev libc6-dev ca-certificates)
+  libspdlog-dev libutfcpp-dev libgtest-dev libgmock-dev libc6-dev ca-certificates)
 # The packaged libcurl.a needs GSSAPI, which cannot link statically, and fmt has no archive.
 source_packages=(curl fmtlib)
 

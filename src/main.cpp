@@ -2,7 +2,7 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/process.h"
+#include "k8s_auth/base/system.h"
 #include "k8s_auth/cli/command.h"
 
 int main(int count, char** arguments) {

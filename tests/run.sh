@@ -26,7 +26,7 @@ export K8S_AUTH_PEERS=$peers
 install_debian_packages() {
   local packages=(g++ cmake ninja-build pkg-config dpkg-dev git ca-certificates
     libcli11-dev nlohmann-json3-dev libcurl4-openssl-dev libssl-dev libspdlog-dev libfmt-dev
-    libyaml-dev libpugixml-dev libgtest-dev libgmock-dev
+    libyaml-dev libpugixml-dev libutfcpp-dev libgtest-dev libgmock-dev
     clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mypy
     python3-pytest python3-pytest-xdist python3-cryptography python3-yaml
     redis-server iproute2 strace faketime openssl zsh fish mandoc)

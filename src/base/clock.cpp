@@ -6,8 +6,8 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <ctime>
 
+#include <curl/curl.h>
 #include "k8s_auth/base/diagnostic.h"
 #include "k8s_auth/base/text.h"
 
@@ -59,18 +59,13 @@ std::optional<Seconds> parse_zone(std::string_view zone) {
 
 TimePoint system_now() { return std::chrono::floor<Seconds>(std::chrono::system_clock::now()); }
 
-Seconds time_since_boot() {
-  timespec time{};
-  clock_gettime(CLOCK_BOOTTIME, &time);
-  return Seconds{time.tv_sec};
-}
-
 TimePoint from_epoch(std::int64_t seconds) {
   return TimePoint{Seconds{std::clamp<std::int64_t>(seconds, 0, kEndOfYear9999)}};
 }
 
 std::int64_t to_epoch(TimePoint time) { return time.time_since_epoch().count(); }
 
+// fmt's own time formats go through gmtime, which opens the host's time zone file.
 std::string format_time(TimePoint time) {
   time = from_epoch(to_epoch(time));
   const auto midnight = std::chrono::floor<std::chrono::days>(time);
@@ -81,6 +76,7 @@ std::string format_time(TimePoint time) {
                      seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
+// GCC has std::chrono::parse only from version 14, and curl_getdate does not read RFC 3339.
 std::optional<TimePoint> parse_time(std::string_view text) {
   if (text.size() < 19 || !has_shape(text.substr(0, 10), "9999-99-99") ||
       !contains("Tt ", text.substr(10, 1)) || !has_shape(text.substr(11, 8), "99:99:99")) {
@@ -104,15 +100,11 @@ std::optional<TimePoint> parse_time(std::string_view text) {
 }
 
 std::optional<TimePoint> parse_http_date(std::string_view text) {
-  std::tm parts{};
-  if (strptime(std::string{text}.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &parts) == nullptr) {
-    return std::nullopt;
-  }
-  return parse_time(fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", parts.tm_year + 1900,
-                                parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min,
-                                parts.tm_sec));
+  const std::time_t seconds = curl_getdate(std::string{text}.c_str(), nullptr);
+  return seconds < 0 ? std::nullopt : std::optional{from_epoch(seconds)};
 }
 
+// No library for C++ reads Go's form, which the plugins that we replace take.
 std::optional<Milliseconds> parse_duration(std::string_view text) {
   const bool negative = text.starts_with('-');
   text.remove_prefix(negative || text.starts_with('+') ? 1 : 0);

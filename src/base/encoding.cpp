@@ -1,132 +1,98 @@
 #include "k8s_auth/base/encoding.h"
 
-#include <array>
-#include <charconv>
-#include <cstdint>
+#include <curl/curl.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/evp.h>
 
+#include <algorithm>
+#include <memory>
+
+#include "k8s_auth/base/limits.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
 namespace {
 
-constexpr std::string_view kStandardAlphabet =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-constexpr std::string_view kUrlAlphabet =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-
-using DigitValues = std::array<std::uint8_t, 256>;
-constexpr std::uint8_t kNotADigit = 0xFF;
-
-constexpr DigitValues values_of(std::string_view alphabet) {
-  DigitValues values{};
-  values.fill(kNotADigit);
-  for (std::size_t value = 0; value < alphabet.size(); ++value) {
-    values.at(static_cast<unsigned char>(alphabet[value])) = static_cast<std::uint8_t>(value);
-  }
-  return values;
+std::span<const unsigned char> as_octets(std::string_view bytes) {
+  return {reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()};
 }
 
-std::string encode_digits(std::string_view bytes, std::string_view alphabet) {
-  std::string text;
-  unsigned pending = 0;
-  unsigned bits = 0;
-  for (const char byte : bytes) {
-    pending = (pending << 8U) | static_cast<unsigned char>(byte);
-    for (bits += 8; bits >= 6; bits -= 6) {
-      text += alphabet[(pending >> (bits - 6)) & 0x3FU];
-    }
-  }
-  if (bits > 0) {
-    text += alphabet[(pending << (6 - bits)) & 0x3FU];
-  }
-  return text;
-}
-
-std::optional<std::string> decode_digits(std::string_view text, const DigitValues& values,
-                                         bool needs_padding) {
-  std::string bytes(text.size() * 3 / 4, '\0');
-  std::size_t length = 0;
-  std::size_t padding = 0;
-  unsigned pending = 0;
-  unsigned bits = 0;
-  for (const char character : text) {
-    const std::uint8_t value = values.at(static_cast<unsigned char>(character));
-    if (value != kNotADigit && padding == 0) {
-      pending = (pending << 6U) | value;
-      bits += 6;
-      if (bits >= 8) {
-        bits -= 8;
-        bytes[length++] = static_cast<char>(pending >> bits);
-      }
-    } else if (character == '=') {
-      ++padding;
-    } else if (character != '\n' && character != '\r') {
-      return std::nullopt;
-    }
-  }
-  if (bits == 6 || ((needs_padding || padding > 0) && padding != bits / 2)) {
+// Runs one of OpenSSL's two base64 functions, which start no provider.
+std::optional<std::string> convert_block(decltype(EVP_EncodeBlock) convert, std::string_view from) {
+  std::string to((from.size() + 2) / 3 * 4 + 1, '\0');
+  const int length = convert(reinterpret_cast<unsigned char*>(to.data()), as_octets(from).data(),
+                             static_cast<int>(from.size()));
+  if (length < 0) {
     return std::nullopt;
   }
-  bytes.resize(length);
-  return bytes;
+  to.resize(static_cast<std::size_t>(length));
+  return to;
+}
+
+std::string without_line_breaks(std::string_view text) {
+  return replace_all(replace_all(text, "\n", ""), "\r", "");
+}
+
+using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
+
+CurlText own(char* text) {
+  if (text == nullptr) {
+    throw std::bad_alloc{};
+  }
+  return {text, curl_free};
 }
 
 }  // namespace
 
 std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const char byte : bytes) {
-    text += kDigits[static_cast<unsigned char>(byte) >> 4U];
-    text += kDigits[static_cast<unsigned char>(byte) & 0xFU];
-  }
-  return text;
+  return fmt::format("{:02x}", fmt::join(as_octets(bytes), ""));
 }
 
 std::string to_base64(std::string_view bytes) {
-  std::string text = encode_digits(bytes, kStandardAlphabet);
-  text.append((4 - text.size() % 4) % 4, '=');
-  return text;
+  return convert_block(EVP_EncodeBlock, bytes).value_or("");
 }
 
-std::string to_base64url(std::string_view bytes) { return encode_digits(bytes, kUrlAlphabet); }
+std::string to_base64url(std::string_view bytes) {
+  return replace_all(replace_all(trim_end(to_base64(bytes), "="), "+", "-"), "/", "_");
+}
 
 std::optional<std::string> from_base64(std::string_view text) {
-  static constexpr DigitValues kValues = values_of(kStandardAlphabet);
-  return decode_digits(text, kValues, true);
+  const std::string line = without_line_breaks(text);
+  const std::string_view digits = trim_end(line, "=");
+  const std::size_t padding = line.size() - digits.size();
+  // OpenSSL would pass over spaces and a misplaced `=`, both of which Go refuses.
+  auto bytes = padding <= 2 && is_made_of(digits, "+/") ? convert_block(EVP_DecodeBlock, line)
+                                                        : std::nullopt;
+  if (bytes) {
+    bytes->resize(bytes->size() - padding);
+  }
+  return bytes;
 }
 
 std::optional<std::string> from_base64url(std::string_view text) {
-  static constexpr DigitValues kValues = values_of(kUrlAlphabet);
-  return decode_digits(text, kValues, false);
+  std::string line = without_line_breaks(text);
+  if (!is_made_of(line, "-_=")) {
+    return std::nullopt;
+  }
+  line.append(line.ends_with('=') ? 0 : (4 - line.size() % 4) % 4, '=');
+  return from_base64(replace_all(replace_all(line, "-", "+"), "_", "/"));
 }
 
 std::string percent_encode(std::string_view text) {
   std::string encoded;
-  for (const char& character : text) {
-    if (is_made_of({&character, 1}, "-_.~")) {
-      encoded += character;
-    } else {
-      encoded.append("%").append(to_upper(to_hex({&character, 1})));
-    }
+  for (std::size_t at = 0; at < text.size(); at += kMebibyte) {  // libcurl refuses a huge text
+    const std::string_view part = text.substr(at, kMebibyte);
+    encoded += own(curl_easy_escape(nullptr, part.data(), static_cast<int>(part.size()))).get();
   }
   return encoded;
 }
 
 std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view digits = text.substr(at + 1, 2);
-    unsigned char byte = 0;
-    if (text[at] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
-      decoded += static_cast<char>(byte);
-      at += 2;
-    } else {
-      decoded += text[at];
-    }
-  }
-  return decoded;
+  int length = 0;
+  const CurlText decoded = own(curl_easy_unescape(nullptr, std::string{text}.c_str(),
+                                                  static_cast<int>(text.size()), &length));
+  return {decoded.get(), static_cast<std::size_t>(length)};
 }
 
 std::string encode_form(const Fields& fields) {

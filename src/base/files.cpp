@@ -1,23 +1,26 @@
 #include "k8s_auth/base/files.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <system_error>
 
+#include <pwd.h>
+#include <filesystem>
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/unicode.h"
 
 namespace k8s_auth {
 namespace {
+
+namespace fs = std::filesystem;
 
 // Without O_NONBLOCK, opening a FIFO that nobody writes would outlast the deadline.
 constexpr int kReadFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
@@ -40,12 +43,8 @@ ReadEnd read_all(int descriptor, std::size_t limit, const Deadline* deadline, st
     if (length == bytes.size()) {
       bytes.resize(length * 4 > limit ? limit + 1 : length * 2);
     }
-    if (!regular) {
-      pollfd watch{.fd = descriptor, .events = POLLIN};
-      const auto wait = std::min<std::int64_t>(deadline->remaining().count(), INT_MAX);
-      if (wait == 0 || poll(&watch, 1, static_cast<int>(wait)) == 0) {
-        return ReadEnd::kLate;
-      }
+    if (!regular && (deadline->passed() || !wait_for_input({descriptor}, deadline->remaining()))) {
+      return ReadEnd::kLate;
     }
     const ssize_t count = read(descriptor, &bytes[length], bytes.size() - length);
     if (count == 0) {
@@ -63,7 +62,7 @@ ReadEnd read_all(int descriptor, std::size_t limit, const Deadline* deadline, st
 // The file's owner and mode, or those of the nearest folder above it that we can see.
 std::string describe_access(std::string path) {
   struct stat status {};
-  while (stat(path.c_str(), &status) != 0 && path != "/" && path != ".") {
+  while (stat(path.c_str(), &status) != 0 && path != parent_folder(path)) {
     path = parent_folder(path);
   }
   return fmt::format("{} has owner {}:{} and mode {:04o}, and we run as uid {} (gid {})", path,
@@ -101,10 +100,18 @@ std::string read_opened(int descriptor, const std::string& path, const FileRole&
     case ReadEnd::kComplete:
       break;
   }
-  return bytes;
+  std::string text = decode_text(std::move(bytes));
+  if (has_utf16_mark(text)) {
+    fail({.code = role.unreadable,
+          .message = fmt::format("{} {} starts as UTF-16, but is damaged", role.name, path),
+          .help = "save it again, as UTF-8"});
+  }
+  return text;
 }
 
-std::optional<std::string> read_regular(const Descriptor& file, std::size_t limit) {
+}  // namespace
+
+std::optional<std::string> read_regular_file(const Descriptor& file, std::size_t limit) {
   std::string bytes;
   if (!file || read_all(file.get(), limit, nullptr, bytes) != ReadEnd::kComplete) {
     return std::nullopt;
@@ -112,7 +119,7 @@ std::optional<std::string> read_regular(const Descriptor& file, std::size_t limi
   return bytes;
 }
 
-bool replace_file(int folder, const std::string& name, std::string_view bytes, mode_t mode,
+bool replace_file(int folder, const std::string& name, std::string_view bytes, unsigned mode,
                   bool durable) {
   const std::string draft = fmt::format(
       "{}.{}-{}.tmp", name, getpid(), std::chrono::steady_clock::now().time_since_epoch().count());
@@ -132,21 +139,6 @@ bool replace_file(int folder, const std::string& name, std::string_view bytes, m
   return false;
 }
 
-}  // namespace
-
-Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
-  std::swap(number_, other.number_);
-  return *this;
-}
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) {
-    const int reason = errno;  // callers report the failure that made them give up
-    close(number_);
-    errno = reason;
-  }
-}
-
 std::string read_file(const std::string& path, const FileRole& role, const Deadline& deadline) {
   const Descriptor file{open(path.c_str(), kReadFlags)};
   if (!file) {
@@ -157,58 +149,48 @@ std::string read_file(const std::string& path, const FileRole& role, const Deadl
 
 std::string read_text_input(const std::string& path, const FileRole& role,
                             const Deadline& deadline) {
-  return decode_text(path == "-" ? read_opened(STDIN_FILENO, "on stdin", role, deadline)
-                                 : read_file(path, role, deadline));
+  return path == "-" ? read_opened(kStdin, "on stdin", role, deadline)
+                     : read_file(path, role, deadline);
 }
 
 std::optional<std::string> read_if_present(const std::string& path, std::size_t limit) {
-  return read_regular(Descriptor{open(path.c_str(), kReadFlags)}, limit);
+  auto bytes = read_bytes_if_present(path, limit);
+  return bytes ? std::optional{decode_text(*std::move(bytes))} : std::nullopt;
 }
 
-std::optional<std::string> read_in(const Descriptor& folder, const std::string& name) {
-  const Descriptor file{openat(folder.get(), name.c_str(), kReadFlags | O_NOFOLLOW)};
-  struct stat status {};
-  if (!file || fstat(file.get(), &status) != 0 || status.st_uid != geteuid() ||
-      (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
-    return std::nullopt;
-  }
-  return read_regular(file, kSizeLimit);
+std::optional<std::string> read_bytes_if_present(const std::string& path, std::size_t limit) {
+  return read_regular_file(Descriptor{open(path.c_str(), kReadFlags)}, limit);
 }
 
-bool write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-    } else if (errno == EAGAIN) {
-      pollfd watch{.fd = descriptor, .events = POLLOUT};
-      poll(&watch, 1, -1);
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
-
-void write_atomically(const std::string& path, std::string_view bytes, mode_t mode, Exit failure) {
+void write_atomically(const std::string& path, std::string_view bytes, unsigned mode) {
   // A rename would put a file in the place of /dev/stdout or /dev/null.
   if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     fail(
-        {.code = failure,
+        {.code = Exit::kInvalid,
          .message = fmt::format("cannot write {}: it is {}", path,
                                 S_ISLNK(status.st_mode) ? "a symbolic link" : "not a regular file"),
          .help = "name a regular file, or one that does not exist yet"});
   }
   if (!replace_file(AT_FDCWD, path, bytes, mode, true)) {
-    fail({.code = failure,
+    fail({.code = Exit::kInvalid,
           .message = fmt::format("cannot write {}: {}", path, system_reason(errno)),
           .help = "check that its folder exists, is writable and has room"});
   }
 }
 
-bool write_in(const Descriptor& folder, const std::string& name, std::string_view bytes,
-              bool durable) {
-  return replace_file(folder.get(), name, bytes, 0600, durable);
+void rewrite_file(const std::string& path, std::string_view bytes) {
+  std::error_code missing;
+  const std::string target = fs::canonical(path, missing);
+  struct stat status {};
+  if (missing || stat(target.c_str(), &status) != 0) {
+    write_atomically(path, bytes, 0600);
+    return;
+  }
+  write_atomically(target, bytes, status.st_mode & 0777U);
+  if (lchown(target.c_str(), status.st_uid, status.st_gid) != 0) {
+    log::warning(
+        {.message = fmt::format("{} could not keep its owner: {}", path, system_reason(errno))});
+  }
 }
 
 bool path_exists(const std::string& path) {
@@ -216,60 +198,44 @@ bool path_exists(const std::string& path) {
 }
 
 bool is_folder(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
 }
+
+bool may_write(const std::string& path) { return access(path.c_str(), W_OK) == 0; }
+
+bool may_list(const std::string& folder) { return access(folder.c_str(), R_OK | X_OK) == 0; }
 
 std::vector<std::string> list_folder(const std::string& path) {
-  return list_folder(Descriptor{open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)});
-}
-
-std::vector<std::string> list_folder(const Descriptor& folder, std::size_t most) {
   std::vector<std::string> names;
-  DIR* listing = fdopendir(openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (listing == nullptr) {
-    return names;
+  std::error_code ignored;  // an error ends the listing
+  for (fs::directory_iterator entry{path, ignored}; entry != end(entry); entry.increment(ignored)) {
+    names.push_back(entry->path().filename());
   }
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this call's own
-  for (const dirent* entry = nullptr;
-       names.size() < most && (entry = readdir(listing)) != nullptr;) {
-    if (const std::string_view name{entry->d_name}; name != "." && name != "..") {
-      names.emplace_back(name);
-    }
-  }
-  closedir(listing);
   return names;
 }
 
+// A view into `path`, which <filesystem> cannot give.
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string parent_folder(std::string_view path) {
-  const std::size_t slash = path.rfind('/');
-  if (slash == std::string_view::npos) {
-    return ".";
-  }
-  return std::string{path.substr(0, std::max<std::size_t>(slash, 1))};
+  const fs::path parent = fs::path{path}.parent_path();
+  return parent.empty() ? "." : parent;
 }
 
 std::string absolute_path(const std::string& path) {
-  if (path.empty() || path.starts_with('/')) {
-    return path;
-  }
-  std::array<char, PATH_MAX> folder{};
-  return getcwd(folder.data(), folder.size()) == nullptr
-             ? path
-             : fmt::format("{}/{}", trim_end(folder.data(), "/"), path);
+  std::error_code failed;
+  std::string absolute = fs::absolute(path, failed);
+  return failed ? path : absolute;
 }
 
 std::string passwd_home() {
-  const std::string entries = read_if_present("/etc/passwd").value_or("");
-  for (const std::string_view entry : split(entries, '\n')) {
-    if (const auto fields = split(entry, ':');
-        fields.size() == 7 && parse_integer(fields[2]) == geteuid()) {
-      return std::string{fields[5]};
-    }
-  }
-  return "";
+  limit_name_services();
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> texts{};
+  getpwuid_r(geteuid(), &entry, texts.data(), texts.size(), &found);
+  return found == nullptr ? "" : found->pw_dir;
 }
 
 std::string system_reason(int error_number) {

@@ -2,9 +2,9 @@
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
-#include <unistd.h>
 
 #include "k8s_auth/base/clock.h"
+#include "k8s_auth/base/descriptor.h"
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/render.h"
@@ -66,7 +66,7 @@ std::string as_json(std::string_view level, std::span<const Diagnostic> diagnost
 }
 
 std::string as_block(std::string_view level, std::span<const Diagnostic> diagnostics) {
-  const bool colour = wants_colour(STDERR_FILENO);
+  const bool colour = wants_colour(kStderr);
   const bool is_error = level == "error";
   std::vector<std::string> lines;
   for (const Diagnostic& diagnostic : diagnostics) {
@@ -100,7 +100,7 @@ std::string render_report(std::string_view level, std::span<const Diagnostic> di
   if (log_state().json) {
     return as_json(level, diagnostics);
   }
-  return isatty(STDERR_FILENO) != 0 ? as_block(level, diagnostics) : as_line(level, diagnostics);
+  return is_terminal(kStderr) ? as_block(level, diagnostics) : as_line(level, diagnostics);
 }
 
 }  // namespace

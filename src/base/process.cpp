@@ -2,10 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <spawn.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +13,7 @@
 #include <csignal>
 #include <set>
 
+#include <thread>
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
 
@@ -103,23 +101,12 @@ Pipe make_pipe() {
   return {Descriptor{ends[0]}, Descriptor{ends[1]}};
 }
 
-// Takes what is waiting, and closes `reader` at its end.
 void drain(Descriptor& reader, std::string& bytes, const Program& program) {
-  std::array<char, 16384> chunk{};
-  while (reader) {
-    const ssize_t count = read(reader.get(), chunk.data(), chunk.size());
-    if (count < 0) {
-      return;
-    }
-    if (count == 0) {
-      reader = Descriptor{};
-    }
-    bytes.append(chunk.data(), static_cast<std::size_t>(count));
-    if (bytes.size() > kSizeLimit) {
-      fail({.code = Exit::kInvalid,
-            .message = fmt::format("the output of {} is larger than the limit of {}", program.name,
-                                   describe_size(kSizeLimit))});
-    }
+  read_waiting(reader, bytes);
+  if (bytes.size() > kSizeLimit) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("the output of {} is larger than the limit of {}", program.name,
+                                 describe_size(kSizeLimit))});
   }
 }
 
@@ -216,15 +203,15 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
           .help = "install it where this program runs, or use a login that needs no helper"});
   }
   // Only the terminal's own process group may read from it.
-  const bool prompts = program.may_prompt && isatty(STDIN_FILENO) != 0;
+  const bool prompts = program.may_prompt && is_terminal(kStdin);
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
   end_helpers_on_signals();
   pid_t pid = 0;
-  if (const int reason = spawn(*path, program,
-                               {prompts ? STDIN_FILENO : -1, output.writer.get(),
-                                prompts ? STDERR_FILENO : errors.writer.get()},
-                               !prompts, pid);
+  if (const int reason = spawn(
+          *path, program,
+          {prompts ? kStdin : -1, output.writer.get(), prompts ? kStderr : errors.writer.get()},
+          !prompts, pid);
       reason != 0) {
     fail({.code = Exit::kCredentialFile,
           .message = fmt::format("cannot start {}: {}", program.name, system_reason(reason)),
@@ -242,8 +229,8 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
     if (limit.passed()) {
       limit.expire("waiting for " + program.name);
     }
-    std::array<pollfd, 2> watches{{{output.reader.get(), POLLIN}, {errors.reader.get(), POLLIN}}};
-    poll(watches.data(), watches.size(), output.reader ? 50 : 1);
+    wait_for_input({output.reader.get(), errors.reader.get()},
+                   Milliseconds{output.reader ? 50 : 1});
     status = child.status();
     drain(output.reader, result.output, program);
     drain(errors.reader, result.errors, program);
@@ -263,32 +250,13 @@ bool launch_program(const Program& program) {
   if (!path || spawn(*path, program, {-1, -1, -1}, true, pid) != 0) {
     return false;
   }
-  for (const Deadline moment{Milliseconds{500}}; !moment.passed(); poll(nullptr, 0, 10)) {
+  for (const Deadline moment{Milliseconds{500}}; !moment.passed();
+       std::this_thread::sleep_for(Milliseconds{10})) {
     if (int status = 0; waitpid(pid, &status, WNOHANG) == pid) {
       return status == 0;
     }
   }
   return true;
-}
-
-void harden_process() {
-  // The limit alone does not stop a core that is piped to a collector.
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
-#ifdef K8S_AUTH_STATIC
-  prctl(PR_SET_DUMPABLE, 0);  // sanitizers and debuggers need the other builds traceable
-#endif
-  static_cast<void>(signal(SIGPIPE, SIG_IGN));
-  static_cast<void>(signal(SIGXFSZ, SIG_IGN));
-
-  // Were stdout closed, the next file opened would get its number, and the token with it.
-  std::array<pollfd, 3> standard{{{STDIN_FILENO}, {STDOUT_FILENO}, {STDERR_FILENO}}};
-  poll(standard.data(), standard.size(), 0);
-  for (const pollfd& stream : standard) {
-    if ((stream.revents & POLLNVAL) != 0) {
-      static_cast<void>(open("/", O_PATH));
-    }
-  }
 }
 
 }  // namespace k8s_auth

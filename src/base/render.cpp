@@ -1,7 +1,6 @@
 #include "k8s_auth/base/render.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -34,16 +33,10 @@ std::string_view process_variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-std::size_t display_width(std::string_view text) {
-  return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), [](char byte) {
-    return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80;
-  }));
-}
-
 }  // namespace
 
 bool wants_colour(int descriptor) {
-  return isatty(descriptor) != 0 && process_variable("NO_COLOR").empty() &&
+  return is_terminal(descriptor) && process_variable("NO_COLOR").empty() &&
          process_variable("TERM") != "dumb";
 }
 
@@ -115,7 +108,7 @@ Diagnostic diagnostic_from_json(const Json& object) {
 }
 
 void print(std::string_view text) {
-  if (!write_all(STDOUT_FILENO, text)) {
+  if (!write_all(kStdout, text)) {
     fail({.code = Exit::kUnclassified,
           .message = "cannot write to stdout: " + system_reason(errno)});
   }
@@ -127,7 +120,7 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows,
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], display_width(escape_controls(row[column])));
+      widths[column] = std::max(widths[column], count_characters(escape_controls(row[column])));
     }
   }
   // One huge cell must not pad every other row to its width.
@@ -138,7 +131,7 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows,
     for (std::size_t column = 0; column < row.size(); ++column) {
       const std::string cell = escape_controls(row[column]);
       const std::size_t width = std::min(widths[column], kWidestColumn);
-      line.append(cell).append(width - std::min(width, display_width(cell)) + 2, ' ');
+      line.append(cell).append(width - std::min(width, count_characters(cell)) + 2, ' ');
     }
     table.append(trim_end(line, " ")).append("\n");
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <curl/curl.h>
+#include <memory>
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
@@ -18,17 +20,12 @@ std::string_view cut_tail(std::string_view& text, char separator) {
   return tail;
 }
 
-bool is_url_host(std::string_view host) {
-  if (host.starts_with('[')) {
-    return host.size() > 2 && host.ends_with(']') &&
-           is_made_of(host.substr(1, host.size() - 2), ":.");
-  }
-  return !host.empty() && is_made_of(host, "-._");
-}
-
-bool is_url_port(std::string_view port) {
-  const auto number = parse_integer(port);
-  return port.empty() || (number && *number > 0 && *number < 65536);
+// Empty when the URL has no such part.
+std::string part_of(CURLU* url, CURLUPart part) {
+  char* text = nullptr;
+  curl_url_get(url, part, &text, 0);
+  const std::unique_ptr<char, decltype(&curl_free)> owned{text, curl_free};
+  return text == nullptr ? "" : text;
 }
 
 }  // namespace
@@ -51,29 +48,38 @@ std::string Url::text() const {
 
 std::optional<Url> parse_url(std::string_view text) {
   const std::size_t scheme_end = text.find("://");
-  const bool has_odd_byte = std::any_of(text.begin(), text.end(), [](char character) {
-    return static_cast<unsigned char>(character) <= ' ' || character == '\\' || character == '\x7F';
-  });
-  if (scheme_end == std::string_view::npos || scheme_end == 0 || has_odd_byte) {
+  const bool has_odd_byte = std::ranges::any_of(
+      text, [](unsigned char byte) { return byte <= ' ' || byte == '\\' || byte == 0x7F; });
+  if (scheme_end == std::string_view::npos || has_odd_byte) {
     return std::nullopt;
   }
-  Url url{.scheme = to_lower(text.substr(0, scheme_end))};
-  text.remove_prefix(scheme_end + 3);
-  url.fragment = cut_tail(text, '#');
-  url.query = cut_tail(text, '?');
-  std::string_view authority = text.substr(0, text.find('/'));
-  url.path = text.substr(authority.size());
-  if (const std::size_t at = authority.rfind('@'); at != std::string_view::npos) {
-    url.user_info = replace_all(authority.substr(0, at), "@", "%40");
-    authority.remove_prefix(at + 1);
+  // Go ends the user info at the last @ and libcurl at the first, so libcurl is not shown it.
+  const std::string_view rest = text.substr(scheme_end + 3);
+  const std::string_view authority = rest.substr(0, rest.find_first_of("/?#"));
+  const std::size_t host_start = authority.rfind('@') + 1;
+  const std::string shown = std::string{text.substr(0, scheme_end + 3)}.append(rest, host_start);
+
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed{curl_url(), curl_url_cleanup};
+  if (curl_url_set(parsed.get(), CURLUPART_URL, shown.c_str(),
+                   CURLU_NON_SUPPORT_SCHEME | CURLU_PATH_AS_IS) != CURLUE_OK) {
+    return std::nullopt;
   }
-  if (const std::size_t at = authority.rfind(':');
-      at != std::string_view::npos && !authority.ends_with(']')) {
-    url.port = authority.substr(at + 1);
-    authority = authority.substr(0, at);
-  }
-  url.host = to_lower(authority);
-  if (!is_made_of(url.scheme, "+-.") || !is_url_host(url.host) || !is_url_port(url.port)) {
+  const bool has_path = rest.substr(authority.size()).starts_with('/');  // libcurl would add one
+  Url url{.scheme = to_lower(part_of(parsed.get(), CURLUPART_SCHEME)),
+          .user_info = replace_all(authority.substr(0, std::max<std::size_t>(host_start, 1) - 1),
+                                   "@", "%40"),
+          .host = to_lower(part_of(parsed.get(), CURLUPART_HOST)),
+          .port = part_of(parsed.get(), CURLUPART_PORT),
+          .path = has_path ? part_of(parsed.get(), CURLUPART_PATH) : "",
+          .query = part_of(parsed.get(), CURLUPART_QUERY),
+          .fragment = part_of(parsed.get(), CURLUPART_FRAGMENT)};
+
+  // libcurl also takes %61, 0x7f.1 and https:///x for hosts, where other parsers see other ones.
+  const std::string written = to_lower(authority.substr(host_start));
+  const bool is_plain = written.starts_with('[')
+                            ? is_made_of(written, "[]:.")
+                            : is_made_of(url.host, "-._") && split(written, ':')[0] == url.host;
+  if (!is_plain || url.host.empty() || url.port == "0" || url.scheme.size() != scheme_end) {
     return std::nullopt;
   }
   return url;

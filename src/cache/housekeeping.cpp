@@ -1,11 +1,8 @@
 #include "k8s_auth/cache/housekeeping.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 
+#include <filesystem>
 #include "k8s_auth/cache/layout.h"
 #include "k8s_auth/cache/lock.h"
 
@@ -15,26 +12,18 @@ namespace {
 constexpr std::size_t kSmallCache = 256;
 constexpr Seconds kSweepInterval{60};
 
-std::optional<TimePoint> modified_at(const Descriptor& folder, const std::string& name) {
-  struct stat status {};
-  if (fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-    return std::nullopt;
-  }
-  return from_epoch(status.st_mtim.tv_sec);
-}
-
-std::optional<CacheEntry> entry_in(const Descriptor& tokens, const std::string& name) {
-  return is_entry_name(name) ? parse_entry(read_in(tokens, name).value_or(""), name) : std::nullopt;
+std::optional<CacheEntry> entry_in(const PrivateFolder& tokens, const std::string& name) {
+  return is_entry_name(name) ? parse_entry(tokens.read(name).value_or(""), name) : std::nullopt;
 }
 
 bool is_sweep_due(const CacheFolder& folder, TimePoint now) {
-  const auto last = modified_at(folder.descriptor(), kSweptFile);
-  return (!last || std::chrono::abs(now - *last) >= kSweepInterval) &&
-         write_in(folder.descriptor(), kSweptFile, "", false);
+  const auto last = folder.modified_at(kSweptFile);
+  return (!last || std::chrono::abs(now - *last) >= kSweepInterval) && folder.write(kSweptFile, "");
 }
 
 // An entry's file is dated to its expiry, which saves reading the ones that still hold.
-bool is_litter(const Descriptor& tokens, const std::string& name, TimePoint dated, TimePoint now) {
+bool is_litter(const PrivateFolder& tokens, const std::string& name, TimePoint dated,
+               TimePoint now) {
   if (dated > now) {
     return false;
   }
@@ -43,13 +32,12 @@ bool is_litter(const Descriptor& tokens, const std::string& name, TimePoint date
 }
 
 std::size_t clear_subfolder(const CacheFolder& folder, const char* subfolder) {
-  const Descriptor files = folder.subfolder(subfolder, CacheFolder::Missing::kSkip);
+  const PrivateFolder files = folder.subfolder(subfolder, CacheFolder::Missing::kSkip);
   std::size_t removed = 0;
-  for (const std::string& name : list_folder(files)) {
+  for (const std::string& name : files.list()) {
     if (is_own_name(name) && name.ends_with(".lock")) {
       remove_idle_lock(files, name);
-    } else if (is_own_name(name) && unlinkat(files.get(), name.c_str(), 0) == 0 &&
-               is_entry_name(name)) {
+    } else if (is_own_name(name) && files.remove(name) && is_entry_name(name)) {
       ++removed;
     }
   }
@@ -59,17 +47,17 @@ std::size_t clear_subfolder(const CacheFolder& folder, const char* subfolder) {
 }  // namespace
 
 void sweep_cache(const CacheFolder& folder, TimePoint now, std::size_t most) {
-  const Descriptor tokens = folder.subfolder(kTokensFolder, CacheFolder::Missing::kSkip);
-  std::vector<std::string> names = list_folder(tokens, kSmallCache);
+  const PrivateFolder tokens = folder.subfolder(kTokensFolder, CacheFolder::Missing::kSkip);
+  std::vector<std::string> names = tokens.list(kSmallCache);
   if (names.size() == kSmallCache) {
     if (!is_sweep_due(folder, now)) {
       return;
     }
-    names = list_folder(tokens);
+    names = tokens.list();
   }
   std::vector<std::pair<TimePoint, std::string>> kept;
   for (std::string& name : names) {
-    const auto dated = is_own_name(name) ? modified_at(tokens, name) : std::nullopt;
+    const auto dated = is_own_name(name) ? tokens.modified_at(name) : std::nullopt;
     if (!dated) {
       continue;
     }
@@ -80,21 +68,21 @@ void sweep_cache(const CacheFolder& folder, TimePoint now, std::size_t most) {
     } else if (name.ends_with(".lock")) {
       remove_idle_lock(tokens, name);
     } else {
-      unlinkat(tokens.get(), name.c_str(), 0);
+      tokens.remove(name);
     }
   }
   if (kept.size() > most) {
     std::sort(kept.begin(), kept.end());
     for (const auto& [dated, name] : std::span{kept}.first(kept.size() - most)) {
-      unlinkat(tokens.get(), name.c_str(), 0);
+      tokens.remove(name);
     }
   }
 }
 
 std::vector<CacheEntry> list_cache(const CacheFolder& folder) {
-  const Descriptor tokens = folder.subfolder(kTokensFolder, CacheFolder::Missing::kSkip);
+  const PrivateFolder tokens = folder.subfolder(kTokensFolder, CacheFolder::Missing::kSkip);
   std::vector<CacheEntry> entries;
-  for (const std::string& name : list_folder(tokens)) {
+  for (const std::string& name : tokens.list()) {
     if (auto entry = entry_in(tokens, name)) {
       entries.push_back(*std::move(entry));
     }
@@ -113,12 +101,13 @@ std::size_t clear_sign_ins(const CacheFolder& folder) {
 void remove_cache(const CacheFolder& folder) {
   for (const char* subfolder : {kTokensFolder, kSignInsFolder}) {
     clear_subfolder(folder, subfolder);
-    unlinkat(folder.descriptor().get(), subfolder, AT_REMOVEDIR);
+    folder.remove(subfolder);
   }
   for (const char* file : {kKeyFile, kSweptFile}) {
-    unlinkat(folder.descriptor().get(), file, 0);
+    folder.remove(file);
   }
-  rmdir(folder.path().c_str());
+  std::error_code not_empty;
+  std::filesystem::remove(folder.path(), not_empty);
 }
 
 }  // namespace k8s_auth

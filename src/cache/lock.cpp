@@ -1,13 +1,8 @@
 #include "k8s_auth/cache/lock.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "k8s_auth/base/log.h"
 
@@ -20,42 +15,33 @@ namespace {
 constexpr Milliseconds kHeartbeat{200};
 constexpr Milliseconds kShortestPatience{1000};
 constexpr Milliseconds kLongestPatience{3000};
-constexpr int kLockFlags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
 
 }  // namespace
 
-KeyLock::KeyLock(const Descriptor& folder, const std::string& key, const Deadline& deadline)
+KeyLock::KeyLock(const PrivateFolder& folder, const std::string& key, const Deadline& deadline)
     : folder_(folder) {
   const Milliseconds patience =
       std::clamp(deadline.remaining() / 2, kShortestPatience, kLongestPatience);
   // A stopped holder keeps its lock, so the waiting runs move on to the next one together.
-  Wait outcome = Wait::kStalled;
-  for (int generation = 0; outcome == Wait::kStalled; ++generation) {
+  State outcome = State::kBusy;
+  for (int generation = 0; outcome == State::kBusy; ++generation) {
     name_ = fmt::format("{}.{}.lock", key, generation);
-    file_ = Descriptor{openat(folder.get(), name_.c_str(), kLockFlags | O_CREAT, 0600)};
-    outcome = file_ ? wait_for_holder(deadline, patience) : Wait::kUnsupported;
+    file_ = LockFile{folder, name_, PrivateFolder::Missing::kCreate};
+    outcome = wait_for_holder(deadline, patience);
   }
-  held_ = outcome == Wait::kHeld;
-  our_turn_ = outcome != Wait::kFinished;
+  held_ = outcome == State::kOurs;
+  our_turn_ = outcome != State::kRemoved;
 }
 
-KeyLock::Wait KeyLock::wait_for_holder(const Deadline& deadline, Milliseconds patience) {
+KeyLock::State KeyLock::wait_for_holder(const Deadline& deadline, Milliseconds patience) {
   Deadline silence{patience};
-  timespec last_beat{};
+  LockFile::Attempt last{};
   for (Milliseconds pause{2};; pause = std::min(pause * 2, Milliseconds{20})) {
-    const bool locked = flock(file_.get(), LOCK_EX | LOCK_NB) == 0;
-    struct stat status {};
-    if ((!locked && errno != EWOULDBLOCK) || fstat(file_.get(), &status) != 0) {
-      return Wait::kUnsupported;
+    const LockFile::Attempt attempt = file_.try_lock();
+    if (attempt.state != State::kBusy) {
+      return attempt.state;
     }
-    if (status.st_nlink == 0) {
-      return Wait::kFinished;
-    }
-    if (locked) {
-      return Wait::kHeld;
-    }
-    if (status.st_mtim.tv_sec != last_beat.tv_sec || status.st_mtim.tv_nsec != last_beat.tv_nsec) {
-      last_beat = status.st_mtim;
+    if (std::exchange(last, attempt).touched_at != attempt.touched_at) {
       silence = silence.renewed();
     }
     if (deadline.passed()) {
@@ -63,7 +49,7 @@ KeyLock::Wait KeyLock::wait_for_holder(const Deadline& deadline, Milliseconds pa
     }
     if (silence.passed()) {
       log::debug("cache: the run that holds the lock shows no sign of life");
-      return Wait::kStalled;
+      return State::kBusy;
     }
     std::this_thread::sleep_for(pause);
   }
@@ -77,7 +63,7 @@ void KeyLock::start_heartbeat() {
     heartbeat_ = std::thread{[this] {
       std::unique_lock lock{mutex_};
       while (!released_.wait_for(lock, kHeartbeat, [this] { return releasing_; })) {
-        futimens(file_.get(), nullptr);
+        file_.touch();
       }
     }};
   } catch (const std::system_error&) {
@@ -87,7 +73,7 @@ void KeyLock::start_heartbeat() {
 
 KeyLock::~KeyLock() {
   if (held_) {
-    unlinkat(folder_.get(), name_.c_str(), 0);
+    folder_.remove(name_);
   }
   if (heartbeat_.joinable()) {
     {
@@ -99,12 +85,10 @@ KeyLock::~KeyLock() {
   }
 }
 
-void remove_idle_lock(const Descriptor& folder, const std::string& name) {
-  const Descriptor file{openat(folder.get(), name.c_str(), kLockFlags)};
-  struct stat status {};
-  if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0 && fstat(file.get(), &status) == 0 &&
-      status.st_nlink > 0) {
-    unlinkat(folder.get(), name.c_str(), 0);
+void remove_idle_lock(const PrivateFolder& folder, const std::string& name) {
+  const LockFile file{folder, name, PrivateFolder::Missing::kSkip};
+  if (file.try_lock().state == LockFile::State::kOurs) {
+    folder.remove(name);
   }
 }
 

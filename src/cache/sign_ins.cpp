@@ -1,8 +1,5 @@
 #include "k8s_auth/cache/sign_ins.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "k8s_auth/base/encoding.h"
@@ -22,19 +19,19 @@ std::string sign_in_name(const SignIn& sign_in) {
   return to_hex(sha256(to_json_text({sign_in.realm, to_lower(sign_in.account)}))) + ".json";
 }
 
-Descriptor open_sign_ins(const CacheFolder* folder, CacheFolder::Missing missing) {
-  return folder == nullptr || folder->is_temporary() ? Descriptor{}
+PrivateFolder open_sign_ins(const CacheFolder* folder, CacheFolder::Missing missing) {
+  return folder == nullptr || folder->is_temporary() ? PrivateFolder{}
                                                      : folder->subfolder(kSignInsFolder, missing);
 }
 
 }  // namespace
 
 std::vector<SignIn> SignIns::list() const {
-  const Descriptor folder = open_sign_ins(folder_, CacheFolder::Missing::kSkip);
+  const PrivateFolder folder = open_sign_ins(folder_, CacheFolder::Missing::kSkip);
   std::vector<SignIn> found;
-  for (const std::string& name : list_folder(folder)) {
+  for (const std::string& name : folder.list()) {
     const Json file =
-        is_entry_name(name) ? parse_object_or_null(read_in(folder, name).value_or("")) : Json{};
+        is_entry_name(name) ? parse_object_or_null(folder.read(name).value_or("")) : Json{};
     if (integer_at(file, "format") >= kSignInFormat && !text_at(file, "refresh_token").empty()) {
       found.push_back({.realm = text_at(file, "realm"),
                        .account = text_at(file, "account"),
@@ -55,18 +52,18 @@ std::vector<SignIn> SignIns::in_realm(std::string_view realm) const {
 }
 
 bool SignIns::save(const SignIn& sign_in) const {
-  const Descriptor folder = open_sign_ins(folder_, CacheFolder::Missing::kCreate);
+  const PrivateFolder folder = open_sign_ins(folder_, CacheFolder::Missing::kCreate);
   const Json file{{"format", kSignInFormat},
                   {"realm", sign_in.realm},
                   {"account", sign_in.account},
                   {"refresh_token", sign_in.refresh_token.reveal()},
                   {"signed_in_at", to_epoch(sign_in.signed_in_at)}};
-  return folder && write_in(folder, sign_in_name(sign_in), to_json_text(file), true);
+  return folder && folder.write(sign_in_name(sign_in), to_json_text(file), true);
 }
 
 void SignIns::forget(const SignIn& sign_in) const {
-  if (const Descriptor folder = open_sign_ins(folder_, CacheFolder::Missing::kSkip)) {
-    unlinkat(folder.get(), sign_in_name(sign_in).c_str(), 0);
+  if (const PrivateFolder folder = open_sign_ins(folder_, CacheFolder::Missing::kSkip)) {
+    folder.remove(sign_in_name(sign_in));
   }
 }
 

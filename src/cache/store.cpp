@@ -1,10 +1,5 @@
 #include "k8s_auth/cache/store.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <array>
 #include <cerrno>
 
 #include "k8s_auth/base/encoding.h"
@@ -17,23 +12,23 @@ namespace {
 
 constexpr std::size_t kFolderKeyLength = 32;
 
-std::optional<std::string> read_folder_key(const Descriptor& folder) {
-  auto key = read_in(folder, kKeyFile);
+std::optional<std::string> read_folder_key(const PrivateFolder& folder) {
+  auto key = folder.read(kKeyFile);
   return key && key->size() == kFolderKeyLength ? std::move(key) : std::nullopt;
 }
 
 // Runs that start together must agree on one key, so a good one is never replaced.
-std::optional<std::string> folder_key(const Descriptor& folder, const Descriptor& tokens) {
+std::optional<std::string> folder_key(const PrivateFolder& folder, const PrivateFolder& tokens) {
   if (auto key = read_folder_key(folder)) {
     return key;
   }
   const std::string draft = to_hex(random_bytes(32)) + ".tmp";
-  if (write_in(tokens, draft, random_bytes(kFolderKeyLength), false)) {
-    if (linkat(tokens.get(), draft.c_str(), folder.get(), kKeyFile, 0) != 0 &&
-        !read_folder_key(folder)) {
-      renameat(tokens.get(), draft.c_str(), folder.get(), kKeyFile);
+  const std::string key = random_bytes(kFolderKeyLength);
+  if (tokens.write(draft, key)) {
+    if (!tokens.link(draft, folder, kKeyFile) && !read_folder_key(folder)) {
+      folder.write(kKeyFile, key);
     }
-    unlinkat(tokens.get(), draft.c_str(), 0);
+    tokens.remove(draft);
   }
   return read_folder_key(folder);
 }
@@ -49,8 +44,8 @@ std::string spell_key(const CacheKey& key) {
 }
 
 std::optional<CacheSlot> CacheSlot::open(const CacheFolder& folder, const CacheKey& key) {
-  Descriptor tokens = folder.subfolder(kTokensFolder, CacheFolder::Missing::kCreate);
-  const auto secret = tokens ? folder_key(folder.descriptor(), tokens) : std::nullopt;
+  PrivateFolder tokens = folder.subfolder(kTokensFolder, CacheFolder::Missing::kCreate);
+  const auto secret = tokens ? folder_key(folder, tokens) : std::nullopt;
   if (!secret) {
     log::debug("cache: nothing can be kept in {}", folder.path());
     return std::nullopt;
@@ -60,20 +55,19 @@ std::optional<CacheSlot> CacheSlot::open(const CacheFolder& folder, const CacheK
 
 CacheEntry CacheSlot::read() const {
   const std::string name = id_ + ".json";
-  const auto text = read_in(tokens_, name);
+  const auto text = tokens_.read(name);
   return (text ? parse_entry(*text, name) : std::nullopt).value_or(CacheEntry{});
 }
 
 void CacheSlot::write(CacheEntry entry) const {
   const std::string name = id_ + ".json";
   entry.serial = to_hex(random_bytes(8));
-  if (!write_in(tokens_, name, format_entry(entry, name), false)) {
+  if (!tokens_.write(name, format_entry(entry, name))) {
     log::debug("cache: cannot write the entry: {}", system_reason(errno));
-    unlinkat(tokens_.get(), name.c_str(), 0);
+    tokens_.remove(name);
     return;
   }
-  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {to_epoch(entry.useless_at()), 0}}};
-  utimensat(tokens_.get(), name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+  tokens_.set_modified_at(name, entry.useless_at());
 }
 
 }  // namespace k8s_auth

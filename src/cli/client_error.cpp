@@ -1,7 +1,6 @@
 #include "k8s_auth/cli/client_error.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
@@ -95,7 +94,7 @@ bool print_client_error(std::string_view text, const Settings& settings) {
   const std::string asked = read_exec_info(settings).api_version;
   const Json object{{"apiVersion", asked.empty() ? std::string{kExecApiV1Beta1} : asked},
                     {"kind", text}};
-  return write_all(STDOUT_FILENO, to_json_text(object) + "\n");
+  return write_all(kStdout, to_json_text(object) + "\n");
 }
 
 }  // namespace k8s_auth::cli

@@ -1,26 +1,17 @@
 #include <fmt/core.h>
-#include <sys/auxv.h>
-#include <sys/stat.h>
 
+#include <filesystem>
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/render.h"
+#include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/cli/command.h"
 
 namespace k8s_auth::cli {
 namespace {
 
-std::string running_binary() {
-  constexpr const char* kSelf = "/proc/self/exe";
-  if (path_exists(kSelf)) return kSelf;
-  // Without /proc, the path that we were started by.
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands the string over as a number
-  return reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-}
-
 void refuse_link(const std::string& target) {
-  struct stat status {};
-  if (lstat(target.c_str(), &status) != 0 || !S_ISLNK(status.st_mode)) return;
+  if (std::error_code ignored; !std::filesystem::is_symlink(target, ignored)) return;
   fail({.code = Exit::kInvalid,
         .message = fmt::format("{} is a symbolic link, and was left alone", target),
         .notes = {"in Argo CD's image that link leads to the binary of every component"},

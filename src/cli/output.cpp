@@ -1,7 +1,6 @@
 #include "k8s_auth/cli/output.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <array>
 
@@ -43,9 +42,9 @@ void register_mask(const Secret& token, Settings& settings) {
                        "%0A");
   };
   if (settings.process_variable("GITHUB_ACTIONS") == "true") {
-    write_all(STDERR_FILENO, "::add-mask::" + escaped("%25") + "\n");
+    write_all(kStderr, "::add-mask::" + escaped("%25") + "\n");
   } else if (!settings.process_variable("TF_BUILD").empty()) {
-    write_all(STDERR_FILENO, "##vso[task.setsecret]" + escaped("%AZP25") + "\n");
+    write_all(kStderr, "##vso[task.setsecret]" + escaped("%AZP25") + "\n");
   } else {
     settings.warn(
         {.message = "--mask has no effect: this is neither GitHub Actions nor Azure Pipelines",

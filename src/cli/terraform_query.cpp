@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
@@ -16,7 +15,7 @@ void add_terraform_query(Settings& settings, SettingTable known) {
     }
   }
   const std::string text =
-      isatty(STDIN_FILENO) != 0
+      is_terminal(kStdin)
           ? ""
           : read_text_input("-", {"Terraform's query", Exit::kInvalid}, settings.deadline());
   const Json query = trim(text).empty() ? Json::object() : parse_json(text, "Terraform's query");

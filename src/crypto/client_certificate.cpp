@@ -16,12 +16,6 @@ namespace {
 
 void free_pem_part(void* part) { OPENSSL_free(part); }
 
-// Without a callback, OpenSSL would prompt on the terminal.
-int supply_pem_password(char* buffer, int size, int /*for_writing*/, void* password) {
-  return static_cast<int>(
-      static_cast<const std::string*>(password)->copy(buffer, static_cast<std::size_t>(size)));
-}
-
 // False at the end of the text.
 bool add_next_pem_block(BIO* source, const Secret& password, KeyMaterial& material) {
   char* label_part = nullptr;
@@ -39,7 +33,7 @@ bool add_next_pem_block(BIO* source, const Secret& password, KeyMaterial& materi
   EVP_CIPHER_INFO cipher{};
   std::string phrase = password.reveal();
   if (PEM_get_EVP_CIPHER_INFO(header.get(), &cipher) != 1 ||
-      PEM_do_header(&cipher, data.get(), &size, supply_pem_password, &phrase) != 1) {
+      PEM_do_header(&cipher, data.get(), &size, supply_password, &phrase) != 1) {
     material.locked = true;
     return true;
   }

@@ -2,12 +2,8 @@
 
 #include <fmt/core.h>
 #include <openssl/sha.h>
-#include <sys/random.h>
-
-#include <cerrno>
 
 #include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/files.h"
 
 // OpenSSL 3 deprecates these functions in favour of EVP, whose start-up alone costs more than a
 // whole cache hit.
@@ -36,7 +32,8 @@ std::string sha256(std::string_view bytes) {
 
 #pragma GCC diagnostic pop
 
-// RFC 2104. Every HMAC function of OpenSSL goes through EVP.
+// RFC 2104. Every HMAC function of OpenSSL goes through EVP: a first `HMAC()` takes 0.76 ms, which
+// is half of a cache hit.
 std::string hmac_sha256(std::string_view key, std::string_view bytes) {
   std::string block = key.size() > SHA256_CBLOCK ? sha256(key) : std::string{key};
   block.resize(SHA256_CBLOCK);
@@ -48,19 +45,6 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes) {
     return padded;
   };
   return sha256(padded_with(0x5C) + sha256(padded_with(0x36).append(bytes)));
-}
-
-std::string random_bytes(std::size_t count) {
-  std::string bytes(count, '\0');
-  for (std::size_t filled = 0; filled < count;) {
-    const ssize_t got = getrandom(&bytes[filled], count - filled, 0);
-    if (got > 0) {
-      filled += static_cast<std::size_t>(got);
-    } else if (errno != EINTR) {
-      fail({.message = "the kernel gives no random numbers: " + system_reason(errno)});
-    }
-  }
-  return bytes;
 }
 
 std::string random_uuid() {

@@ -3,6 +3,7 @@
 #include <openssl/crypto.h>
 
 #include <mutex>
+#include <string>
 
 namespace k8s_auth {
 
@@ -18,6 +19,11 @@ void start_openssl() {
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
 #endif
   });
+}
+
+int supply_password(char* buffer, int size, int /*writing*/, void* password) {
+  const auto& text = *static_cast<const std::string*>(password);
+  return static_cast<int>(text.copy(buffer, static_cast<std::size_t>(size)));
 }
 
 }  // namespace k8s_auth

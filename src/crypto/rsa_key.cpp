@@ -12,12 +12,6 @@
 namespace k8s_auth {
 namespace {
 
-// Without a callback of ours, OpenSSL would ask for the password on the terminal.
-int supply_password(char* buffer, int size, int /*writing*/, void* password) {
-  const auto& text = *static_cast<const std::string*>(password);
-  return static_cast<int>(text.copy(buffer, static_cast<std::size_t>(size)));
-}
-
 std::string number_of(const EVP_PKEY* key, const char* name) {
   BIGNUM* raw = nullptr;
   if (EVP_PKEY_get_bn_param(key, name, &raw) != 1) {

@@ -1,7 +1,6 @@
 #include "k8s_auth/doctor/fleet.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -22,8 +21,7 @@ constexpr std::size_t kOfflineThreads = 4;
 
 class Progress {
  public:
-  Progress(std::size_t total, bool wanted)
-      : total_(total), shown_(wanted && isatty(STDERR_FILENO) == 1) {
+  Progress(std::size_t total, bool wanted) : total_(total), shown_(wanted && is_terminal(kStderr)) {
     draw();
   }
 
@@ -46,7 +44,7 @@ class Progress {
 
   void show(const std::string& line) const {
     if (shown_) {
-      write_all(STDERR_FILENO, '\r' + line);
+      write_all(kStderr, '\r' + line);
     }
   }
 

@@ -1,12 +1,11 @@
 #include "k8s_auth/doctor/inputs.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include <filesystem>
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
@@ -97,15 +96,15 @@ void gather_file(const std::string& path, const Deadline& deadline,
 
 bool is_manifest(const std::string& path) {
   const std::string name = to_lower(path);
-  struct stat status {};
+  std::error_code ignored;
   return (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json")) &&
-         (stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode));
+         !std::filesystem::is_other(path, ignored) && !is_folder(path);
 }
 
 // Hidden names and links to folders are passed over: they hold .git, and loops.
 void gather_folder(const std::string& folder, const Deadline& deadline,
                    std::vector<Cluster>& clusters) {
-  if (access(folder.c_str(), R_OK | X_OK) != 0) {
+  if (!may_list(folder)) {
     const Error error{Diagnostic{
         .code = Exit::kInvalid,
         .message = fmt::format("cannot list the folder {}: {}", folder, system_reason(errno))}};
@@ -117,8 +116,7 @@ void gather_folder(const std::string& folder, const Deadline& deadline,
   std::ranges::sort(names);
   for (const std::string& name : names) {
     const std::string path = fmt::format("{}/{}", trim_end(folder, "/"), name);
-    struct stat status {};
-    if (lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+    if (std::error_code ignored; is_folder(path) && !std::filesystem::is_symlink(path, ignored)) {
       gather_folder(path, deadline, clusters);
     } else if (is_manifest(path)) {
       gather_file(path, deadline, clusters);

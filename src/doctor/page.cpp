@@ -1,10 +1,8 @@
 #include "k8s_auth/doctor/page.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "k8s_auth/base/descriptor.h"
 #include "k8s_auth/base/unicode.h"
 
 namespace k8s_auth::doctor {
@@ -13,11 +11,6 @@ namespace {
 constexpr std::size_t kWidestPage = 120;
 constexpr std::size_t kNarrowestText = 24;
 constexpr std::size_t kWidestColumn = 44;  // one long value must not push every row aside
-
-std::size_t count_characters(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
-}
 
 // Where the first line of `text` ends: at the last space that fits, or else at the first there is.
 std::size_t line_end(std::string_view text, std::size_t room) {
@@ -58,11 +51,7 @@ void align_columns(std::vector<Page::Row>& rows, std::size_t indent) {
 std::size_t width_of(std::string_view text) { return count_characters(escape_controls(text)); }
 
 Page Page::for_stdout() {
-  winsize size{};
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg)
-  const bool is_terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
-  return {wants_colour(STDOUT_FILENO),
-          is_terminal ? std::min<std::size_t>(size.ws_col, kWidestPage) : 0};
+  return {wants_colour(kStdout), std::min(terminal_width(kStdout), kWidestPage)};
 }
 
 void Page::put(std::string_view escaped, std::optional<Colour> colour) {

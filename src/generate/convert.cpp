@@ -1,11 +1,12 @@
 #include "k8s_auth/generate/convert.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <list>
 #include <set>
 
+#include <algorithm>
+#include <filesystem>
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/generate/convert_user.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
@@ -20,10 +21,11 @@ using EditedFiles = std::list<EditedKubeconfig>;
 // A list may name one file in two ways, and its lock can be taken only once.
 EditedFiles open_kubeconfigs(Settings& settings) {
   EditedFiles files;
-  std::set<std::pair<dev_t, ino_t>> seen;
   for (const std::string& path : kubeconfig_paths(settings)) {
-    struct stat status {};
-    if (::stat(path.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second) {
+    if (std::ranges::none_of(files, [&path](const EditedKubeconfig& file) {
+          std::error_code ignored;
+          return std::filesystem::equivalent(file.path(), path, ignored);
+        })) {
       files.emplace_back(path, settings.deadline());
     }
   }

@@ -1,18 +1,14 @@
 #include "k8s_auth/generate/edited_kubeconfig.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <climits>
-#include <cstdlib>
 #include <thread>
 
+#include <cstdio>
+#include <filesystem>
+#include <memory>
 #include "k8s_auth/base/files.h"
-#include "k8s_auth/base/log.h"
 #include "k8s_auth/base/render.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/yaml.h"
@@ -37,7 +33,7 @@ KubectlLock::KubectlLock(const std::string& path, const Deadline& deadline) {
     return;
   }
   const std::string name = path + ".lock";
-  while (!Descriptor{::open(name.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0)}) {
+  while (!std::unique_ptr<FILE, int (*)(FILE*)>{std::fopen(name.c_str(), "wx"), std::fclose}) {
     if (errno != EEXIST) {
       return;  // a read-only folder, whose files can still be read
     }
@@ -53,7 +49,7 @@ KubectlLock::KubectlLock(const std::string& path, const Deadline& deadline) {
 
 KubectlLock::~KubectlLock() {
   if (!held_.empty()) {
-    ::unlink(held_.c_str());
+    static_cast<void>(std::remove(held_.c_str()));
   }
 }
 
@@ -73,11 +69,10 @@ void EditedKubeconfig::check_writable() const {
   if (path_ == "-" || content_ == original_) {
     return;
   }
-  struct stat status {};
-  if (::stat(path_.c_str(), &status) != 0 || ::access(path_.c_str(), W_OK) != 0) {
+  if (!may_write(path_)) {
     refuse_to_rewrite(path_, system_reason(errno));
   }
-  if (!S_ISREG(status.st_mode)) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path_, ignored)) {
     refuse_to_rewrite(path_, "it is not a regular file; `--kubeconfig -` converts a stream");
   }
 }
@@ -92,16 +87,7 @@ void EditedKubeconfig::save() const {
     print(text);
     return;
   }
-  std::array<char, PATH_MAX> target{};
-  struct stat status {};
-  if (::realpath(path_.c_str(), target.data()) == nullptr || ::stat(target.data(), &status) != 0) {
-    refuse_to_rewrite(path_, system_reason(errno));
-  }
-  write_atomically(target.data(), text, status.st_mode & ACCESSPERMS);
-  if (::lchown(target.data(), status.st_uid, status.st_gid) != 0) {
-    log::warning(
-        {.message = fmt::format("{} could not keep its owner: {}", path_, system_reason(errno))});
-  }
+  rewrite_file(path_, text);
 }
 
 }  // namespace k8s_auth::generate

@@ -6,19 +6,13 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <map>
+#include <set>
 #include "k8s_auth/base/diagnostic.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
 namespace {
-
-// One flag on a command line, with its value wherever pflag would look for it.
-struct FlagUse {
-  const Setting* setting = nullptr;  // null when it is unknown
-  std::string_view spelling;         // without the value
-  std::optional<std::string_view> value;
-  std::size_t arguments_used = 1;
-};
 
 bool is_flag(std::string_view argument) { return argument.size() > 1 && argument[0] == '-'; }
 
@@ -26,34 +20,64 @@ bool takes_value(const Setting& setting) {
   return setting.kind != Kind::kSwitch && setting.kind != Kind::kLevel;
 }
 
-FlagUse read_flag(std::span<const std::string> arguments, SettingTable settings) {
-  const std::string_view argument = arguments.front();
+// A flag without the value that may be attached to it.
+std::string_view spelling_of(std::string_view flag) {
+  return flag.substr(0, flag.starts_with("--") ? flag.find('=') : 2);
+}
+
+const Setting* setting_of(std::string_view argument, SettingTable settings) {
   const bool is_long = argument.starts_with("--");
-  FlagUse use{.spelling = argument.substr(0, is_long ? argument.find('=') : 2)};
-  const std::string_view name = use.spelling.substr(is_long ? 2 : 1);
-  const auto known = std::find_if(settings.begin(), settings.end(), [&](const Setting* setting) {
+  const auto name = is_flag(argument) ? spelling_of(argument).substr(is_long ? 2 : 1) : "";
+  const auto known = std::ranges::find_if(settings, [&](const Setting* setting) {
     return !name.empty() && (is_long ? setting->flag == name || setting->flag_alias == name
                                      : setting->letter == name[0]);
   });
-  if (known == settings.end()) {
-    return use;
-  }
-  use.setting = *known;
-  if (const std::string_view rest = argument.substr(use.spelling.size()); !rest.empty()) {
-    use.value = rest.substr(rest[0] == '=' ? 1 : 0);
-    if (use.setting->kind == Kind::kLevel && trim(rest, name).empty()) {
-      use.value.reset();  // -vv
-    }
-  } else if (arguments.size() > 1 &&
-             (takes_value(*use.setting) ||
-              (use.setting->kind == Kind::kLevel && parse_integer(arguments[1])))) {
-    use.value = arguments[1];
-    use.arguments_used = 2;
-  }
-  return use;
+  return known == settings.end() ? nullptr : *known;
 }
 
-[[noreturn]] void fail_unknown_flag(std::string_view spelling, SettingTable settings) {
+// Whether the second of `arguments` is the value of the first, however much it looks like a flag.
+bool takes_next(const Setting* setting, std::span<const std::string> arguments) {
+  return setting != nullptr && arguments.size() > 1 && spelling_of(arguments[0]) == arguments[0] &&
+         (takes_value(*setting) || (setting->kind == Kind::kLevel && parse_integer(arguments[1])));
+}
+
+// What CLI11 is given.
+struct CommandLine {
+  std::vector<std::string> arguments;
+
+  // The spellings in use, by flag. Declaring only these keeps a cache hit cheap.
+  std::map<std::string_view, std::set<std::string>> spellings;
+};
+
+// CLI11 reads `--f=` as a bare flag and `-l=v` as the value "=v". To tell `--switch=` from
+// `--switch`, it gets a value for every switch.
+CommandLine map_pflag_spellings(std::span<const std::string> arguments, SettingTable settings) {
+  CommandLine line;
+  for (; !arguments.empty() && arguments[0] != "--"; arguments = arguments.subspan(1)) {
+    const Setting* setting = setting_of(arguments[0], settings);
+    line.arguments.push_back(arguments[0]);
+    if (setting == nullptr) {
+      continue;
+    }
+    const std::string spelling{spelling_of(arguments[0])};
+    const std::string attached = arguments[0].substr(spelling.size());
+    line.spellings[setting->flag].insert(spelling);
+    if (takes_next(setting, arguments)) {
+      arguments = arguments.subspan(1);
+      line.arguments.push_back(arguments[0]);
+    } else if (attached.starts_with('=')) {
+      line.arguments.back() = spelling;
+      line.arguments.push_back(attached.substr(1));
+    } else if (!takes_value(*setting) && trim(attached, spelling.substr(1)).empty()) {
+      line.arguments.back() = spelling;  // also of -vv
+      line.arguments.emplace_back("true");
+    }
+  }
+  line.arguments.insert(line.arguments.end(), arguments.begin(), arguments.end());
+  return line;
+}
+
+Diagnostic unknown_flag(std::string_view spelling, SettingTable settings) {
   std::vector<std::string_view> flags;
   for (const Setting* setting : settings) {
     flags.push_back(setting->flag);
@@ -63,9 +87,47 @@ FlagUse read_flag(std::span<const std::string> arguments, SettingTable settings)
   const bool is_name =
       spelling.size() == 2 || meant ||
       (spelling.size() <= 48 && is_made_of(spelling, "-_") && to_lower(spelling) == spelling);
-  fail({.code = Exit::kUsage,
-        .message = is_name ? fmt::format("unknown flag {}", spelling) : "unknown flag",
-        .help = meant ? fmt::format("did you mean --{}?", *meant) : "--help lists the flags"});
+  return {.code = Exit::kUsage,
+          .message = is_name ? fmt::format("unknown flag {}", spelling) : "unknown flag",
+          .help = meant ? fmt::format("did you mean --{}?", *meant) : "--help lists the flags"};
+}
+
+// Reads all that it can, and returns the first fault. CLI11's own messages would quote values.
+std::optional<Diagnostic> read_arguments(std::span<const std::string> arguments,
+                                         SettingTable settings, ParsedArguments& parsed) {
+  CommandLine line = map_pflag_spellings(arguments, settings);
+  CLI::App app;
+  app.allow_extras()->set_help_flag();
+  const CLI::Option* help = app.add_flag("-h,--help");
+  std::map<std::string_view, const CLI::Option*> options;
+  for (const auto& [flag, spellings] : line.spellings) {
+    options[flag] =
+        app.add_option(join(std::vector(spellings.begin(), spellings.end()), ","))->take_all();
+  }
+  std::optional<Diagnostic> fault;
+  try {
+    std::ranges::reverse(line.arguments);
+    app.parse(line.arguments);
+  } catch (const CLI::ArgumentMismatch&) {
+    fault = Diagnostic{.code = Exit::kUsage,
+                       .message = fmt::format("{} needs a value", spelling_of(arguments.back()))};
+  }
+  parsed.wants_help = help->count() > 0;
+  for (const auto& [flag, option] : options) {
+    for (const std::string& value : option->results()) {
+      parsed.flags.push_back({std::string{flag}, value});
+    }
+  }
+  parsed.words = app.remaining();
+  const auto end_of_flags = std::ranges::find(parsed.words, "--");
+  if (const auto unknown = std::find_if(parsed.words.begin(), end_of_flags, is_flag);
+      unknown != end_of_flags) {
+    return unknown_flag(spelling_of(*unknown), settings);
+  }
+  if (end_of_flags != parsed.words.end()) {
+    parsed.words.erase(end_of_flags);
+  }
+  return fault;
 }
 
 std::string value_label(const Setting& setting) {
@@ -107,72 +169,24 @@ std::string describe_setting(const Setting& setting) {
 }  // namespace
 
 ParsedArguments parse_arguments(std::span<const std::string> arguments, SettingTable settings) {
-  // CLI11 gets each flag in one spelling, since it reads `--f=` and `-l=v` unlike pflag, and its
-  // errors quote values. Declaring only the flags in use keeps a cache hit cheap.
   ParsedArguments parsed;
-  std::vector<std::string> respelt;
-  std::vector<std::string> used;
-  for (bool flags_ended = false; !arguments.empty();) {
-    const std::string& argument = arguments.front();
-    std::size_t count = 1;
-    if (flags_ended || !is_flag(argument)) {
-      parsed.words.push_back(argument);
-    } else if (argument == "--") {
-      flags_ended = true;
-    } else if (argument == "-h" || argument == "--help") {
-      parsed.wants_help = true;
-    } else {
-      const FlagUse use = read_flag(arguments, settings);
-      if (use.setting == nullptr) {
-        fail_unknown_flag(use.spelling, settings);
-      }
-      if (!use.value && takes_value(*use.setting)) {
-        fail({.code = Exit::kUsage, .message = fmt::format("{} needs a value", use.spelling)});
-      }
-      used.emplace_back(use.setting->flag);
-      respelt.push_back("--" + used.back());
-      respelt.emplace_back(use.value.value_or("true"));
-      count = use.arguments_used;
-    }
-    arguments = arguments.subspan(count);
-  }
-  if (used.empty()) {
-    return parsed;
-  }
-  CLI::App app;
-  app.set_help_flag();
-  std::sort(used.begin(), used.end());
-  used.erase(std::unique(used.begin(), used.end()), used.end());
-  for (const std::string& flag : used) {
-    app.add_option("--" + flag)->take_all();
-  }
-  std::reverse(respelt.begin(), respelt.end());
-  app.parse(respelt);
-  for (const CLI::Option* option : app.get_options()) {
-    for (const std::string& value : option->results()) {
-      parsed.flags.push_back({option->get_lnames().front(), value});
-    }
+  if (auto fault = read_arguments(arguments, settings, parsed)) {
+    fail(*std::move(fault));
   }
   return parsed;
 }
 
 std::vector<Assignment> known_flags_in(std::span<const std::string> arguments,
                                        SettingTable settings) {
-  std::vector<Assignment> flags;
-  while (!arguments.empty()) {
-    const FlagUse use = is_flag(arguments.front()) ? read_flag(arguments, settings) : FlagUse{};
-    if (use.setting != nullptr) {
-      flags.push_back({std::string{use.setting->flag}, std::string{use.value.value_or("true")}});
-    }
-    arguments = arguments.subspan(use.arguments_used);
-  }
-  return flags;
+  ParsedArguments parsed;
+  read_arguments(arguments, settings, parsed);
+  return parsed.flags;
 }
 
 std::optional<std::size_t> find_first_word(std::span<const std::string> arguments,
                                            SettingTable settings) {
   for (std::size_t at = 0; at < arguments.size();
-       at += read_flag(arguments.subspan(at), settings).arguments_used) {
+       at += takes_next(setting_of(arguments[at], settings), arguments.subspan(at)) ? 2U : 1U) {
     if (!is_flag(arguments[at])) {
       return at;
     }

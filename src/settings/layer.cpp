@@ -1,9 +1,10 @@
 #include "k8s_auth/settings/layer.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
+
+#include "k8s_auth/base/system.h"
 
 namespace k8s_auth {
 
@@ -28,8 +29,7 @@ std::string Layer::origin_of(const Assignment& assignment) const {
 
 Layer process_layer() {
   Layer layer{.rank = Layer::Rank::kProcess, .place = "the process environment"};
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text{*entry};
+  for (const std::string_view text : process_environment()) {
     if (const std::size_t equals = text.find('='); equals != std::string_view::npos) {
       layer.assignments.push_back(
           {std::string{text.substr(0, equals)}, std::string{text.substr(equals + 1)}});

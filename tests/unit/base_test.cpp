@@ -3,6 +3,7 @@
 
 #include "k8s_auth/base/clock.h"
 #include "k8s_auth/base/json.h"
+#include "k8s_auth/base/limits.h"
 #include "k8s_auth/base/secret.h"
 #include "k8s_auth/base/unicode.h"
 #include "k8s_auth/base/url.h"
@@ -43,11 +44,42 @@ TEST(Hmac, MatchesRfc4231) {
 
 TEST(Urls, ThatParsersReadDifferentlyAreRefused) {
   for (const char* odd :
-       {"https://a\\@b/", "https://a b/", "https://%61/", "https:///x", "https://a:0/", "a.test"}) {
+       {"https://a\\@b/", "https://a b/", "https://%61/", "https:///x", "https://a:0/", "a.test",
+        "https://0x7f.1/", "https://0177.0.0.1/", "https://2130706433/", "https://a:65536/",
+        "https://a:1:2/", "https://[::1%25lo]/", "https://[::1]x/", "https://é.test/", "://a",
+        "https://u@/", "https:/a/://a", "file://localhost/x"}) {
     EXPECT_FALSE(parse_url(odd)) << odd;
   }
   EXPECT_EQ(parse_url("HTTPS://u:p@q@Host:8443/x?y#z").value().text(),
             "https://u:p%40q@host:8443/x?y");
+}
+
+// Cache keys and signatures are made of these.
+TEST(Urls, KeepTheirSpelling) {
+  for (const char* url : {"https://a.test", "https://a.test/", "https://a.test:443?q=%2f+a",
+                          "http://a_b.test./x/../%2e//é", "http://[fd00:ec2::254]:80/x",
+                          "socks5h://u:p;q%40@10.0.0.1:1080"}) {
+    EXPECT_EQ(parse_url(url).value_or(Url{}).text(), url);
+  }
+}
+
+TEST(Base64, IsAsStrictAsGos) {
+  EXPECT_EQ(from_base64("YW\r\nI=\n"), "ab");
+  EXPECT_EQ(from_base64(""), "");
+  for (const char* wrong : {"YWI", "YQ=", " YWI=", "YQ==YQ==", "Y===", "====", "=", "YWJj----"}) {
+    EXPECT_EQ(from_base64(wrong), std::nullopt) << wrong;
+  }
+  EXPECT_EQ(to_base64url("\xFB\xFF"), "-_8");
+  EXPECT_EQ(from_base64url("-_8"), "\xFB\xFF");
+  EXPECT_EQ(from_base64url("-_8="), "\xFB\xFF");
+  EXPECT_EQ(from_base64url("+/8"), std::nullopt);
+}
+
+TEST(PercentEncoding, TakesAnyBytes) {
+  using std::string_literals::operator""s;
+  EXPECT_EQ(percent_encode("a-_.~ /\0\xE9"s), "a-_.~%20%2F%00%E9");
+  EXPECT_EQ(percent_decode("%00%e9%zz%4"), "\0\xE9%zz%4"s);
+  EXPECT_EQ(percent_encode(std::string(9 * kMebibyte, ' ')).size(), 27 * kMebibyte);
 }
 
 TEST(Urls, LoseTheirCredentialsWhenShown) {
@@ -88,7 +120,10 @@ TEST(Unicode, IsDecodedAndEscaped) {
   EXPECT_EQ(decode_text("\xFF\xFE"
                         "a\0\xE9\0\x3D\xD8\x00\xDE"s),
             "aé😀");
-  EXPECT_EQ(decode_text("\0a\0b"s), "ab");
+  EXPECT_EQ(decode_text("\xFE\xFF\0a\0b"s), "ab");
+  for (const std::string& unmarked_or_damaged : {"\0a\0b"s, "\xFF\xFE\x3D\xD8"s}) {
+    EXPECT_EQ(decode_text(unmarked_or_damaged), unmarked_or_damaged);
+  }
   EXPECT_EQ(escape_controls("é\x1b[2J\n\xFF\xC2\x9B"), "é\\x1b[2J\\n\\xff\\u009b");
 }
 

@@ -131,12 +131,10 @@ TEST_F(Cache, PastItsBoundItDropsWhatExpiresFirstAndNoSignIn) {
 
 // Released: this file, under this name, must open in every later version.
 TEST_F(Cache, ASignInOfFormatOneOpens) {
-  const Descriptor files = folder->subfolder("sign-ins", CacheFolder::Missing::kCreate);
-  ASSERT_TRUE(write_in(files,
-                       "ef5755d6638f0eb071413d6354715806d2108727077ccf32c1bb462f4219db0f.json",
-                       R"({"format":1,"realm":"realm","account":"Someone@example.test",)"
-                       R"("refresh_token":"refresh","signed_in_at":1767323045})",
-                       false));
+  const PrivateFolder files = folder->subfolder("sign-ins", CacheFolder::Missing::kCreate);
+  ASSERT_TRUE(files.write("ef5755d6638f0eb071413d6354715806d2108727077ccf32c1bb462f4219db0f.json",
+                          R"({"format":1,"realm":"realm","account":"Someone@example.test",)"
+                          R"("refresh_token":"refresh","signed_in_at":1767323045})"));
   const SignIns sign_ins{&*folder};
   const std::vector<SignIn> found = sign_ins.in_realm("realm");
   ASSERT_EQ(found.size(), 1U);

@@ -35,7 +35,4 @@ ProgramResult run_program(const Program& program, Deadline& deadline);
 // when it is missing or fails within its first moments.
 bool launch_program(const Program& program);
 
-// Process-wide rules: no core dump, no death by SIGPIPE, and descriptors 0 to 2 never reused.
-void harden_process();
-
 }  // namespace k8s_auth

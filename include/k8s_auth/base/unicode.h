@@ -5,11 +5,13 @@
 
 namespace k8s_auth {
 
-// A text file's bytes as UTF-8 with no byte-order mark. UTF-16, which PowerShell writes, is
-// converted.
+// Text as UTF-8 with no byte-order mark. The mark alone tells UTF-16, which PowerShell writes.
+// Whatever has no mark stays as it is, and so does damaged UTF-16.
 std::string decode_text(std::string bytes);
+bool has_utf16_mark(std::string_view bytes);
 
 bool is_utf8(std::string_view text);
+std::size_t count_characters(std::string_view text);  // it must be UTF-8
 
 // Makes text safe for a terminal or a log line: control characters, direction overrides and bytes
 // that are not UTF-8 become escapes.

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/private_folder.h"
 
 namespace k8s_auth {
 
@@ -14,7 +14,7 @@ namespace k8s_auth {
 class KeyLock {
  public:
   // Waits until the turn is ours or the holder has finished. Throws 24 at the deadline.
-  KeyLock(const Descriptor& folder, const std::string& key, const Deadline& deadline);
+  KeyLock(const PrivateFolder& folder, const std::string& key, const Deadline& deadline);
   KeyLock(const KeyLock&) = delete;
   KeyLock& operator=(const KeyLock&) = delete;
   KeyLock(KeyLock&&) = delete;
@@ -29,12 +29,14 @@ class KeyLock {
   void start_heartbeat();
 
  private:
-  enum class Wait { kHeld, kFinished, kStalled, kUnsupported };
-  Wait wait_for_holder(const Deadline& deadline, Milliseconds patience);
+  using State = LockFile::State;
 
-  const Descriptor& folder_;
+  // `kBusy` when the holder shows no sign of life.
+  State wait_for_holder(const Deadline& deadline, Milliseconds patience);
+
+  const PrivateFolder& folder_;
   std::string name_;
-  Descriptor file_;
+  LockFile file_;
   bool held_ = false;
   bool our_turn_ = true;
 
@@ -45,6 +47,6 @@ class KeyLock {
 };
 
 // Removes a lock file unless some run holds it.
-void remove_idle_lock(const Descriptor& folder, const std::string& name);
+void remove_idle_lock(const PrivateFolder& folder, const std::string& name);
 
 }  // namespace k8s_auth

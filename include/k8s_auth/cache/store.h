@@ -23,13 +23,14 @@ class CacheSlot {
   // When it cannot be written, the old one is removed: it may hold a token that was just refused.
   void write(CacheEntry entry) const;
 
-  [[nodiscard]] const Descriptor& tokens() const { return tokens_; }
+  [[nodiscard]] const PrivateFolder& tokens() const { return tokens_; }
   [[nodiscard]] const std::string& id() const { return id_; }
 
  private:
-  CacheSlot(Descriptor tokens, std::string id) : tokens_(std::move(tokens)), id_(std::move(id)) {}
+  CacheSlot(PrivateFolder tokens, std::string id)
+      : tokens_(std::move(tokens)), id_(std::move(id)) {}
 
-  Descriptor tokens_;
+  PrivateFolder tokens_;
   std::string id_;
 };
 

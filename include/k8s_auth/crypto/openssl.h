@@ -7,6 +7,9 @@ namespace k8s_auth {
 // Call before any EVP, X509 or TLS function. It costs milliseconds, so never on a cache hit.
 void start_openssl();
 
+// A PEM callback whose `password` is a `std::string`. Without one, OpenSSL asks on the terminal.
+int supply_password(char* buffer, int size, int writing, void* password);
+
 template <auto Free>
 struct FreeWith {
   template <typename Object>

@@ -27,7 +27,6 @@ class RsaKey {
   [[nodiscard]] Secret to_pem() const;
   [[nodiscard]] std::string modulus() const;   // big-endian
   [[nodiscard]] std::string exponent() const;  // big-endian
-  [[nodiscard]] EVP_PKEY* native() const { return key_.get(); }
 
  private:
   explicit RsaKey(std::shared_ptr<EVP_PKEY> key) : key_(std::move(key)) {}

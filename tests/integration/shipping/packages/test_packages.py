@@ -135,7 +135,7 @@ def test_the_sbom_describes_the_binary(arch):
         hashlib.sha256(binary).hexdigest()
     libraries = {each["name"]: each for each in bill["components"]}
     assert set(libraries) >= {"cli11", "curl", "fmtlib", "gcc", "glibc", "libyaml",
-                              "nlohmann-json3", "openssl", "pugixml", "spdlog"}
+                              "nlohmann-json3", "openssl", "pugixml", "spdlog", "utfcpp"}
     assert libraries["openssl"]["licenses"] == [{"expression": "Apache-2.0"}]
     assert f"OpenSSL {libraries['openssl']['version'].split('-')[0]} ".encode() in binary
 

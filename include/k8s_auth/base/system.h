@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "k8s_auth/base/descriptor.h"
+
+// What the operating system knows of this process and this machine.
+namespace k8s_auth {
+
+std::vector<std::string_view> process_environment();  // NAME=value
+std::string host_name();
+unsigned user_id();
+std::string random_bytes(std::size_t count);  // at most 256
+
+// The rest is in linux.cpp, the one file that a port to another system must replace.
+
+// Different after each start of the machine.
+std::string boot_id();
+
+// A path at which this program's own file can be read.
+std::string running_binary();
+
+// Call before looking up a host or a user. The static binary then loads none of the host's modules.
+void limit_name_services();
+
+// Holds a place in the file system without the right to read it, which may be a link itself.
+Descriptor open_place(const std::string& path, bool follows_link);
+
+// Process-wide rules: no core dump, no death by SIGPIPE, and descriptors 0 to 2 never reused.
+void harden_process();
+
+}  // namespace k8s_auth
