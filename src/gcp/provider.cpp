@@ -54,6 +54,22 @@ Caller named_credentials(Settings& settings, TimePoint now) {
   return {};
 }
 
+// One that cannot be opened is passed over, as in Go. Passing over one that is too large would
+// select another identity.
+std::optional<std::string> read_gcloud_file(const std::string& path, const Deadline& deadline) {
+  if (!path_exists(path)) {
+    return std::nullopt;
+  }
+  try {
+    return read_file(path, {"gcloud's credentials file"}, deadline);
+  } catch (const Error& error) {
+    if (error.code() != Exit::kCredentialFile) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
 // Application Default Credentials, in Google's order.
 Caller default_credentials(Settings& settings, TimePoint now, const GoogleSigns& signs) {
   const Value named = settings.peek(kCredentialsFile);
@@ -67,7 +83,7 @@ Caller default_credentials(Settings& settings, TimePoint now, const GoogleSigns&
     const Value path{
         .text = settings.home() + "/.config/gcloud/application_default_credentials.json",
         .origin = "default"};
-    if (const auto bytes = read_if_present(path.text)) {
+    if (const auto bytes = read_gcloud_file(path.text, settings.deadline())) {
       return parse_credentials_file(*bytes, path, settings, now);
     }
     looked_for.push_back(path.text +

@@ -7,6 +7,10 @@ from standins.workload import CONTROLLER
 VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
 GCLOUD_FILE = "home/.config/gcloud/application_default_credentials.json"
 
+# Subjects in docs/differences.md that both tables cite.
+ODD_REPLY = "An irregular Google token reply"
+REDIRECT = "A redirect under `gcp`"
+
 
 class World(Cloud):
     """The metadata server is always there, so a credential that is passed over shows as `node`."""

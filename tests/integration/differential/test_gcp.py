@@ -6,16 +6,15 @@ from urllib.parse import urlencode
 from cryptography.hazmat.primitives import serialization
 
 from integration.differential import table
-from integration.differential.gcp_world import (GCLOUD_FILE, VARIABLE, World, rewritten,
-                                                without_lifetime)
+from integration.differential.gcp_world import (GCLOUD_FILE, ODD_REPLY, REDIRECT, VARIABLE, World,
+                                                rewritten, without_lifetime)
 from integration.differential.table import FAILS, Case
 from integration.gcp.cloud import DEPLOYER, RELAY, ROBOT
 from standins import faults, pki
 from standins.google import ACCOUNTS
 from standins.server import Reply
 
-ODD_FILE = "A Google credentials file that is not plain JSON"
-ODD_REPLY = "A Google token reply that is not plain JSON"
+ODD_FILE = "An oversized or irregular Google credentials file"
 
 
 def key(**fields):
@@ -138,6 +137,9 @@ SEARCH = [
     Case("a missing file", gcloud_file(**{VARIABLE: "absent.json"}), FAILS, code=23),
     Case("gcloud's file is damaged", lambda world: world.write({}, GCLOUD_FILE), FAILS, code=23),
     Case("gcloud's file is a folder", lambda world: world.write({}, f"{GCLOUD_FILE}/x"), "node"),
+    Case("gcloud's file has over 1 MiB",
+         lambda world: world.write({**world.authorized_user(), "x": " " * 2**20}, GCLOUD_FILE),
+         "user", ours=FAILS, code=22, listed=ODD_FILE),
     Case("other tools' variables", other_tools_variables, "node"),
 ]
 
@@ -151,7 +153,8 @@ METADATA = [
          "node"),
     Case("a metadata server that throttles", metadata_token_meets(Reply(429)), "node", older=FAILS),
     Case("a metadata server that says 501", metadata_token_meets(Reply(501)), "node"),
-    Case("a metadata reply with more after it", metadata_token_meets(rewritten(lambda text: text + "\nOK")),
+    Case("a metadata reply with more after it",
+         metadata_token_meets(rewritten(lambda text: text + "\nOK")),
          "node", ours=FAILS, code=28, listed=ODD_REPLY),
     Case("a machine with no account", lambda world: setattr(world.server, "email", None), FAILS,
          code=21),
@@ -185,9 +188,8 @@ KEYS = [
 FILES = [
     Case("names in capitals", saved(lambda text: text.replace(b"client_email", b"CLIENT_EMAIL")),
          "robot"),
-    Case("a name repeated in capitals",
-         saved(lambda text: text.replace(b'"client_email"', b'"client_email": "x", "Client_Email"')),
-         "robot"),
+    Case("a name repeated in capitals", saved(lambda text: text.replace(
+        b'"client_email"', b'"client_email": "x", "Client_Email"')), "robot"),
     Case("a name repeated with null", appended(b'"client_email": null'), "robot", ours=FAILS,
          code=23, listed=ODD_FILE),
     Case("a comment in Latin-1", appended(b'"comment": "caf\xe9"'), "robot", ours=FAILS, code=23,
@@ -213,13 +215,15 @@ REPLIES = [
          oauth_meets(rewritten(lambda text: text.replace(": 3599", ": 0")), World.authorized_user),
          "user", says="lifetime"),
     Case("a lifetime in quotes",
-         oauth_meets(rewritten(lambda text: text.replace(": 3599", ': "3599"')), World.authorized_user),
-         "user"),
+         oauth_meets(rewritten(lambda text: text.replace(": 3599", ': "3599"')),
+                     World.authorized_user), "user"),
     Case("a reply with no token", oauth_meets(Reply.json({"expires_in": 3599})), FAILS, code=28),
+    Case("a negative lifetime", oauth_meets(rewritten(lambda text: text.replace(": 3599", ": -1"))),
+         "robot", ours=FAILS, code=28, listed=ODD_REPLY),
     Case("a reply that is a form", oauth_meets(as_a_form, World.authorized_user), "user",
          ours=FAILS, code=28, listed=ODD_REPLY),
     Case("a token endpoint that redirects", oauth_meets(faults.redirect("/token")), "robot",
-         ours=FAILS, code=28, listed="A redirect"),
+         ours=FAILS, code=28, listed=REDIRECT),
 ]
 
 CASES = SEARCH + METADATA + KEYS + FILES + PEOPLE + REPLIES

@@ -3,7 +3,8 @@
 import json
 
 from integration.differential import table
-from integration.differential.gcp_world import World, rewritten, without_lifetime
+from integration.differential.gcp_world import (ODD_REPLY, REDIRECT, World, rewritten,
+                                                without_lifetime)
 from integration.differential.table import FAILS, NOT_RUN, Case
 from integration.gcp.cloud import ALLOW_EXECUTABLES, WORKFORCE, Ec2
 from standins import faults
@@ -39,6 +40,13 @@ def sts_reply(change):
     def arrange(world):
         account()(world)
         world.sts.script(rewritten(change))
+    return arrange
+
+
+def impersonation_reply(old, new):
+    def arrange(world):
+        impersonating()(world)
+        world.iam.script(rewritten(lambda text: text.replace(old, new)))
     return arrange
 
 
@@ -127,19 +135,26 @@ ACCOUNTS = [
          "federated"),
     Case("an exchanged token has no lifetime", sts_reply(without_lifetime), FAILS,
          older="federated"),
+    Case("an impersonated token that has expired",
+         impersonation_reply('"expireTime": "2', '"expireTime": "1'), "deployer", ours=FAILS,
+         code=28, listed=ODD_REPLY),
+    Case("a reply whose names are in capitals", impersonation_reply("accessToken", "AccessToken"),
+         "deployer", ours=FAILS, code=28, listed=ODD_REPLY),
 ]
 
 URLS = [
     Case("a URL", url_source(), "federated"),
     Case("a URL with a dollar in its path", url_source("/token/$value"), "federated"),
     Case("a URL with a space in its path", url_source("/my token/é"), "federated"),
-    Case("a header that is null", url_source(headers={"X-Flag": None}, fault=only_with_an_empty_header), "federated"),
-    Case("a header that is empty", url_source(headers={"X-Flag": ""}, fault=only_with_an_empty_header), "federated"),
+    Case("a header that is null",
+         url_source(headers={"X-Flag": None}, fault=only_with_an_empty_header), "federated"),
+    Case("a header that is empty",
+         url_source(headers={"X-Flag": ""}, fault=only_with_an_empty_header), "federated"),
     Case("headers that Go does not send",
          url_source(headers={"host": "other.test", "Content-Length": "9"},
                     fault=only_for_its_own_host), "federated"),
     Case("a URL that redirects", url_source(fault=faults.redirect("/token/", 301)), "federated",
-         ours=FAILS, code=28, listed="A redirect"),
+         ours=FAILS, code=28, listed=REDIRECT),
 ]
 
 PROGRAMS = [
@@ -152,6 +167,9 @@ PROGRAMS = [
     Case("a program whose child answers after it", program("(sleep 1; echo '{}') &"), "federated"),
     Case("a program that takes 21 s", program("sleep 21; echo '{}'", timeout_millis=120000),
          "federated"),
+    Case("a program that prints over 1 MiB", program("head -c 2000000 /dev/zero >&2; echo '{}'"),
+         "federated", ours=FAILS, code=22, listed="A Google credentials file's program that prints "
+         "over 1 MiB"),
     Case("a kept answer needs no permission", kept_answer("exit 1", {}), "federated"),
     Case("a kept answer that has expired",
          kept_answer("echo '{}'", ALLOW_EXECUTABLES, expiration_time=1), "federated"),

@@ -46,7 +46,8 @@ class Desk:
         return self.path
 
     def kubectl_user(self):
-        result = self.plugin.run(self.kubectl, "--kubeconfig", self.path, "auth", "whoami", "-ojson")
+        result = self.plugin.run(self.kubectl, "--kubeconfig", self.path, "auth", "whoami",
+                                 "-o", "json")
         return result.json["status"]["userInfo"] if result.code == 0 else {}
 
     def doctor(self):
@@ -72,7 +73,7 @@ def twice(part):
     return config
 
 
-CASES = {
+KUBECONFIGS = {
     "a token file beats a token": (lambda desk: desk.user(tokenFile="bob"), BOB, ""),
     "a missing token file does not": (lambda desk: desk.user(tokenFile="absent"), ALICE, ""),
     "nor does an empty one": (lambda desk: desk.user(tokenFile="empty"), ALICE, ""),
@@ -114,7 +115,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("config, user, mention", CASES.values(), ids=CASES)
+@pytest.mark.parametrize("config, user, mention", KUBECONFIGS.values(), ids=KUBECONFIGS)
 def test_doctor_and_kubectl_agree(desk, config, user, mention):
     desk.save(config(desk))
     assert desk.kubectl_user().get("username") == user
@@ -135,7 +136,8 @@ def test_every_impersonation_field_reaches_the_cluster(desk, serve, ca):
     sent = []
     for run in (desk.kubectl_user, desk.doctor):
         run()
-        sent.append(sorted((name.lower(), value) for name, value in recorder.requests[-1].headers.items()
+        headers = recorder.requests[-1].headers
+        sent.append(sorted((name.lower(), value) for name, value in headers.items()
                            if name.lower().startswith("impersonate-")))
         recorder.requests.clear()
     assert sent[0] == sent[1] and len(sent[0]) == 6
