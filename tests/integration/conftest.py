@@ -21,6 +21,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if {"peer", "argocd_program"} & set(item.fixturenames):
             item.add_marker("peer")
+        if "argocd" in item.fixturenames and "argocd_program" in item.fixturenames:
+            item.add_marker("real_argocd")
         if "cluster" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("cluster"))
     if programs.BINARY.exists() and not programs.is_static(programs.BINARY):

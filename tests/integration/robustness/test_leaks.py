@@ -6,11 +6,15 @@ from urllib.parse import quote
 import pytest
 
 from standins import faults, jwt
+from standins.entra import AKS_SERVER_ID
 from support import manifests
 from support.manifests import b64
 
 MARKER = "Zq7Kx2Vb9Wm4Jt6Hn3Rc8Lp5"
 VERBOSE = "--verbose=9"
+DEBUG_LINE = "argocd-k8s-auth: debug: "
+REFUSALS = (26, 27)
+ECHOED = "invalid_request"  # the start of the reply that quotes the request
 
 
 def traces(secret):
@@ -31,19 +35,25 @@ def leaks(plugin, secrets, *texts):
             if piece in text]
 
 
-def assert_no_leak(trials, runs, stdout_is_a_report):
-    found = []
-    for trial, run in zip(trials, runs):
-        result = run.wait()
-        assert result.code != 1, result.stderr
-        assert trial.server is None or trial.server.requests, trial.name
-        texts = [result.stderr, result.stdout] if stdout_is_a_report else [result.stderr]
-        issued = [result.token] if result.code == 0 and not stdout_is_a_report else []
-        found += [f"{trial.name}: {leak}"
-                  for leak in leaks(trial.plugin, [*trial.login.secrets, *issued], *texts)[:1]]
-    assert not found, "\n".join(found)
+def assert_no_leak(trial, *texts, issued=()):
+    found = leaks(trial.plugin, [*trial.login.secrets, *issued], *texts)
+    assert not found, f"{trial.name}: {found[0]}"
 
 
+def finished(trials, *args, **options):
+    """Runs the trials side by side, and pairs each with its result."""
+    runs = [trial.start(*args, **options) for trial in trials]
+    return [(trial, run.wait()) for trial, run in zip(trials, runs)]
+
+
+@pytest.fixture
+def each_echoing_server(each_server):
+    for trial in each_server:
+        trial.server.always(faults.echo)
+    return each_server
+
+
+@pytest.mark.peer_only
 def test_the_search_finds_a_cut_or_encoded_secret(plugin):
     secret = f"p@ss/{MARKER}"
     for text in (secret[:20], quote(secret, safe=""), b64(secret)):
@@ -51,44 +61,59 @@ def test_the_search_finds_a_cut_or_encoded_secret(plugin):
 
 
 def test_a_login_and_then_the_cache_listing(each_login):
-    assert_no_leak(each_login, [trial.start(VERBOSE) for trial in each_login], False)
-    assert_no_leak(each_login, [trial.plugin.start("cache", "list") for trial in each_login], True)
+    for trial, login in finished(each_login, VERBOSE):
+        token = login.said(DEBUG_LINE).token
+        listing = trial.plugin("cache", "list").succeeded()
+        is_cached = any(trial.plugin.cache.glob("tokens/*.json"))
+        assert (f"\n{trial.login.args[0]} " if is_cached else "is empty") in listing.stdout
+        assert_no_leak(trial, login.stderr, listing.stdout, listing.stderr, issued=[token])
 
 
-def test_a_login_refused_by_a_server_that_echoes(each_server):
-    for trial in each_server:
-        trial.server.always(faults.echo)
-    assert_no_leak(each_server, [trial.start(VERBOSE) for trial in each_server], True)
+def test_a_login_refused_by_a_server_that_echoes(each_echoing_server):
+    for trial, result in finished(each_echoing_server, VERBOSE):
+        assert result.code in REFUSALS and trial.server.requests, f"{trial.name}: {result}"
+        result.failed(result.code, DEBUG_LINE, f"error[{result.code}]", ECHOED)
+        assert_no_leak(trial, result.stderr)
 
 
-def test_the_error_for_a_client_when_a_server_echoes(each_server):
-    for trial in each_server:
-        trial.server.always(faults.echo)
+def test_the_error_for_a_client_when_a_server_echoes(each_echoing_server):
+    for trial in each_echoing_server:
         trial.plugin.env.update(manifests.exec_info(interactive=True))
-    runs = [trial.start("--errors-to-client") for trial in each_server]
-    assert all("argocd-k8s-auth error 2" in run.wait().client_error for run in runs)
-    assert_no_leak(each_server, runs, True)
+    for trial, result in finished(each_echoing_server, "--errors-to-client"):
+        assert any(f"argocd-k8s-auth error {code}" in result.client_error for code in REFUSALS)
+        assert trial.server.requests, trial.name
+        assert_no_leak(trial, result.stdout, result.stderr)
 
 
 def test_the_error_for_a_client_when_a_helper_prints_secrets_and_fails(each_helper):
     for trial in each_helper:
-        trial.login.helper.write_text(f"#!/bin/sh\necho {MARKER}; echo {MARKER} >&2; exit 1\n")
+        ran = trial.plugin.tmp / "ran"
+        trial.login.helper.write_text(
+            f"#!/bin/sh\necho {MARKER}; echo {MARKER} >&2; : >'{ran}'; exit 1\n")
         trial.plugin.env.update(manifests.exec_info())
         text = trial.start("--errors-to-client").wait().client_error
-        assert not leaks(trial.plugin, [MARKER, *trial.login.secrets], text)
+        assert "argocd-k8s-auth error 2" in text and ran.exists(), trial.name
+        assert_no_leak(trial, text, issued=[MARKER])
 
 
-@pytest.mark.parametrize("form", ["text", "json"])
-def test_doctors_report(each_login, form):
-    runs = [trial.start(VERBOSE, "--output", form, before=["doctor"]) for trial in each_login]
-    assert_no_leak(each_login, runs, True)
+@pytest.mark.parametrize("form, verdict", [
+    ("text", "No problem found"), ("json", '"exit_code": 0')], ids=["text", "json"])
+def test_doctors_report(each_login, form, verdict):
+    for trial, result in finished(each_login, VERBOSE, "--output", form, before=["doctor"]):
+        assert verdict in result.succeeded().said(DEBUG_LINE).stdout, trial.name
+        assert all(server.requests for server in trial.login.servers), trial.name
+        assert_no_leak(trial, result.stdout, result.stderr)
 
 
-def test_doctors_report_on_a_server_that_echoes(each_server):
-    for trial in each_server:
-        trial.server.always(faults.echo)
-    runs = [trial.start(VERBOSE, before=["doctor"]) for trial in each_server]
-    assert_no_leak(each_server, runs, True)
+def test_doctors_report_on_a_server_that_echoes(each_echoing_server):
+    for trial, result in finished(each_echoing_server, VERBOSE, before=["doctor"]):
+        assert result.code in REFUSALS and trial.server.requests, f"{trial.name}: {result}"
+        assert "\nFAIL " in result.stdout and ECHOED in result.stdout, trial.name
+        assert_no_leak(trial, result.stdout, result.said(DEBUG_LINE).stderr)
+
+
+def command_alone(value):
+    return value if isinstance(value, str) and "--" in value else ""
 
 
 class TestSettingsFiles:
@@ -127,14 +152,14 @@ class TestSettingsFiles:
         texts = [manifests.to_yaml(manifests.cluster_secret(config, server=server))
                  for config in configs]
         with_user = server.replace("//", f"//admin:{MARKER}@")
-        return [*texts, manifests.to_yaml(manifests.cluster_secret(whole, server=with_user)),
-                f"stringData: *{MARKER}\n", f'stringData: "\\q{MARKER}', f"{MARKER}\n"]
+        return [*texts, manifests.to_yaml(manifests.cluster_secret(whole, server=with_user))]
 
     @pytest.fixture
     def kubeconfigs(self, stanza, server):
         env, args = stanza
         users = [manifests.exec_user(env, args),
-                 manifests.exec_user(env, ["get-token", *args[1:]], command="kubelogin"),
+                 manifests.exec_user(env, ["get-token", "--server-id", AKS_SERVER_ID, *args[1:],
+                                           "--authority-host", server], command="kubelogin"),
                  {"token": MARKER, "password": MARKER, "client-key-data": b64(MARKER)},
                  {"auth-provider": {"name": "azure", "config": {"refresh-token": MARKER}}},
                  {"exec": {"env": {"A": MARKER}, "args": MARKER}}]
@@ -143,43 +168,61 @@ class TestSettingsFiles:
 
     @pytest.fixture
     def assert_discreet(self, plugin, tmp_path):
-        def check(command, texts, **options):
+        """Runs the command on each text. `codes` has the exit code of each, and `says` is part of
+        the output for the first, which is the one that gets furthest."""
+        def check(command, texts, codes, says, **options):
             runs = []
             for index, text in enumerate(texts):
                 (tmp_path / f"input-{index}").write_text(text)
-                runs.append(plugin.start(*command, tmp_path / f"input-{index}", VERBOSE, **options))
+                runs.append(plugin.start(*command.split(), tmp_path / f"input-{index}", VERBOSE,
+                                         **options))
             results = [run.wait() for run in runs]
-            assert results[0].code != 1, results[0].stderr
-            found = leaks(plugin, [MARKER], *(result.stdout + result.stderr for result in results))
+            outputs = [result.stdout + result.stderr for result in results]
+            assert [result.code for result in results] == codes, "\n".join(outputs)
+            assert says in outputs[0]
+            found = leaks(plugin, [MARKER], *outputs)
             assert not found, "\n".join(found)
         return check
 
-    @pytest.mark.parametrize("command", [
-        "--cluster-secret", "--log-format json --cluster-secret", "doctor --lint",
-        "doctor --offline --cluster-secret", "doctor --cluster-secret",
-        "doctor --output json --cluster-secret"])
-    def test_cluster_secrets(self, assert_discreet, secrets, command):
-        assert_discreet(command.split(), secrets)
+    @pytest.mark.parametrize("command, codes, says", [
+        ("--cluster-secret", [27, 21, 22, 21, 21, 22, 21, 22, 22, 27], ECHOED),
+        ("--log-format json --cluster-secret", [27, 21, 22, 21, 21, 22, 21, 22, 22, 27], ECHOED),
+        ("doctor --lint", [22, 0, 0, 22, 22, 22, 21, 22, 22, 22], "keyData"),
+        ("doctor --offline --cluster-secret", [22, 0, 0, 22, 22, 22, 21, 22, 22, 22], "keyData"),
+        ("doctor --cluster-secret", [22, 28, 0, 22, 22, 22, 21, 22, 22, 22], ECHOED),
+        ("doctor --output json --cluster-secret", [22, 28, 0, 22, 22, 22, 21, 22, 22, 22], ECHOED),
+    ], ids=command_alone)
+    def test_cluster_secrets(self, assert_discreet, secrets, command, codes, says):
+        no_secrets = [f"stringData: *{MARKER}\n", f'stringData: "\\q{MARKER}', f"{MARKER}\n"]
+        assert_discreet(command, secrets + no_secrets, codes + [22] * len(no_secrets), says)
 
-    @pytest.mark.parametrize("extra", [[], [f"--clientsecret={MARKER}"], [f"--{MARKER}"], [MARKER]])
-    def test_the_error_for_a_client(self, plugin, stanza, server, extra):
+    @pytest.mark.parametrize("extra, code", [
+        ([], 27), ([f"--clientsecret={MARKER}"], 1), ([f"--{MARKER}"], 1), ([MARKER], 27)])
+    def test_the_error_for_a_client(self, plugin, stanza, server, extra, code):
         env, args = stanza
         result = plugin(*args, *extra, "--errors-to-client", env={**env, **manifests.exec_info()})
+        assert f"argocd-k8s-auth error {code}" in result.client_error
         assert not leaks(plugin, [MARKER], result.client_error)
 
     def test_a_fleet(self, assert_discreet, secrets):
-        assert_discreet(["doctor", "--connect"], ["---\n".join(secrets[:-3])])
+        assert_discreet("doctor --connect", ["---\n".join(secrets)], [22],
+                        "10 clusters: 1 passed, 0 with warnings, 9 failed")
 
-    @pytest.mark.parametrize("command", [
-        "--kubeconfig", "doctor --kubeconfig", "generate secret --kubeconfig",
-        "generate kubeconfig --kubeconfig", "convert-kubeconfig --login azurecli --kubeconfig"])
-    def test_kubeconfigs(self, assert_discreet, kubeconfigs, command):
-        assert_discreet(command.split(), kubeconfigs)
+    @pytest.mark.parametrize("command, codes, says", [
+        ("--kubeconfig", [27, 27, 21, 21, 22, 22], ECHOED),
+        ("doctor --kubeconfig", [27, 27, 22, 28, 22, 22], ECHOED),
+        ("generate secret --kubeconfig", [0, 0, 22, 21, 22, 22], '"AAD_LOGIN_METHOD": "spn"'),
+        ("generate kubeconfig --kubeconfig", [0, 0, 22, 21, 22, 22], "name: AAD_LOGIN_METHOD"),
+        ("convert-kubeconfig --login azurecli --kubeconfig", [0, 0, 0, 1, 0, 1], ""),
+    ], ids=command_alone)
+    def test_kubeconfigs(self, assert_discreet, kubeconfigs, command, codes, says):
+        assert_discreet(command, kubeconfigs, codes, says)
 
     @pytest.mark.parametrize("command", ["azure --env-file", "doctor azure --env-file"])
     def test_env_files(self, assert_discreet, stanza, server, command):
         env, _ = stanza
-        assert_discreet(command.split(), [
-            json.dumps(env), f"{MARKER}\n", f"AZURE_CLIENT_SECRET='{MARKER}\n", f"{MARKER}==\n",
-            f"AZURE_CLIENT_SECRET={{{{{MARKER}}}}}\n", f'{{"A": {MARKER}}}',
-            f"data: map[A:x {MARKER}]\nmetadata: map[version:1]\n"], env=env)
+        codes = {
+            json.dumps(env): 27, f"{MARKER}\n": 22, f"AZURE_CLIENT_SECRET='{MARKER}\n": 22,
+            f"{MARKER}==\n": 27, f"AZURE_CLIENT_SECRET={{{{{MARKER}}}}}\n": 27,
+            f'{{"A": {MARKER}}}': 22, f"data: map[A:x {MARKER}]\nmetadata: map[version:1]\n": 22}
+        assert_discreet(command, list(codes), list(codes.values()), ECHOED, env=env)
