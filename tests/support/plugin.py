@@ -13,7 +13,9 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
+
+from support.daemons import wait_until
 
 Environment = Mapping[str, object]  # values go through str(); None removes the variable
 
@@ -149,6 +151,17 @@ class Plugin:
                           env=self.environment(env), **options)
         self._started.append(running)
         return running
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        """Waits for something that a started program does. Fails at once if all have ended."""
+        def holds() -> bool:
+            codes = [running.process.poll() for running in self._started]
+            if condition():
+                return True
+            assert None in codes, f"the programs ended first, with the exit codes {codes}"
+            return False
+
+        wait_until(holds)
 
     def environment(self, env: Environment | None = None) -> dict[str, str]:
         merged = {**self.env, **(env or {})}
