@@ -7,7 +7,6 @@
 
 #include "k8s_auth/aws/settings.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
 
 namespace k8s_auth::aws {
 namespace {
@@ -206,7 +205,7 @@ Endpoint find_endpoint(Config& config, const Api& api, const Region& region) {
   if (const Value path = config.get(kCaBundle, "ca_bundle")) {
     endpoint.ca_bundle = path.text;
     endpoint.tls.roots_pem =
-        decode_text(config.settings().read_file(kCaBundle, path, "the CA bundle").value_or(""));
+        config.settings().read_file(kCaBundle, path, "the CA bundle").value_or("");
   }
   endpoint.retry.attempts = read_attempts(config);
   return endpoint;

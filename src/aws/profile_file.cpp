@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
 
 namespace k8s_auth::aws {
 namespace {
@@ -80,7 +79,7 @@ Property* add_line(std::string_view line, Property place, Section& section, Prop
 }
 
 SectionMap parse_sections(std::string_view bytes, ProfileFile file) {
-  std::string text = replace_all(decode_text(std::string{bytes}), "\r\n", "\n");
+  std::string text = replace_all(bytes, "\r\n", "\n");
   std::ranges::replace(text, '\r', '\n');
 
   SectionMap sections;

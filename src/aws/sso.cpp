@@ -1,10 +1,6 @@
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <cstdlib>
 
 #include "k8s_auth/aws/credentials.h"
 #include "k8s_auth/aws/errors.h"
@@ -13,7 +9,6 @@
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/provider/reply.h"
 
@@ -52,8 +47,8 @@ Json read_sign_in(const SsoPlan& plan, TimePoint now, const Deadline& deadline) 
   if (!path_exists(plan.sign_in_file)) {
     need_sign_in(plan, "is missing");
   }
-  Json sign_in = parse_object_or_null(
-      decode_text(read_file(plan.sign_in_file, {.name = "the SSO sign-in"}, deadline)));
+  Json sign_in =
+      parse_object_or_null(read_file(plan.sign_in_file, {.name = "the SSO sign-in"}, deadline));
   if (text_at(sign_in, "accessToken").empty() || !parse_time(text_at(sign_in, "expiresAt"))) {
     fail({.code = Exit::kCredentialFile,
           .message = "the SSO sign-in is not JSON with accessToken and expiresAt",
@@ -88,12 +83,8 @@ Json call_sso(const SsoPlan& plan, const Request& request, Io& io) {
 
 // The AWS CLI shares the file, so its mode, its other members and a link to it stay.
 void save_sign_in(const std::string& path, const Json& sign_in, Io& io) {
-  struct stat status {};
-  const mode_t mode = stat(path.c_str(), &status) == 0 ? status.st_mode & ACCESSPERMS : 0600U;
-  std::array<char, PATH_MAX> target{};
   try {
-    write_atomically(realpath(path.c_str(), target.data()) != nullptr ? target.data() : path,
-                     to_json_text(sign_in), mode);
+    rewrite_file(path, to_json_text(sign_in));
   } catch (Error& error) {
     error.first().notes.emplace_back("the refreshed SSO sign-in is used, but not kept");
     io.warn(error.first());

@@ -80,12 +80,13 @@ std::optional<CacheKey> tool_state(const Tool& tool, const Program& program) {
     const std::string home = variable_of(program, "HOME");
     folder = fmt::format("{}/{}", home.empty() ? passwd_home() : home, tool.usual_folder);
   }
-  const auto account = read_if_present(fmt::format("{}/{}", folder, tool.account_file));
+  const auto account = read_bytes_if_present(fmt::format("{}/{}", folder, tool.account_file));
   if (!account || !folder.starts_with('/')) {
     return std::nullopt;
   }
-  return CacheKey{folder, *account,
-                  read_if_present(fmt::format("{}/{}", folder, tool.options_file)).value_or("")};
+  return CacheKey{
+      folder, *account,
+      read_bytes_if_present(fmt::format("{}/{}", folder, tool.options_file)).value_or("")};
 }
 
 std::optional<CacheKey> tool_key(const Tool& tool, const Program& program) {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
+#include <filesystem>
 #include "k8s_auth/azure/arc.h"
 #include "k8s_auth/azure/entra.h"
 #include "k8s_auth/azure/errors.h"
@@ -70,8 +70,9 @@ const IdentitySource& detect_source(const Settings& settings) {
   if (settings.peek(kMsiEndpoint)) {
     return settings.peek(kMsiSecret) ? kMachineLearning : kCloudShell;
   }
-  const bool is_arc =
-      (has_endpoint && settings.peek(kArcMarker)) || access("/opt/azcmagent/bin/himds", F_OK) == 0;
+  std::error_code ignored;
+  const bool is_arc = (has_endpoint && settings.peek(kArcMarker)) ||
+                      std::filesystem::exists("/opt/azcmagent/bin/himds", ignored);
   return is_arc ? kArc : kImds;
 }
 
