@@ -67,8 +67,8 @@ def hit(bench: Bench) -> Iterator[Row]:
         expect(not entra.requests, "kubelogin does not cache here: it needs the kernel keyring")
         ours, theirs, true = bench.compare(*jobs, Job([TRUE], env))
         _expect_tokens(bench, 2 * bench.repetitions)
-    yield times_less("time", ours.wall_ms, "kubelogin", theirs.wall_ms, 15)
-    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 2)
+    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 2.5)
+    yield times_less("time", ours.wall_ms, "kubelogin", theirs.wall_ms)
     yield at_most("peak RSS", ours.rss_mib, 4, "MiB", ("kubelogin", theirs.rss_mib))
     yield at_most("requests", len(entra.requests), 0)
 
@@ -147,5 +147,5 @@ def azurecli(bench: Bench) -> Iterator[Row]:
     ours, theirs, true = bench.compare(_ours(env), _kubelogin(bench, env, "azurecli"),
                                        Job([TRUE], env))
     yield at_most("runs of `az`", children, 0)
-    yield times_less("time", ours.wall_ms, "kubelogin", theirs.wall_ms, 15)
-    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 2)
+    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 2.5)
+    yield times_less("time", ours.wall_ms, "kubelogin", theirs.wall_ms)

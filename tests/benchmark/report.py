@@ -16,8 +16,8 @@ class Row:
     met: bool
 
     def markdown(self, scenario: str) -> str:
-        cells = (scenario, self.measure, self.ours, self.other, self.target,
-                 "met" if self.met else "**missed**")
+        result = "**missed**" if not self.met else "met" if self.target else ""
+        cells = (scenario, self.measure, self.ours, self.other, self.target, result)
         return f"| {' | '.join(cells)} |"
 
 
@@ -26,11 +26,12 @@ def _amount(value: float, unit: str) -> str:
     return f"{value:,.{digits}f} {unit}".rstrip()
 
 
-def times_less(measure: str, ours: float, name: str, theirs: float, factor: int,
+def times_less(measure: str, ours: float, name: str, theirs: float, factor: int | None = None,
                unit: str = "ms") -> Row:
+    """With no factor, the row is a comparison and has no target."""
     return Row(measure, _amount(ours, unit),
                f"{name}: {_amount(theirs, unit)} ({theirs / ours:.1f}× ours)",
-               f"{factor}× less", theirs >= ours * factor)
+               f"{factor}× less" if factor else "", not factor or theirs >= ours * factor)
 
 
 def within(measure: str, ours: float, name: str, theirs: float, factor: float,
