@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import ipaddress
+import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -22,11 +22,16 @@ CURRENT: Validity = (timedelta(days=-30), timedelta(days=365))
 EXPIRED: Validity = (timedelta(days=-30), timedelta(days=-1))
 NOT_YET_VALID: Validity = (timedelta(days=1), timedelta(days=30))
 
+_rsa_keys: dict[str, rsa.RSAPrivateKey] = {}
+_rsa_keys_lock = threading.Lock()  # with functools.cache, two threads could each get their own key
 
-@functools.cache
+
 def rsa_key(label: str) -> rsa.RSAPrivateKey:
     """One key for each label, kept for the process, as generating it is slow."""
-    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+    with _rsa_keys_lock:
+        if label not in _rsa_keys:
+            _rsa_keys[label] = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+        return _rsa_keys[label]
 
 
 def key_pem(key: Key) -> bytes:
@@ -71,7 +76,7 @@ class Certificate:
         names = names or LOOPBACK
         return _sign(self, names[0], key, valid, [
             x509.BasicConstraints(ca=False, path_length=None),
-            x509.SubjectAlternativeName([_general_name(name) for name in names]),
+            x509.SubjectAlternativeName([general_name(name) for name in names]),
             x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH,
                                    ExtendedKeyUsageOID.CLIENT_AUTH]),
         ])
@@ -83,7 +88,7 @@ def root(name: str = "Stand-in Root", *, key: Key | None = None,
     return _sign(None, name, key, valid, [x509.BasicConstraints(ca=True, path_length=None)])
 
 
-def _general_name(name: str) -> x509.GeneralName:
+def general_name(name: str) -> x509.GeneralName:
     try:
         return x509.IPAddress(ipaddress.ip_address(name))
     except ValueError:
