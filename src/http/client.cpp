@@ -33,6 +33,44 @@ Milliseconds with_jitter(Milliseconds pause) {
   return pause / 2 + pause * static_cast<unsigned char>(random_bytes(1)[0]) / 255;
 }
 
+// When to try again after a temporary failure.
+class Retries {
+ public:
+  // The second half of the time is left for the last attempt, and for the rest of the login.
+  Retries(const RetryPolicy& policy, const Deadline& deadline)
+      : deadline_(deadline),
+        patience_(deadline.within(deadline.remaining() / 2)),
+        most_attempts_(policy.attempts),
+        backoff_(policy.first_pause),
+        longest_pause_(std::max(kLongestPause, patience_.remaining() / 10)) {}
+
+  [[nodiscard]] bool is_first_attempt() const { return attempt_ == 1; }
+
+  // False, at once, when no attempt should follow.
+  bool pause(std::optional<Milliseconds> asked_for = std::nullopt) {
+    const Milliseconds length =
+        std::max(with_jitter(backoff_), asked_for.value_or(Milliseconds{0}));
+    // Giving up now reports the real fault; waiting would report only a timeout.
+    if (attempt_ == most_attempts_ || patience_.passed() ||
+        length + Milliseconds{250} > deadline_.remaining()) {
+      return false;
+    }
+    log::debug("trying again in {}", format_duration(length));
+    std::this_thread::sleep_for(length);
+    backoff_ = std::min(backoff_ * 2, longest_pause_);
+    ++attempt_;
+    return true;
+  }
+
+ private:
+  Deadline deadline_;
+  Deadline patience_;
+  std::optional<int> most_attempts_;
+  Milliseconds backoff_;
+  Milliseconds longest_pause_;
+  int attempt_ = 1;
+};
+
 class Client {
  public:
   explicit Client(Route route) : route_(std::move(route)) {}
@@ -42,34 +80,23 @@ class Client {
     if (deadline.passed()) {
       deadline.expire("before it was the turn of " + url.host_and_port());
     }
-    // The other half is left for the last attempt, and for the rest of the login.
-    const Deadline patience = deadline.within(deadline.remaining() / 2);
-    const Milliseconds longest_pause = std::max(kLongestPause, patience.remaining() / 10);
-    Milliseconds backoff = request.retry.first_pause;
-    for (int attempt = 1;; ++attempt) {
-      Milliseconds pause = with_jitter(backoff);
-      backoff = std::min(backoff * 2, longest_pause);
-      // Giving up now reports the real fault; waiting would report only a timeout.
-      const auto is_last = [&] {
-        return attempt == request.retry.attempts || patience.passed() ||
-               pause + Milliseconds{250} > deadline.remaining();
-      };
+    for (Retries retries{request.retry, deadline};;) {
       log::debug("{} {}", request.method, printable_url(request.url));
       try {
         Response response = connection_for(request.tls).send(request, url, deadline);
         log::debug("HTTP {}, {} bytes", response.status, response.body.size());
-        pause = std::max(pause, response.retry_after().value_or(pause));
-        if (response.ok() || !request.retry.transient(response) || is_last()) {
+        if (response.ok() || !request.retry.transient(response) ||
+            !retries.pause(response.retry_after())) {
           return response;
         }
       } catch (const TransientError& error) {
-        if (is_last() || (request.retry.may_be_absent && attempt == 1 && !error.connected())) {
+        log::debug("{}", error.what());
+        const bool is_absent =
+            request.retry.may_be_absent && retries.is_first_attempt() && !error.connected();
+        if (is_absent || !retries.pause()) {
           throw;
         }
-        log::debug("{}", error.what());
       }
-      log::debug("trying again in {}", format_duration(pause));
-      std::this_thread::sleep_for(pause);
     }
   }
 
@@ -100,6 +127,9 @@ Transport make_transport(Route route) {
 std::vector<std::string> resolve_host(const std::string& host, const Deadline& deadline) {
   start_network();
   auto addresses = look_up(host, deadline.remaining());
+  for (Retries retries{{}, deadline}; !addresses && retries.pause();) {
+    addresses = look_up(host, deadline.remaining());
+  }
   if (!addresses && deadline.remaining() < Milliseconds{20}) {
     deadline.expire("resolving the name " + host);
   }

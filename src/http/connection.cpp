@@ -91,8 +91,8 @@ std::size_t receive_header(char* bytes, std::size_t /*one*/, std::size_t count, 
 }
 
 CURLcode install_trust(CURL* /*handle*/, void* context, void* trust) {
-  static_cast<Trust*>(trust)->install(static_cast<SSL_CTX*>(context));
-  return CURLE_OK;
+  return static_cast<Trust*>(trust)->install(static_cast<SSL_CTX*>(context)) ? CURLE_OK
+                                                                             : CURLE_SSL_CIPHER;
 }
 
 void set_message(CURL* handle, const Request& request) {
@@ -118,6 +118,12 @@ void set_limits(CURL* handle, const RetryPolicy& policy, const Deadline& attempt
 #if LIBCURL_VERSION_NUM >= 0x075700
   set_option(handle, CURLOPT_QUICK_EXIT, 1L);  // do not wait for a resolver that hangs
 #endif
+}
+
+bool has_socks_refused(CURL* handle) {
+  const long reason = transfer_number(handle, CURLINFO_PROXY_ERROR);
+  return reason == CURLPX_NO_AUTH || reason == CURLPX_USER_REJECTED ||
+         reason == CURLPX_REPLY_NOT_ALLOWED;
 }
 
 // libcurl does not say why a name did not resolve, so the resolver is asked again. If it now has
@@ -270,6 +276,7 @@ Response Connection::send(const Request& request, const Url& url, const Deadline
                    .proxy_status = transfer_number(handle, CURLINFO_HTTP_CONNECTCODE),
                    .system_error = transfer_number(handle, CURLINFO_OS_ERRNO),
                    .connected = transfer_number(handle, CURLINFO_REQUEST_SIZE) > 0,
+                   .socks_refused = has_socks_refused(handle),
                    .dns_failed = has_dns_failed(code, url, proxy, attempt.remaining()),
                    .trust = trust_.get()},
                   deadline);

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
@@ -51,7 +53,7 @@ bool is_exempted_by(std::string_view entry, const Url& url) {
   }
   if (const std::size_t colon = entry.rfind(':');
       colon != std::string_view::npos && address_bytes(entry).empty()) {
-    if (entry.substr(colon + 1) != url.effective_port()) {
+    if (const auto port = entry.substr(colon + 1); !port.empty() && port != url.effective_port()) {
       return false;
     }
     entry = entry.substr(0, colon);
@@ -64,6 +66,21 @@ bool is_exempted_by(std::string_view entry, const Url& url) {
     return url.host.ends_with(entry);
   }
   return url.host == entry || url.host.ends_with("." + std::string{entry});
+}
+
+// Go speaks HTTP to a proxy whose scheme it does not know, such as tcp://.
+std::string with_known_scheme(const std::string& proxy) {
+  auto url = parse_url(proxy);
+  if (!url || url->scheme == "http" || url->scheme == "https" || url->scheme.starts_with("socks")) {
+    return proxy;
+  }
+  static std::once_flag warned;
+  std::call_once(warned, [&proxy] {
+    log::warning({.message = "the proxy " + printable_url(proxy) + " is taken for an HTTP proxy",
+                  .help = "start its address with http://"});
+  });
+  url->scheme = "http";
+  return url->text();
 }
 
 }  // namespace
@@ -83,7 +100,7 @@ std::string Route::proxy_for(const Url& url) const {
                   [&url](std::string_view entry) { return is_exempted_by(trim(entry), url); })) {
     return "";
   }
-  return contains(proxy, "://") ? proxy : "http://" + proxy;
+  return contains(proxy, "://") ? with_known_scheme(proxy) : "http://" + proxy;
 }
 
 std::vector<std::string> Route::parts() const {

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/http/connection.h"
@@ -41,9 +44,18 @@ bool was_cut_off(const FailedTransfer& transfer) {
          contains(transfer.detail, "unexpected eof") || contains(transfer.detail, "0A000126");
 }
 
+// OpenSSL's numbers for the alerts bad_certificate, certificate_expired, certificate_unknown,
+// unknown_ca and certificate_required. In TLS 1.3 they arrive after the handshake.
+bool wants_client_certificate(const FailedTransfer& transfer) {
+  constexpr std::array kAlerts{"0A000412", "0A000415", "0A000416", "0A000418", "0A00045C"};
+  return std::ranges::any_of(kAlerts,
+                             [&](const char* alert) { return contains(transfer.detail, alert); });
+}
+
 [[noreturn]] void fail_untrusted(const FailedTransfer& transfer, const std::string& peer) {
   Diagnostic fault{.code = Exit::kTls,
-                   .message = fmt::format("the TLS certificate of {} is not trusted", peer)};
+                   .message = fmt::format("the TLS certificate of {} is not trusted", peer),
+                   .help = "check the host name, and that no proxy or DNS entry leads elsewhere"};
   const std::size_t unexplained = fault.message.size();
   if (transfer.trust != nullptr) {
     transfer.trust->explain(fault);
@@ -51,7 +63,6 @@ bool was_cut_off(const FailedTransfer& transfer) {
   if (fault.message.size() == unexplained) {
     fault.message += ": it was not issued for that name";
     fault.reply = transfer.detail;
-    fault.help = "check the host name, and that no proxy or DNS entry leads elsewhere";
   }
   fail(std::move(fault));
 }
@@ -67,6 +78,17 @@ void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline) {
   };
   if (transfer.proxy_status >= 300) {
     fail_at_proxy(transfer);
+  }
+  if (transfer.socks_refused) {
+    fail(network_fault(
+        fmt::format("the proxy {} refused to connect to {}", transfer.proxy, transfer.server),
+        "check the user and password in its URL, and that it allows that host"));
+  }
+  if (wants_client_certificate(transfer)) {
+    fail({.code = Exit::kTls,
+          .message = peer + " demands a client certificate, and got none that it accepts",
+          .reply = transfer.detail,
+          .help = "check the address, and the client certificate if one is set"});
   }
   switch (transfer.code) {
     case CURLE_OPERATION_TIMEDOUT:
@@ -96,14 +118,19 @@ void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline) {
     case CURLE_UNSUPPORTED_PROTOCOL:  // libcurl's word for a reply without a status line
     case CURLE_WEIRD_SERVER_REPLY:
       fail({.code = Exit::kProviderDown,
-            .message = "the reply from " + peer + " is not HTTP",
+            .message = "the reply from " + peer + " is not HTTP/1.1",
             .help = "check the address and the port"});
     case CURLE_SSL_CONNECT_ERROR:
+      // Inside an HTTPS proxy's tunnel, libcurl loses the reason.
+      if (transfer.trust != nullptr && transfer.trust->has_refused()) {
+        fail_untrusted(transfer, peer);
+      }
       if (!was_cut_off(transfer)) {
         fail({.code = Exit::kTls,
               .message = "the TLS handshake with " + peer + " failed",
               .reply = transfer.detail,
-              .help = "check that this port speaks TLS 1.2 or later"});
+              .help = "check that this port speaks TLS 1.3, or TLS 1.2 with ECDHE, AES-GCM and "
+                      "SHA-256 signatures"});
       }
       [[fallthrough]];
     default:

@@ -23,6 +23,7 @@ constexpr std::array kSystemBundles{
     "/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Alpine
     "/etc/pki/tls/certs/ca-bundle.crt",                   // Red Hat, Fedora
     "/etc/ssl/ca-bundle.pem",                             // SUSE
+    "/etc/pki/tls/cacert.pem",                            // OpenELEC
     "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat
     "/etc/ssl/cert.pem",                                  // Alpine
 };
@@ -31,7 +32,10 @@ constexpr std::string_view kSystemFolders = "/etc/ssl/certs:/etc/pki/tls/certs";
 // A host's own bundle is not ours to refuse, and some are larger than the usual limit.
 constexpr std::size_t kBundleLimit = 16 * kMebibyte;
 
-using RootIndexes = std::vector<std::shared_ptr<const RootIndex>>;
+// Go's, for TLS 1.2. The last four have no forward secrecy, and only older releases offer them.
+constexpr const char* kCipherSuites =
+    "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES+SHA1:"
+    "AES128-GCM-SHA256:AES256-GCM-SHA384:AES128-SHA:AES256-SHA";
 
 // Each file is read once, however many clusters a fleet has, and even if it is a pipe.
 std::shared_ptr<const RootIndex> shared_index(const std::string& path,
@@ -46,44 +50,6 @@ std::shared_ptr<const RootIndex> shared_index(const std::string& path,
   return index;
 }
 
-// OpenSSL asks for each issuer that it needs, and then searches the store that we have filled.
-int add_roots_named(X509_LOOKUP* lookup, X509_LOOKUP_TYPE type, const X509_NAME* name,
-                    X509_OBJECT* result) {
-  X509_STORE* store = X509_LOOKUP_get_store(lookup);
-  int found = 0;
-  for (const auto& index : *static_cast<const RootIndexes*>(X509_LOOKUP_get_method_data(lookup))) {
-    for (const std::string& der : index->candidates(name)) {
-      const auto* bytes = reinterpret_cast<const unsigned char*>(der.data());
-      const Owned<X509, X509_free> root{d2i_X509(nullptr, &bytes, static_cast<long>(der.size()))};
-      if (type == X509_LU_X509 && root &&
-          X509_NAME_cmp(X509_get_subject_name(root.get()), name) == 0 &&
-          X509_STORE_add_cert(store, root.get()) == 1) {
-        found = 1;
-      }
-    }
-  }
-  if (found == 0) {
-    return 0;
-  }
-  // The result is borrowed from the store, so the reference that setting it takes is given back.
-  X509* stored = X509_OBJECT_get0_X509(
-      X509_OBJECT_retrieve_by_subject(X509_STORE_get0_objects(store), type, name));
-  if (stored == nullptr || X509_OBJECT_set1_X509(result, stored) != 1) {
-    return 0;
-  }
-  X509_free(stored);
-  return 1;
-}
-
-X509_LOOKUP_METHOD* lazy_lookup_method() {
-  static X509_LOOKUP_METHOD* const method = [] {
-    X509_LOOKUP_METHOD* made = X509_LOOKUP_meth_new("roots by subject");
-    X509_LOOKUP_meth_set_get_by_subject(made, add_roots_named);
-    return made;
-  }();
-  return method;
-}
-
 std::string thumbprint_of(X509* certificate) {
   unsigned char* der = nullptr;
   const int length = i2d_X509(certificate, &der);
@@ -92,10 +58,25 @@ std::string thumbprint_of(X509* certificate) {
   return to_hex(sha1(bytes));
 }
 
-std::string issuer_of(const X509* certificate) {
-  std::array<char, 256> name{};
-  X509_NAME_oneline(X509_get_issuer_name(certificate), name.data(), name.size());
-  return name.data();
+std::string quoted_name(const X509_NAME* name) {
+  std::array<char, 256> text{};
+  X509_NAME_oneline(name, text.data(), text.size());
+  return quote_outside(text.data());
+}
+
+void warn_of_what_only_older_go_accepts(const SSL* session, const X509* leaf) {
+  const auto warn = [leaf](std::string_view what, std::string help) {
+    log::warning({.message = fmt::format("a TLS server {}, which Argo CD 3.4 refuses", what),
+                  .notes = {"its certificate is " + quoted_name(X509_get_subject_name(leaf))},
+                  .help = std::move(help)});
+  };
+  if (const SSL_CIPHER* suite = SSL_get_pending_cipher(session);
+      suite != nullptr && SSL_CIPHER_get_kx_nid(suite) == NID_kx_rsa) {
+    warn("uses RSA key exchange", "turn on ECDHE or TLS 1.3 there");
+  }
+  if (ASN1_STRING_type(X509_get0_serialNumber(leaf)) == V_ASN1_NEG_INTEGER) {
+    warn("has a certificate with a negative serial number", "have the certificate issued again");
+  }
 }
 
 }  // namespace
@@ -138,8 +119,9 @@ Trust::Trust(const Route& route, const TlsOptions& options, const Deadline& dead
 void Trust::add_file(const std::string& path) {
   indexes_.push_back(
       shared_index(path, [&path] { return read_if_present(path, kBundleLimit).value_or(""); }));
-  sources_.push_back(indexes_.back()->empty() ? path + " (unreadable, or without certificates)"
-                                              : path);
+  sources_.push_back(indexes_.back()->empty()
+                         ? path + " (unreadable, over 16 MiB, or without certificates)"
+                         : path);
 }
 
 bool Trust::add_folders() {
@@ -148,7 +130,8 @@ bool Trust::add_folders() {
     auto index = shared_index(folder + "/", [&folder] {
       std::string pem;
       for (const std::string& name : list_folder(folder)) {
-        pem += read_if_present(fmt::format("{}/{}", folder, name)).value_or("") + "\n";
+        pem +=
+            read_if_present(fmt::format("{}/{}", folder, name), kBundleLimit).value_or("") + "\n";
       }
       return pem;
     });
@@ -160,14 +143,20 @@ bool Trust::add_folders() {
   return indexes_.size() > known;
 }
 
-void Trust::install(SSL_CTX* context) {
+bool Trust::install(SSL_CTX* context) {
   problem_.clear();
   SSL_CTX_set_cert_verify_callback(context, verify_callback, this);
+  // Like Go, connect to a server that lacks RFC 5746, and never renegotiate with any.
+  SSL_CTX_set_options(context, SSL_OP_LEGACY_SERVER_CONNECT | SSL_OP_NO_RENEGOTIATION);
+  return SSL_CTX_set_cipher_list(context, kCipherSuites) == 1;
 }
 
 int Trust::verify_callback(X509_STORE_CTX* chain, void* trust) {
   try {
-    return static_cast<Trust*>(trust)->verify(chain) ? 1 : 0;
+    const bool trusted = static_cast<Trust*>(trust)->verify(chain);
+    ERR_clear_error();  // libcurl would take what a failed path left behind for its own error
+    X509_STORE_CTX_set_error(chain, trusted ? X509_V_OK : X509_V_ERR_CERT_REJECTED);
+    return trusted ? 1 : 0;
   } catch (...) {
     X509_STORE_CTX_set_error(chain, X509_V_ERR_OUT_OF_MEM);  // nothing may unwind through C
     return 0;
@@ -175,41 +164,51 @@ int Trust::verify_callback(X509_STORE_CTX* chain, void* trust) {
 }
 
 bool Trust::verify(X509_STORE_CTX* chain) {
-  if (pinned_sha1_.empty()) {
-    // The folders are hundreds of files that mostly repeat the bundle, so they come second.
-    return verify_with_known_roots(chain) || (add_folders() && verify_with_known_roots(chain));
+  const auto* session = static_cast<const SSL*>(
+      X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
+  if (SSL_get_verify_mode(session) == SSL_VERIFY_NONE) {
+    return false;  // OpenSSL will ignore the verdict, so there is no refusal to explain
   }
-  if (equals_ignoring_case(thumbprint_of(X509_STORE_CTX_get0_cert(chain)), pinned_sha1_)) {
-    return true;
+  X509* leaf = X509_STORE_CTX_get0_cert(chain);
+  if (!pinned_sha1_.empty()) {
+    const bool matches = equals_ignoring_case(thumbprint_of(leaf), pinned_sha1_);
+    problem_ = matches ? "" : "its thumbprint is not the expected one";
+    return matches;
   }
-  problem_ = "its thumbprint is not the expected one";
-  X509_STORE_CTX_set_error(chain, X509_V_ERR_CERT_REJECTED);
-  return false;
+  const STACK_OF(X509)* stack = X509_STORE_CTX_get0_untrusted(chain);  // the leaf is among them
+  std::vector<X509*> sent;
+  for (int i = 0; i < sk_X509_num(stack); ++i) {
+    sent.push_back(sk_X509_value(stack, i));
+    if (!passes(flaw_in_encoding(sent.back()))) {
+      return false;
+    }
+  }
+  const char* host = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
+  // The folders are hundreds of files that mostly repeat the bundle, so they come second.
+  const bool trusted =
+      (has_sound_path(leaf, sent) || (add_folders() && has_sound_path(leaf, sent))) &&
+      passes(flaw_in_names(leaf, to_lower(host != nullptr ? host : "")));
+  if (trusted) {
+    warn_of_what_only_older_go_accepts(session, leaf);
+  }
+  return trusted;
 }
 
-bool Trust::verify_with_known_roots(X509_STORE_CTX* chain) {
-  const Owned<X509_STORE, X509_STORE_free> store{X509_STORE_new()};
-  const Owned<X509_STORE_CTX, X509_STORE_CTX_free> check{X509_STORE_CTX_new()};
-  X509_LOOKUP* lookup = store ? X509_STORE_add_lookup(store.get(), lazy_lookup_method()) : nullptr;
-  if (lookup == nullptr || !check || X509_LOOKUP_set_method_data(lookup, &indexes_) != 1 ||
-      X509_STORE_CTX_init(check.get(), store.get(), X509_STORE_CTX_get0_cert(chain),
-                          X509_STORE_CTX_get0_untrusted(chain)) != 1 ||
-      X509_VERIFY_PARAM_set1(X509_STORE_CTX_get0_param(check.get()),
-                             X509_STORE_CTX_get0_param(chain)) != 1) {
-    throw std::bad_alloc{};
-  }
-  // As in Go, any trusted certificate ends a chain, self-signed or not.
-  X509_STORE_CTX_set_flags(check.get(), X509_V_FLAG_TRUSTED_FIRST | X509_V_FLAG_PARTIAL_CHAIN);
-  if (X509_verify_cert(check.get()) == 1) {
-    X509_STORE_CTX_set_error(chain, X509_V_OK);
+bool Trust::has_sound_path(X509* leaf, std::span<X509* const> sent) {
+  PathSearch search{indexes_, sent};
+  return passes(search.run(leaf));
+}
+
+bool Trust::passes(const std::optional<CertificateFlaw>& flaw) {
+  if (!flaw) {
     problem_.clear();
     return true;
   }
-  const int error = X509_STORE_CTX_get_error(check.get());
-  X509_STORE_CTX_set_error(chain, error == X509_V_OK ? X509_V_ERR_UNSPECIFIED : error);
-  problem_ = X509_verify_cert_error_string(error);
-  issuer_ = issuer_of(X509_STORE_CTX_get0_cert(chain));
-  ERR_clear_error();
+  problem_ = flaw->problem;
+  remedy_ = flaw->remedy;
+  culprit_ = fmt::format("that certificate is {}, and its issuer is {}",
+                         quoted_name(X509_get_subject_name(flaw->certificate)),
+                         quoted_name(X509_get_issuer_name(flaw->certificate)));
   return false;
 }
 
@@ -221,15 +220,26 @@ void Trust::explain(Diagnostic& fault) const {
   if (!pinned_sha1_.empty()) {
     return;
   }
-  fault.notes.push_back("its issuer is " + quote_outside(issuer_));
-  if (contains(problem_, "expired") || contains(problem_, "not yet valid")) {
-    fault.help = fmt::format("check this machine's clock, which says {}, or renew the certificate",
-                             format_time(system_now()));
-    return;
+  fault.notes.push_back(culprit_);
+  switch (remedy_) {
+    case CertificateFlaw::Remedy::kTrustTheIssuer:
+      fault.notes.push_back(sources_.empty()
+                                ? "no trust roots were found on this system"
+                                : "the trusted roots came from " + join(sources_, ", "));
+      fault.help =
+          "if that issuer is yours, such as a proxy that inspects TLS, add it with --ca-file";
+      break;
+    case CertificateFlaw::Remedy::kCheckTheClock:
+      fault.help =
+          fmt::format("check this machine's clock, which says {}, or renew the certificate",
+                      format_time(system_now()));
+      break;
+    case CertificateFlaw::Remedy::kCheckTheName:
+      break;  // the caller's advice fits
+    case CertificateFlaw::Remedy::kReissue:
+      fault.help = "have that certificate issued again; no setting here makes it acceptable";
+      break;
   }
-  fault.notes.push_back(sources_.empty() ? "no trust roots were found on this system"
-                                         : "the trusted roots came from " + join(sources_, ", "));
-  fault.help = "if that issuer is yours, such as a proxy that inspects TLS, add it with --ca-file";
 }
 
 }  // namespace k8s_auth

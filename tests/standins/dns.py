@@ -6,9 +6,10 @@ import socket
 import socketserver
 import struct
 import threading
+import time
 from typing import Any, Mapping
 
-_TYPE_A, _HEADER_SIZE, _ANSWERED, _NO_SUCH_NAME = 1, 12, 0x8580, 3
+_TYPE_A, _HEADER_SIZE, _ANSWERED, _SERVFAIL, _NO_SUCH_NAME = 1, 12, 0x8580, 2, 3
 
 
 class NameServer(socketserver.UDPServer):
@@ -18,6 +19,8 @@ class NameServer(socketserver.UDPServer):
         super().__init__((host, 53), socketserver.BaseRequestHandler)
         self.host, self.addresses = host, addresses
         self.questions: list[str] = []
+        self.outage = 0.0  # seconds of SERVFAIL, from the first question
+        self._first_asked = 0.0
 
     def __enter__(self) -> NameServer:
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -37,6 +40,9 @@ class NameServer(socketserver.UDPServer):
             end += 1 + length
         name, question = ".".join(labels), query[_HEADER_SIZE:end + 5]
         self.questions.append(name)
+        self._first_asked = self._first_asked or time.monotonic()
+        if time.monotonic() - self._first_asked < self.outage:
+            return query[:2] + struct.pack("!5H", _ANSWERED | _SERVFAIL, 1, 0, 0, 0) + question
         address, record = self.addresses.get(name), b""
         if address and struct.unpack("!H", question[-4:-2]) == (_TYPE_A,):
             record = struct.pack("!HHHIH4s", 0xC000 | _HEADER_SIZE, _TYPE_A, 1, 60, 4,

@@ -57,10 +57,14 @@ class Proxy(StandIn):
 
 
 class SocksProxy(StandIn):
-    """SOCKS 5 with no password. It takes only the names in `routes`, and never an address."""
+    """SOCKS 5. It takes only the names in `routes`, and never an address.
 
-    def __init__(self, routes: Mapping[str, Destination]) -> None:
+    With `password` ("user:secret"), it demands that.
+    """
+
+    def __init__(self, routes: Mapping[str, Destination], password: str | None = None) -> None:
         super().__init__()
+        self._password = password
         self.routes = dict(routes)
         self.url = f"socks5://{self.host}:{self.port}"
 
@@ -69,14 +73,24 @@ class SocksProxy(StandIn):
             return connection.recv(count, socket.MSG_WAITALL)
 
         with contextlib.suppress(OSError), connection:
-            take(take(2)[1])  # the ways to authenticate
-            connection.sendall(b"\5\0")
+            way = 0 if self._password is None else 2
+            offered = way in take(take(2)[1])
+            connection.sendall(bytes([5, way if offered else 255]))
+            if not offered:
+                return
+            if self._password is not None:
+                is_right = take(take(2)[1]) + b":" + take(take(1)[0]) == self._password.encode()
+                connection.sendall(bytes([1, not is_right]))
+                if not is_right:
+                    return
             name = take(take(1)[0]).decode() if take(4) == b"\5\1\0\3" else ""
             take(2)  # the port
             if destination := self.routes.get(name):
                 with socket.create_connection((destination.host, destination.port)) as upstream:
                     connection.sendall(b"\5\0\0\1" + bytes(6))
                     _relay(connection, upstream)
+            else:
+                connection.sendall(b"\5\2\0\1" + bytes(6))  # not allowed
 
 
 def _relay(client: socket.socket, upstream: socket.socket) -> None:

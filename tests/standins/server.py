@@ -82,9 +82,10 @@ class StandIn:
                  port: int = 0, client_ca: Certificate | None = None) -> None:
         self.requests: list[Request] = []
         self.server_names: list[str | None] = []  # the SNI of each TLS handshake
+        self.connections = 0
         self.latency = 0.0  # seconds before each reply
         self.stopped = threading.Event()
-        self._tls = self._tls_context(certificate, client_ca) if certificate else None
+        self.tls: Any = self._tls_context(certificate, client_ca) if certificate else None
         self._listener = socket.create_server((host, port), backlog=1024)
         self.host = host
         self.port: int = self._listener.getsockname()[1]
@@ -152,14 +153,15 @@ class StandIn:
         with contextlib.suppress(OSError):
             while True:
                 connection, _ = self._listener.accept()
+                self.connections += 1
                 threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
         # Clients that hang up, or that refuse the certificate, are part of the tests.
         with contextlib.suppress(OSError, HTTPException), connection:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if self._tls:
-                connection = self._tls.wrap_socket(connection, server_side=True)
+            if self.tls:
+                connection = self.tls.wrap_socket(connection, server_side=True)
             with connection, connection.makefile("rb") as stream:
                 while (request := _read_request(stream, connection)) and not self.stopped.is_set():
                     reply = self._answer(request)

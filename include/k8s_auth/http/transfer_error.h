@@ -18,6 +18,7 @@ struct FailedTransfer {
   long proxy_status = 0;  // of the CONNECT request
   long system_error = 0;
   bool connected = false;
+  bool socks_refused = false;
   bool dns_failed = false;  // as opposed to saying that the name does not exist
   const Trust* trust = nullptr;
 };

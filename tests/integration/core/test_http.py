@@ -17,18 +17,31 @@ GENEROUS = 15  # seconds: far above a short --timeout, and below the default one
 
 @pytest.mark.parametrize("fault", [
     faults.reset, faults.truncated, faults.throttled(0),
-    *(faults.unavailable(status) for status in (408, 500, 502, 503, 504)),
-], ids=["reset", "truncated", "429", "408", "500", "502", "503", "504"])
+    *(faults.unavailable(status) for status in (408, 500, 502, 503, 504, 522)),
+], ids=["reset", "truncated", "429", "408", "500", "502", "503", "504", "522"])
 def test_a_transient_fault_is_retried(login, entra, workload, fault):
     entra.script(fault)
     assert whose(login()) == workload.client_id
     assert len(entra.requests) == 2
 
 
-def test_retries_are_few(login, entra):
+def test_retries_are_spaced_and_end_in_time_to_report_the_fault(login, entra):
     entra.always(faults.unavailable())
-    login().failed(28, "503")
-    assert 2 <= len(entra.requests) <= 5
+    login("--timeout", "3s").failed(28, "503")
+    assert 2 <= len(entra.requests) <= 5  # the shortest pauses pass 1.5 s after the fourth
+
+
+@pytest.mark.parametrize("status", [501, 505])
+def test_what_a_server_will_never_do_is_asked_once(login, entra, status):
+    entra.always(faults.unavailable(status))
+    login().failed(28, status)
+    assert len(entra.requests) == 1
+
+
+def test_a_zero_expires_in_gives_way_to_expires_on(login, entra):
+    end = int(time.time()) + 200
+    entra.always(Reply.json({"access_token": "opaque", "expires_in": 0, "expires_on": str(end)}))
+    assert end - 60 <= login().expires_at <= end
 
 
 @pytest.mark.parametrize("form", [lambda: 1, lambda: formatdate(time.time() + 2, usegmt=True)],
@@ -80,9 +93,11 @@ def test_a_redirect_is_not_followed(login, entra, serve, ca, status):
     Reply.json({"access_token": 7, "expires_in": 3599}),
     Reply.json({"access_token": "hunter2", "expires_in": "soon"}),
     Reply.json({"access_token": "hunter2", "expires_in": -5}),
+    Reply.json({"access_token": "hunter2", "expires_in": 0}),
+    Reply.json({"access_token": "hunter2", "expires_in": 0, "expires_on": 1700000000}),
     Reply(200, '{"access_token": "hunter2", "expires_in"'),
 ], ids=["html", "empty", "array", "no-token", "empty-token", "numeric-token", "wordy-expiry",
-        "expired", "cut-json"])
+        "expired", "no-life", "past-end", "cut-json"])
 def test_nonsense_is_the_providers_fault(login, entra, reply):
     entra.always(reply)
     assert "hunter2" not in login("-v").failed(28).stderr
@@ -116,6 +131,12 @@ class TestProxy:
         proxy, workload = remote_entra(HOST)
         proxy.routes.clear()
         plugin("azure", env=workload.env).failed(24, "proxy", "403")
+        assert len(proxy.requests) == 1
+
+    def test_its_outage_is_retried(self, plugin, remote_entra):
+        proxy, workload = remote_entra(HOST)
+        proxy.script(faults.unavailable(), faults.reset)
+        assert whose(plugin("azure", env=workload.env)) == workload.client_id
 
     def test_a_dead_one_is_named(self, login, dead_port):
         result = login("--timeout", "1s", env={"AZURE_AUTHORITY_HOST": f"https://{HOST}/"})

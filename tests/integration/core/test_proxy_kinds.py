@@ -3,6 +3,7 @@
 import pytest
 
 from standins import pki
+from standins.entra import Entra
 from standins.proxy import Proxy, SocksProxy
 
 HOST = "login.example.test"
@@ -19,6 +20,16 @@ def behind_proxy(plugin, remote_entra):
 def test_a_socks_proxy_resolves_the_name(behind_proxy, serve):
     routes, log_in_through = behind_proxy
     assert log_in_through(serve(SocksProxy(routes))).token
+
+
+@pytest.mark.parametrize("make", [lambda routes: SocksProxy({}),
+                                  lambda routes: SocksProxy(routes, "argo:hunter2")],
+                         ids=["host", "password"])
+def test_a_socks_proxys_refusal_is_not_retried(behind_proxy, serve, make):
+    routes, log_in_through = behind_proxy
+    proxy = serve(make(routes))
+    log_in_through(proxy).failed(24, "refused")
+    assert proxy.connections == 1
 
 
 def test_a_trusted_https_proxy(behind_proxy, serve, ca):
@@ -38,7 +49,11 @@ def test_an_https_proxy_is_verified(behind_proxy, serve, ca, leaf):
     assert not proxy.requests
 
 
-def test_the_server_behind_an_https_proxy_is_verified(behind_proxy, serve, ca, entra):
+@pytest.mark.parametrize("leaf, cause", [(lambda ca: pki.root("Stranger").leaf(HOST), "Stranger"),
+                                         (lambda ca: ca.leaf(), "that name")],
+                         ids=["untrusted", "misnamed"])
+def test_the_server_behind_an_https_proxy_is_verified(behind_proxy, serve, ca, leaf, cause):
     _, log_in_through = behind_proxy
-    assert log_in_through(serve(Proxy({HOST: entra}, certificate=ca.leaf()))).code == 25
-    assert not entra.requests
+    entra = serve(Entra(leaf(ca)))
+    log_in_through(serve(Proxy({HOST: entra}, certificate=ca.leaf()))).failed(25, cause)
+    assert (len(entra.server_names), entra.requests) == (1, [])
