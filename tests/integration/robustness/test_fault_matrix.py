@@ -48,7 +48,17 @@ def test_with_no_fault_each_login_asks_its_servers(each_login):
 def test_a_failing_server(each_server, fault, code):
     for trial in each_server:
         trial.server.always(fault)
-    assert_all_end(each_server, [trial.start() for trial in each_server], code)
+    assert_all_end(each_server, [trial.start("--timeout", "8s") for trial in each_server], code)
+
+
+@pytest.mark.parametrize("fault", [faults.reset, faults.unavailable()], ids=["reset", "503"])
+def test_a_short_outage_is_outlasted(each_server, fault):
+    # Argo CD counts each password that it receives towards a lockout, so none is sent twice.
+    trials = [trial for trial in each_server if not trial.name.startswith("argocd/")]
+    for trial in trials:
+        trial.server.always(faults.lasting(3, fault))
+    results = [(trial, run.wait()) for trial, run in [(each, each.start()) for each in trials]]
+    assert [f"{trial.name}: {result.stderr}" for trial, result in results if result.code] == []
 
 
 def test_a_reply_with_no_token(each_server):
