@@ -91,7 +91,7 @@ std::string CredentialFields::url(std::string_view name, Need need) const {
 
 std::string CredentialFields::foreign_url(std::string_view name) const {
   const std::string value{trim(text(name))};
-  const std::string encoded = replace_all(value, " ", "%20");
+  std::string encoded = replace_all(value, " ", "%20");
   if (!check_http_url(encoded).empty()) {
     return url(name);  // which names the fault
   }
