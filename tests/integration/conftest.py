@@ -78,9 +78,11 @@ def dead_port():
 
 
 @pytest.fixture
-def plugin(tmp_path, ca_file, dead_port):
-    """Runs the binary; see support.plugin.Plugin."""
-    with contextlib.closing(Plugin(programs.BINARY, tmp_path, ca_file, dead_port)) as runner:
+def plugin(request, tmp_path, ca_file, dead_port):
+    """Runs the binary; see support.plugin.Plugin. A test marked peer_only has none to run."""
+    peer_only = request.node.get_closest_marker("peer_only")
+    binary = tmp_path / "absent-in-a-peer_only-test" if peer_only else programs.BINARY
+    with contextlib.closing(Plugin(binary, tmp_path, ca_file, dead_port)) as runner:
         yield runner
 
 

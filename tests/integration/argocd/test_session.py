@@ -47,10 +47,12 @@ def test_a_session_is_not_given_to_another_name_or_password(log_in, operator):
 
 def test_a_password_is_sent_as_it_is(log_in, operator, tmp_path):
     password = ' "quoted" \\ ${x} pä\tß '
-    as_account = ["--no-cache", "--username", operator.account(password)]
+    name = operator.account(password)
+    as_account = ["--no-cache", "--username", name]
     (tmp_path / "password").write_bytes(b"\xef\xbb\xbf" + password.encode() + b"\r\n")
-    log_in(*as_account, ARGOCD_AUTH_PASSWORD=password).succeeded()
-    log_in(*as_account, "--password-file", tmp_path / "password").succeeded()
+    assert operator.holder(log_in(*as_account, ARGOCD_AUTH_PASSWORD=password).token) == name
+    from_file = log_in(*as_account, "--password-file", tmp_path / "password")
+    assert operator.holder(from_file.token) == name
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-cache"]])

@@ -27,8 +27,9 @@ def test_a_change_of_account_and_a_logout_take_effect_at_once(args, name, plugin
 def test_a_cached_run_starts_no_process(plugin, peer, az, tmp_path):
     plugin(*AZ).succeeded()
     trace = tmp_path / "trace"
-    plugin(*AZ, wrapper=[peer("strace"), "-f", "-o", trace, "-e", "trace=process"],
-           env={"ASAN_OPTIONS": "detect_leaks=0"}).succeeded()
+    result = plugin(*AZ, wrapper=[peer("strace"), "-f", "-o", trace, "-e", "trace=process"],
+                    env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert result.token == az.token
     assert trace.read_text().count("execve(") == 1
     assert "clone" not in trace.read_text() and "fork" not in trace.read_text()
 

@@ -84,9 +84,9 @@ def test_a_certificate_beats_a_secret(plugin, env, entra, leaf, tmp_path):
 
 @pytest.mark.parametrize("form", ["PKCS8", "TraditionalOpenSSL"])
 @pytest.mark.parametrize("password", [None, PASSWORD])
-def test_each_pem_key_block(form, password, with_file, leaf, ca):
+def test_each_pem_key_block(form, password, with_file, leaf, ca, entra):
     content = ca.pem + key_block(leaf, form, password) + leaf.pem
-    with_file(content, password).succeeded()
+    assert with_file(content, password).token == entra.exchanges[0].token
     if password:
         with_file(content, "another").failed(23, "does not open with this password")
         with_file(content).failed(23, "needs a password")
@@ -104,8 +104,9 @@ def test_each_pem_key_block(form, password, with_file, leaf, ca):
     lambda text: base64.encodebytes(text.encode()),
 ], ids=["bom-crlf", "utf-16", "cr", "indented", "spaced", "joined", "mislabelled",
         "preamble", "base64"])
-def test_pem_as_it_is_really_saved(save, with_file, leaf):
-    with_file(save((leaf.pem + key_block(leaf, "TraditionalOpenSSL")).decode())).succeeded()
+def test_pem_as_it_is_really_saved(save, with_file, leaf, entra):
+    content = save((leaf.pem + key_block(leaf, "TraditionalOpenSSL")).decode())
+    assert with_file(content).token == entra.exchanges[0].token
 
 
 @pytest.mark.parametrize("password, options", [

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 from standins import jwt
-from support.daemons import wait_until
 
 
 def whose(result):
@@ -59,4 +58,4 @@ def wait_until_queued(plugin, runs):
         return False
 
     for run in runs:
-        wait_until(lambda: has_lock_open(run))
+        plugin.wait_until(lambda: has_lock_open(run))

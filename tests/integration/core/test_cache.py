@@ -193,7 +193,7 @@ class TestHousekeeping:
 
     @pytest.mark.parametrize("command", ["list", "clear"])
     def test_with_no_cache_there_is_nothing_to_do(self, plugin, command):
-        plugin("cache", command).succeeded()
+        assert plugin("cache", command).succeeded().stdout == "The cache is empty.\n"
         assert not plugin.cache.exists()
 
     def test_dead_entries_and_their_locks_are_swept(self, plugin, entra, workload, tmp_path):

@@ -43,7 +43,7 @@ def test_each_identity_in_a_crowd_gets_its_own_token(plugin, entra, workload):
 def test_identities_do_not_wait_for_each_other(start_login, plugin, entra, workload, other):
     with entra.hold(lambda request: request.form["client_id"] == workload.client_id):
         slow = start_login(*PATIENT)
-        entra.wait_for_requests(1)
+        plugin.wait_until(lambda: entra.requests)
         assert whose(plugin("azure", env=other.env)) == other.client_id
     assert whose(slow.wait()) == workload.client_id
 
@@ -51,7 +51,7 @@ def test_identities_do_not_wait_for_each_other(start_login, plugin, entra, workl
 def test_a_killed_holder_hands_over(start_login, plugin, entra, workload):
     with entra.hold():
         holder = start_login(*PATIENT)
-        entra.wait_for_requests(1)
+        plugin.wait_until(lambda: entra.requests)
         waiters = [start_login(*PATIENT) for _ in range(5)]
         wait_until_queued(plugin, waiters)
         holder.process.kill()
@@ -62,7 +62,7 @@ def test_a_killed_holder_hands_over(start_login, plugin, entra, workload):
 def test_a_holders_own_timeout_is_not_shared(start_login, plugin, entra, workload):
     with entra.hold():
         holder = start_login("--timeout", "2s")
-        entra.wait_for_requests(1)
+        plugin.wait_until(lambda: entra.requests)
         waiter = start_login(*PATIENT)
         holder.wait().failed(24)
     assert whose(waiter.wait()) == workload.client_id
@@ -70,12 +70,12 @@ def test_a_holders_own_timeout_is_not_shared(start_login, plugin, entra, workloa
 
 class TestAStoppedHolder:
     @pytest.fixture
-    def stop_a_holder(self, start_login, entra):
+    def stop_a_holder(self, start_login, plugin, entra):
         def stop():
             expected = len(entra.requests) + 1
             with entra.hold():
                 holder = start_login(*PATIENT)
-                entra.wait_for_requests(expected)
+                plugin.wait_until(lambda: len(entra.requests) >= expected)
                 holder.process.send_signal(signal.SIGSTOP)
         return stop
 
@@ -96,7 +96,7 @@ def test_clearing_the_cache_during_an_exchange_loses_no_login(start_login, plugi
     with entra.hold():
         runs = [start_login(*PATIENT) for _ in range(3)]
         wait_until_queued(plugin, runs)
-        entra.wait_for_requests(1)
+        plugin.wait_until(lambda: entra.requests)
         plugin("cache", "clear").succeeded()
         runs.append(start_login(*PATIENT))
         wait_until_queued(plugin, runs)

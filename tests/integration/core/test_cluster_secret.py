@@ -202,12 +202,12 @@ class TestBadFiles:
 
 
 class TestTrust:
-    def test_its_command_is_never_run(self, log_in_from, config, tmp_path):
+    def test_its_command_is_never_run(self, log_in_from, config, workload, tmp_path):
         program = tmp_path / "argocd-k8s-auth"
         program.write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
         program.chmod(0o755)
         config["execProviderConfig"]["command"] = str(program)
-        log_in_from(FORMS["yaml"](config)).succeeded()
+        assert whose(log_in_from(FORMS["yaml"](config))) == workload.client_id
         assert not (tmp_path / "ran").exists()
 
     def test_it_cannot_name_another_command(self, log_in_from, tmp_path):

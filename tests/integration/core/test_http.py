@@ -157,6 +157,7 @@ class TestProxy:
     @pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])
     def test_loopback_never_goes_through_it(self, login, remote_entra, entra, host):
         proxy, _ = remote_entra(HOST)
-        login(env={"AZURE_AUTHORITY_HOST": f"https://{host}:{entra.port}/",
-                   "HTTPS_PROXY": proxy.url, "ALL_PROXY": proxy.url}).succeeded()
+        result = login(env={"AZURE_AUTHORITY_HOST": f"https://{host}:{entra.port}/",
+                            "HTTPS_PROXY": proxy.url, "ALL_PROXY": proxy.url})
+        assert result.token == entra.exchanges[0].token
         assert not proxy.requests

@@ -6,6 +6,8 @@ from standins import jwt
 from standins.entra import AKS_SERVER_ID, EXCHANGE_AUDIENCE
 from support import manifests
 
+pytestmark = pytest.mark.peer_only
+
 GET_TOKEN = ("get-token", "--login", "workloadidentity", "--server-id", AKS_SERVER_ID,
              "--disable-instance-discovery")
 

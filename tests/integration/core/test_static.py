@@ -60,10 +60,6 @@ def name_server(serve, lacking):
         lacking("port 53 is not ours: run the tests with tests/pytest.sh")
 
 
-def test_it_is_at_most_10_mib(plugin):
-    assert plugin.binary.stat().st_size <= 10 * 2**20
-
-
 @pytest.mark.parametrize("store", [
     DEBIAN_BUNDLE,
     "etc/ssl/cert.pem",

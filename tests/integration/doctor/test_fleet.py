@@ -69,7 +69,7 @@ def test_clusters_are_checked_at_once_with_one_exchange_for_each_identity(clinic
     path = clinic.save(*(clinic.azure(name=f"c{n}", **workloads[n % 3].env) for n in range(12)))
     with clinic.api.hold():
         run = plugin.start("doctor", "--connect", "--timeout", "60s", "-o", "json", path)
-        clinic.api.wait_for_requests(12)
+        clinic.plugin.wait_until(lambda: len(clinic.api.requests) >= 12)
     clusters = run.wait().succeeded().json["clusters"]
     ids = [workload.client_id for workload in workloads]
     assert [cluster["identity"] for cluster in clusters] == ids * 4

@@ -160,7 +160,8 @@ def test_lint_opens_nothing(cloud, plugin, env):
     cloud.write({"type": "unknown"}, GCLOUD_FILE)
     secret = manifests.write(cloud.stage.tmp_path / "secret.yaml",
                              manifests.cluster_secret(manifests.exec_config(env, ["gcp"])))
-    plugin("doctor", "--lint", "--cluster-secret", secret).succeeded()
+    report = plugin("doctor", "--lint", "--cluster-secret", secret).succeeded()
+    assert "No problem found" in report.stdout
 
 
 @pytest.mark.parametrize("change, code, mention", [

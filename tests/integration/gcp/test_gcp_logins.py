@@ -44,10 +44,12 @@ def test_logs_in_and_then_serves_from_the_cache(cloud, plugin, set_up):
 def test_doctor_offline_sends_nothing(cloud, plugin, set_up):
     login = set_up(cloud)
     report = plugin("doctor", *login.args, "--offline", env=login.env).succeeded()
+    assert "No problem found" in report.stdout
     assert not any(server.requests for server in login.servers)
     assert not any(secret in report.stdout for secret in login.secrets)
 
 
+@pytest.mark.peer_only
 def test_google_auth_gets_the_same_identities(cloud, plugin, peer, ca_file, tmp_path):
     """One Python process tries them all, as its start is the slow part."""
     environments, users = [], []

@@ -102,8 +102,6 @@ def test_each_login_converts_as_in_kubelogin(both, login, flags):
 @pytest.mark.parametrize("args, env, code", [
     ([], {}, 0),
     (["-lmsi", "--identity-resource-id", "/r"], {}, 0),
-    (["-l", "azurecli", "--context", "aks"], {}, 0),
-    (["-l", "azurecli", "--context", "static"], {}, 0),
     (["-l", "spn", "--legacy=false", "--token-cache-dir", "/old"], {}, 0),
     (["-l", "spn", "--pop-enabled=false", "--pop-claims="], {}, 0),
     (["-l", "msi", "--client-id", "flag"],
@@ -122,6 +120,11 @@ def test_each_login_converts_as_in_kubelogin(both, login, flags):
 ])
 def test_flags_and_variables_mean_what_they_mean_to_kubelogin(both, args, env, code):
     assert both(*args, env=env) == code
+
+
+def test_a_context_with_no_azure_login_is_left_alone_as_by_kubelogin(both):
+    assert both("-l", "azurecli", "--context", "static") == 0
+    assert both("-l", "azurecli", "--context", "aks") == 0  # the same file does convert
 
 
 def test_a_list_converts_each_user_in_the_file_that_supplies_it(both):

@@ -104,7 +104,7 @@ def test_sigterm_during_a_request(each_server):
         trial.server.always(faults.stall)
     runs = [trial.start("--timeout", "5m") for trial in each_server]
     for trial, run in zip(each_server, runs):
-        trial.server.wait_for_requests()
+        trial.plugin.wait_until(lambda: trial.server.requests)
         run.process.terminate()
         result = run.wait()
         assert (result.code, result.stdout) == (-signal.SIGTERM, ""), trial.name
@@ -150,7 +150,7 @@ def test_a_hanging_helper_ends_with_the_deadline(each_helper):
 def test_sigterm_takes_the_helper_with_it(each_helper):
     for trial in each_helper:
         run, pids = start_with_hanging_helper(trial, "5m")
-        wait_until(lambda: pids.exists() and pids.read_text())
+        trial.plugin.wait_until(lambda: pids.exists() and pids.read_text())
         run.process.terminate()
         result = run.wait()
         assert (result.code, result.stdout) == (-signal.SIGTERM, ""), trial.name

@@ -83,11 +83,11 @@ def test_deep_nesting_in_an_env_file(capped):
     capped("azure", "--env-file", "/dev/stdin", stdin=f'{{"data": {DEEP}}}').failed(22, "64")
 
 
-def test_a_large_file_within_the_limit_is_read(capped, workload):
+def test_a_large_file_within_the_limit_is_read(capped, entra, workload):
     secret = manifests.cluster_secret(manifests.exec_config(workload.env))
     padding = [{"kind": "ConfigMap", "data": {"text": "x" * 2**20}}] * 60
-    capped("--cluster-secret", "-", stdin=json.dumps(manifests.listing(*padding, secret))
-           ).succeeded()
+    result = capped("--cluster-secret", "-", stdin=json.dumps(manifests.listing(*padding, secret)))
+    assert result.token == entra.exchanges[0].token
 
 
 @pytest.mark.parametrize("fault, mention", [(faults.endless, "1 MiB"),

@@ -24,6 +24,7 @@ def test_every_file_of_every_login(each_login, save):
             runs[trial.name] = trial.start()
     failures = [f"{name}: {run.wait().stderr}" for name, run in runs.items() if run.wait().code]
     assert runs and not failures, "\n".join(failures)
+    assert all(run.wait().token for run in runs.values())
 
 
 @pytest.fixture
@@ -32,10 +33,11 @@ def secret(workload):
     return manifests.to_yaml(manifests.cluster_secret(config, "Zürich"))
 
 
-def test_an_indented_secret_with_a_non_ascii_name_and_path(plugin, secret, tmp_path):
+def test_an_indented_secret_with_a_non_ascii_name_and_path(plugin, secret, entra, tmp_path):
     path = tmp_path / "集群 prod.yaml"
     path.write_text("".join(f"    {line}\n" for line in secret.splitlines()), encoding="utf-8")
-    assert plugin("--cluster-secret", path, "--cluster", "Zürich").succeeded().stderr == ""
+    result = plugin("--cluster-secret", path, "--cluster", "Zürich")
+    assert (result.token, result.stderr) == (entra.exchanges[0].token, "")
 
 
 @pytest.mark.parametrize("spoil, cause", [

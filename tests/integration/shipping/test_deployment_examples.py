@@ -89,6 +89,7 @@ def unordered(value):
     return value
 
 
+@pytest.mark.peer_only
 @pytest.mark.parametrize("installation", INSTALLATIONS)
 def test_kustomize_adds_what_the_helm_values_do_and_only_to_the_two_containers(build, installation):
     stock = [*INSTALLATIONS[installation], REPOSITORY_SERVER]
@@ -96,6 +97,7 @@ def test_kustomize_adds_what_the_helm_values_do_and_only_to_the_two_containers(b
         [with_helm_values(workload, HELM_VALUES) for workload in stock])
 
 
+@pytest.mark.peer_only
 @pytest.mark.parametrize("installation", INSTALLATIONS)
 def test_the_kubelogin_component_adds_the_helm_values_commented_mount(build, installation):
     stock, values = INSTALLATIONS[installation], HELM_VALUES.replace("# - {", "- {")
@@ -104,6 +106,7 @@ def test_the_kubelogin_component_adds_the_helm_values_commented_mount(build, ins
         [with_helm_values(workload, values) for workload in stock])
 
 
+@pytest.mark.peer_only
 @pytest.mark.parametrize("installation", INSTALLATIONS)
 def test_a_real_api_server_accepts_the_workloads(build, cluster, installation):
     for workload in build(INSTALLATIONS[installation], ["kustomize", "kustomize-kubelogin"]):

@@ -37,7 +37,8 @@ def test_the_quick_start_logs_in_and_diagnoses(plugin):
 @pytest.mark.parametrize("name", ["secrets/azure", "secrets/aws", "secrets/gcp",
                                   "vault/cluster-secret"])
 def test_each_secret_passes_the_linter(plugin, name):
-    plugin("doctor", "--lint", "--cluster-secret", EXAMPLES / f"{name}.yaml").succeeded()
+    report = plugin("doctor", "--lint", "--cluster-secret", EXAMPLES / f"{name}.yaml").succeeded()
+    assert "No problem found" in report.stdout
 
 
 def test_the_aws_secret_logs_in(plugin, stage):

@@ -15,5 +15,7 @@ def test_the_binary_is_a_hardened_static_pie_within_10_mib():
 
 
 def test_no_path_of_the_build_machine_is_in_the_binary():
-    assert str(Path.home() / ".cache").encode() not in BINARY.read_bytes()
-    assert f"{REPOSITORY}/src".encode() not in BINARY.read_bytes()
+    content = BINARY.read_bytes()
+    assert b"ExecCredential" in content  # so its strings can be searched
+    assert str(Path.home() / ".cache").encode() not in content
+    assert f"{REPOSITORY}/src".encode() not in content

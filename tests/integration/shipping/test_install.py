@@ -36,7 +36,7 @@ def test_an_older_copy_is_replaced_and_not_written_into(plugin, folder, target, 
 
 def test_a_running_copy_replaces_itself(plugin, folder, target):
     shutil.copy(plugin.binary, target)
-    plugin.run(target, "install", folder).succeeded()
+    assert plugin.run(target, "install", folder).succeeded().stdout == f"installed {target}\n"
     assert target.read_bytes() == plugin.binary.read_bytes()
 
 
