@@ -1,7 +1,9 @@
 """TLS versions, cipher suites and the places of trusted roots, against Argo CD's plugin."""
 
+import contextlib
 import os
 import ssl
+import threading
 
 from integration.differential import table
 from integration.differential.table import FAILS, Case
@@ -10,6 +12,7 @@ from integration.differential.tls_world import (
 from integration.differential.token_endpoint import PERSON
 
 OLD_TLS = "3DES, or a handshake signed with SHA-1"
+UNREAD_ROOTS = "A file of roots that is huge or a pipe"
 TLS_1_2 = "NORMAL:-VERS-ALL:+VERS-TLS1.2"
 MEBIBYTE_OF_COMMENTS = (b"#" * 63 + b"\n") * 2**14
 
@@ -28,6 +31,17 @@ def bundle_is(text):
         world.present(leaf())
         world.trust(text)
     return arrange
+
+
+def bundle_in_a_pipe(world):
+    world.present(leaf())
+    world.env["SSL_CERT_FILE"] = pipe = world.folder / "pipe"
+    os.mkfifo(pipe)
+
+    def write():
+        with contextlib.suppress(BrokenPipeError):
+            pipe.write_bytes(ROOT.pem)
+    threading.Thread(target=write, daemon=True).start()
 
 
 def folder_holds(text, name="company.crt"):
@@ -83,7 +97,8 @@ CASES = [
     refused("a root in CURL_CA_BUNDLE", named_only_for_curl, "no trusted root"),
     refused_here("a bundle of over 16 MiB", bundle_is(16 * MEBIBYTE_OF_COMMENTS + ROOT.pem),
                  "16 MiB",
-                 "A huge file of roots"),
+                 UNREAD_ROOTS),
+    refused_here("a bundle in a pipe", bundle_in_a_pipe, "unreadable", UNREAD_ROOTS),
     Case("a bundle with a byte-order mark", bundle_is(b"\xef\xbb\xbf" + ROOT.pem), FAILS,
          ours=PERSON,
          listed="An untidy file of roots"),
