@@ -115,7 +115,9 @@ FederatedToken obtain_from_executable(const Executable& executable, Io& io) {
   if (answer.token.empty()) {
     fail(answer.failure);
   }
-  return {answer.token, executable.program.name};
+  // The place enters the cache key, and a relative path is another program in another folder.
+  const std::string& name = executable.program.name;
+  return {answer.token, contains(name, "/") ? absolute_path(name) : name};
 }
 
 // As Google's libraries split it: at white space, with no quoting.

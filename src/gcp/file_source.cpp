@@ -15,7 +15,7 @@ Login file_source(const CredentialFields& source, const Federation& federation, 
     const std::string token =
         format.extract(read_file(path, role, source.settings().deadline()),
                        std::string{role.name} + " " + path, Exit::kCredentialFile);
-    return federate(federation, {token, path}, now);
+    return federate(federation, {token, absolute_path(path)}, now);
   } catch (Error& error) {
     error.first().notes.push_back(source.fault("file", "names it").message);
     source.settings().note_fault(error.first());
