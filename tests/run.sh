@@ -2,6 +2,7 @@
 # Usage: tests/run.sh [STAGE...]
 # Installs what is missing, then runs the linters and every test, or only the named stages:
 #   lint       clang-format, shellcheck, flake8, mypy and actionlint
+#   guard      checks that no test passes with a program that does nothing
 #   static     the unit and integration tests on the release binary
 #   sanitized  the same under ASan and UBSan, on shared libraries, and a short run of each fuzzer
 #   tidy       clang-tidy
@@ -11,9 +12,9 @@ set -euo pipefail
 source "$(dirname "$0")/../cmake/common.sh"
 cd "$root"
 
-stages=${*:-lint static sanitized tidy packages}
+stages=${*:-lint guard static sanitized tidy packages}
 for stage in $stages; do
-  [[ $stage =~ ^(lint|static|sanitized|tidy|packages|coverage)$ ]] ||
+  [[ $stage =~ ^(lint|guard|static|sanitized|tidy|packages|coverage)$ ]] ||
     die "there is no stage '$stage'; the top of $0 lists them"
 done
 wanted() { [[ " $stages " == *" $1 "* ]]; }
@@ -101,6 +102,8 @@ run_fuzzers() {
 
 stage_lint() { step "linters" tests/lint.sh --quick; }
 
+stage_guard() { step "no test passes with a dead program" tests/dead-program.sh; }
+
 stage_static() {
   step "static: build" cmake/build-static.sh -DBUILD_TESTING=ON &&
     test_build static "build/static-$(host_architecture)"
@@ -142,7 +145,7 @@ background=$!
 set +m
 step "peers" install_peers
 
-for stage in lint static sanitized coverage; do
+for stage in lint guard static sanitized coverage; do
   ! wanted "$stage" || "stage_$stage" || true
 done
 wait "$background"
