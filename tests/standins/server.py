@@ -118,11 +118,6 @@ class StandIn:
                 self._held = None
                 self._changed.notify_all()
 
-    def wait_for_requests(self, count: int = 1, timeout: float = 60) -> None:
-        with self._changed:
-            if not self._changed.wait_for(lambda: len(self.requests) >= count, timeout):
-                raise TimeoutError(f"{len(self.requests)} of {count} requests arrived")
-
     def __enter__(self: _Self) -> _Self:
         threading.Thread(target=self._accept, daemon=True).start()
         return self
@@ -174,7 +169,6 @@ class StandIn:
     def _answer(self, request: Request) -> Reply | None:
         with self._changed:
             self.requests.append(request)
-            self._changed.notify_all()
             self._changed.wait_for(lambda: not (self._held and self._held(request)))
             fault = self._script.popleft() if self._script else self._standing_fault
         self.stopped.wait(self.latency)

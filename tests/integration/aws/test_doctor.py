@@ -38,7 +38,8 @@ def test_doctor_names_both_identities_and_a_login_stays_quiet(cloud, config, cre
                                  {"AWS_ACCESS_KEY_ID": "AKIAOTHER", "AWS_SECRET_ACCESS_KEY": "x"}])
 def test_doctor_is_silent_where_every_release_has_the_same_identity(cloud, env):
     cloud.write("config", f"[default]\n{KEYS}{ROLE}")
-    assert OLDER not in report(cloud, env)
+    text = report(cloud, env)
+    assert OLDER not in text and "No problem found" in text
 
 
 def test_doctor_says_where_a_general_override_sends_sts_calls(cloud):

@@ -74,5 +74,8 @@ def test_case(case, side, plugin, peer, tmp_path):
         path.write_text(text)
     result = plugin.run(peer(side) if side == "kubelogin" else plugin.binary, *LOGIN, *case.args,
                         env={"KUBECONFIG": ":".join(map(str, paths)), **case.env})
-    outcome = FAILS if result.code == 1 else case.observe([path.read_text() for path in paths])
+    texts = [path.read_text() for path in paths]
+    outcome = FAILS if result.code == 1 else case.observe(texts)
     assert outcome == getattr(case, side), result.stderr
+    if outcome != FAILS:
+        assert result.code == 0 and (texts != case.files or not texts)

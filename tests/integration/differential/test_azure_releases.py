@@ -130,12 +130,13 @@ def test_doctor_points_out_another_identity(case, world, plugin):
     steps(MSI, AZURE_CLIENT_ID=USER_IDENTITY, AAD_SERVICE_PRINCIPAL_CLIENT_ID=USER_IDENTITY)])
 def test_variables_that_agree_bring_no_warning(arrange, world, plugin):
     arrange(world)
-    assert plugin("azure", env=world.env).succeeded().stderr == ""
+    result = plugin("azure", env=world.env)
+    assert world.identify(result.token) and result.stderr == ""
 
 
 @pytest.mark.parametrize("arrange", [steps(step(SPN, host=GOVERNMENT_HOST), **GOVERNMENT),
                                      steps(step(SPN, host=PRIVATE_HOST), World.use_azure_stack)])
 def test_another_clouds_secret_never_reaches_the_public_one(arrange, world, plugin):
     arrange(world.use_webhook())
-    plugin("azure", env=world.env).succeeded()
+    assert world.identify(plugin("azure", env=world.env).token)
     assert not world.entra.requests

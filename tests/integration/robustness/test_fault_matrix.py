@@ -59,6 +59,7 @@ def test_a_short_outage_is_outlasted(each_server, fault):
         trial.server.always(faults.lasting(3, fault))
     results = [(trial, run.wait()) for trial, run in [(each, each.start()) for each in trials]]
     assert [f"{trial.name}: {result.stderr}" for trial, result in results if result.code] == []
+    assert all(result.token and len(trial.server.requests) > 1 for trial, result in results)
 
 
 def test_a_reply_with_no_token(each_server):
