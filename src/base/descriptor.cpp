@@ -50,12 +50,13 @@ bool wait_for_input(const std::vector<int>& descriptors, Milliseconds limit) {
 
 void read_waiting(Descriptor& source, std::string& bytes) {
   std::array<char, 16384> chunk{};
+  const std::size_t before = bytes.size();
   while (source && bytes.size() <= kSizeLimit) {
     const ssize_t count = read(source.get(), chunk.data(), chunk.size());
     if (count > 0) {
       bytes.append(chunk.data(), static_cast<std::size_t>(count));
-    } else if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
-      return;
+    } else if (bytes.size() > before || (count < 0 && (errno == EAGAIN || errno == EINTR))) {
+      return;  // a peer that has finished sending may still wait for its answer
     } else {
       source = Descriptor{};
     }

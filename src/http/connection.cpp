@@ -2,12 +2,12 @@
 
 #include <curl/curl.h>
 #include <fmt/core.h>
-#include <nss.h>
 #include <openssl/ssl.h>
 
 #include <array>
 #include <mutex>
 
+#include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/openssl.h"
 #include "k8s_auth/http/lookup.h"
@@ -141,10 +141,7 @@ bool has_dns_failed(CURLcode code, const Url& url, const std::string& proxy, Mil
 void start_network() {
   static std::once_flag started;
   std::call_once(started, [] {
-#ifdef K8S_AUTH_STATIC
-    // These two are built into glibc; any other in the host's nsswitch.conf would be loaded.
-    __nss_configure_lookup("hosts", "files dns");
-#endif
+    limit_name_services();
     start_openssl();
     // libcurl would write the session keys to this file, and with them every credential.
     unsetenv("SSLKEYLOGFILE");  // NOLINT(concurrency-mt-unsafe): it changes nothing when unset

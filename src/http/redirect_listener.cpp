@@ -1,37 +1,19 @@
 #include "k8s_auth/http/redirect_listener.h"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
-#include <netinet/in.h>
-#include <poll.h>
-#include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
 #include "k8s_auth/base/diagnostic.h"
 #include "k8s_auth/base/limits.h"
+#include "k8s_auth/base/network.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
 namespace {
 
 constexpr std::size_t kMostVisitors = 16;
-
-// `address` receives the port that was taken.
-template <typename Address>
-Descriptor listen_at(int family, Address& address) {
-  Descriptor listener{socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
-  auto* generic = static_cast<sockaddr*>(static_cast<void*>(&address));
-  socklen_t size = sizeof address;
-  const int on = 1;
-  const bool listening =
-      listener && setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-      bind(listener.get(), generic, size) == 0 && listen(listener.get(), SOMAXCONN) == 0 &&
-      getsockname(listener.get(), generic, &size) == 0;
-  return listening ? std::move(listener) : Descriptor{};
-}
 
 // Nothing until the whole request is there.
 std::optional<Fields> fields_of_visit(std::string_view request) {
@@ -62,41 +44,26 @@ void answer_visit(const Descriptor& socket, std::string_view status, std::string
       "HTTP/1.1 {}\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: {}\r\n"
       "Cache-Control: no-store\r\nConnection: close\r\n\r\n{}",
       status, text.size(), text);
-  send(socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
+  write_all(socket.get(), reply);
 }
 
 }  // namespace
 
-RedirectListener::RedirectListener(std::uint16_t port) {
-  sockaddr_in ipv4{
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  listeners_.push_back(listen_at(AF_INET, ipv4));
-  if (!listeners_.front()) {
+RedirectListener::RedirectListener(std::uint16_t port)
+    : port_(port), listeners_(listen_on_loopback(port_)) {
+  if (listeners_.empty()) {
     const std::string reason = system_reason(errno);
     fail({.code = Exit::kNetwork,
           .message = fmt::format("cannot listen on localhost:{}: {}", port, reason),
           .help = "end the program that holds the port, or choose another in --redirect-url"});
   }
-  port_ = ntohs(ipv4.sin_port);
-  // A browser may take localhost to be ::1, where the host has it.
-  sockaddr_in6 ipv6{
-      .sin6_family = AF_INET6, .sin6_port = ipv4.sin_port, .sin6_addr = in6addr_loopback};
-  if (Descriptor listener = listen_at(AF_INET6, ipv6)) {
-    listeners_.push_back(std::move(listener));
-  }
 }
 
 std::optional<Fields> RedirectListener::serve(Visitor& visitor) {
-  std::array<char, 16384> buffer{};
-  const ssize_t count = recv(visitor.socket.get(), buffer.data(), buffer.size(), 0);
-  if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
-    return std::nullopt;
-  }
-  if (count <= 0 || visitor.received.size() > kSizeLimit) {
+  read_waiting(visitor.socket, visitor.received);
+  if (visitor.received.size() > kSizeLimit) {
     visitor.socket = Descriptor{};
-    return std::nullopt;
   }
-  visitor.received.append(buffer.data(), static_cast<std::size_t>(count));
   auto fields = fields_of_visit(visitor.received);
   if (!fields) {
     return std::nullopt;
@@ -114,15 +81,15 @@ std::optional<Fields> RedirectListener::serve(Visitor& visitor) {
 
 std::optional<Fields> RedirectListener::wait(const Deadline& deadline) {
   while (!deadline.passed()) {
-    std::vector<pollfd> watched;
+    std::vector<int> watched;
     watched.reserve(listeners_.size() + visitors_.size());
     for (const Descriptor& listener : listeners_) {
-      watched.push_back({.fd = listener.get(), .events = POLLIN});
+      watched.push_back(listener.get());
     }
     for (const Visitor& visitor : visitors_) {
-      watched.push_back({.fd = visitor.socket.get(), .events = POLLIN});
+      watched.push_back(visitor.socket.get());
     }
-    poll(watched.data(), watched.size(), static_cast<int>(deadline.remaining().count()));
+    wait_for_input(watched, deadline.remaining());
 
     for (Visitor& visitor : visitors_) {
       if (auto fields = serve(visitor)) {
@@ -131,8 +98,7 @@ std::optional<Fields> RedirectListener::wait(const Deadline& deadline) {
     }
     std::erase_if(visitors_, [](const Visitor& visitor) { return !visitor.socket; });
     for (const Descriptor& listener : listeners_) {
-      if (Descriptor socket{
-              accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
+      if (Descriptor socket = accept_connection(listener)) {
         visitors_.push_back({.socket = std::move(socket)});
       }
       if (visitors_.size() > kMostVisitors) {

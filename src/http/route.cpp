@@ -1,30 +1,15 @@
 #include "k8s_auth/http/route.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
-#include <array>
 #include <mutex>
 
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/log.h"
+#include "k8s_auth/base/network.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
 namespace {
-
-// 4 or 16 bytes; empty when `text` is not an address.
-std::string address_bytes(std::string_view text) {
-  const std::string bare{trim(text, "[]")};
-  std::array<char, 16> bytes{};
-  if (inet_pton(AF_INET, bare.c_str(), bytes.data()) == 1) {
-    return {bytes.data(), 4};
-  }
-  if (inet_pton(AF_INET6, bare.c_str(), bytes.data()) == 1) {
-    return {bytes.data(), bytes.size()};
-  }
-  return "";
-}
 
 bool is_in_network(std::string_view address, std::string_view network) {
   const std::size_t slash = network.find('/');
@@ -42,7 +27,8 @@ bool is_in_network(std::string_view address, std::string_view network) {
          (bits % 8 == 0 || leading(address) == leading(prefix));
 }
 
-// One entry of NO_PROXY: *, a network, or an address or domain with an optional port.
+// One entry of NO_PROXY: *, a network, or an address or domain with an optional port. These are
+// Go's rules: libcurl's own know no ports, and let .a.test match a.test itself.
 bool is_exempted_by(std::string_view entry, const Url& url) {
   const std::string address = address_bytes(url.host);
   if (entry == "*") {

@@ -12,7 +12,6 @@
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/crypto/openssl.h"
 
@@ -45,7 +44,7 @@ std::shared_ptr<const RootIndex> shared_index(const std::string& path,
   const std::lock_guard lock{mutex};
   auto& index = known[path];
   if (!index || index->empty()) {
-    index = std::make_shared<RootIndex>(decode_text(read()));
+    index = std::make_shared<RootIndex>(read());
   }
   return index;
 }
