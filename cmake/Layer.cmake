@@ -1,19 +1,29 @@
 # add_layer(NAME [USES layer...] [LIBRARIES target...] [DEFINES definition...])
-# Makes the library k8s_auth_NAME from every source file in src/NAME.
+# Makes the library k8s_auth_NAME from every source file in src/NAME. It builds only if
+# CheckLayers.cmake passes its sources and headers.
 function(add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES;DEFINES")
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp
+       ${PROJECT_SOURCE_DIR}/src/${name}/*.h ${PROJECT_SOURCE_DIR}/include/k8s_auth/${name}/*.h)
+
   list(TRANSFORM layer_USES PREPEND k8s_auth_)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  set(visible ${name})
+  foreach(used IN LISTS layer_USES)
+    get_target_property(theirs ${used} VISIBLE_LAYERS)
+    list(APPEND visible ${theirs})
+  endforeach()
+  list(REMOVE_DUPLICATES visible)
+
+  set(check ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CheckLayers.cmake)
+  add_custom_command(OUTPUT ${name}.checked DEPENDS ${files} ${check} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DLAYER=${name} "-DVISIBLE=${visible}" "-DFILES=${files}" -P ${check}
+    COMMAND ${CMAKE_COMMAND} -E touch ${name}.checked
+    COMMENT "Checking the includes of ${name}")
 
   set(target k8s_auth_${name})
-  if(sources)
-    add_library(${target} STATIC ${sources})
-    target_compile_definitions(${target} PRIVATE ${layer_DEFINES})
-    set(scope PUBLIC)
-  else()
-    add_library(${target} INTERFACE)
-    set(scope INTERFACE)
-  endif()
-  target_include_directories(${target} ${scope} ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${target} ${scope} ${layer_USES} ${layer_LIBRARIES})
+  add_library(${target} STATIC ${files} ${name}.checked)
+  set_target_properties(${target} PROPERTIES VISIBLE_LAYERS "${visible}")
+  target_compile_definitions(${target} PRIVATE ${layer_DEFINES})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${target} PUBLIC ${layer_USES} ${layer_LIBRARIES})
 endfunction()

@@ -1,0 +1,65 @@
+"""The build refuses a file that reaches past its layer."""
+
+import subprocess
+
+import pytest
+
+from support.programs import REPOSITORY
+
+pytestmark = pytest.mark.peer_only
+
+PROJECT = f"""
+cmake_minimum_required(VERSION 3.22)
+project(layers CXX)
+include("{REPOSITORY}/cmake/Layer.cmake")
+add_layer(base)
+add_layer(left USES base)
+add_layer(right USES base)
+add_layer(top USES left)
+"""
+SOUND = {
+    "CMakeLists.txt": PROJECT,
+    "include/k8s_auth/base/base.h": "#include <cstddef>\n",
+    "include/k8s_auth/right/right.h": "",
+    "include/k8s_auth/top/top.h": "",
+    "src/base/linux.cpp": "#include <fcntl.h>\n#include <sys/prctl.h>\nint flags = O_PATH;\n",
+    "src/base/posix.cpp": "#include <unistd.h>\n",
+    "src/left/left.cpp": "",
+    "src/right/right.cpp": "",
+    "src/top/top.cpp": '#include "k8s_auth/base/base.h"\n',
+}
+
+
+def build(root):
+    return subprocess.run(["cmake", "--build", root / "build"], text=True, check=False,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    root = tmp_path_factory.mktemp("layers")
+    for name, text in SOUND.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    subprocess.run(["cmake", "-S", root, "-B", root / "build", "-G", "Ninja"], check=True)
+    result = build(root)
+    assert result.returncode == 0, result.stdout
+    return root
+
+
+@pytest.mark.parametrize("name, line, complaint", [
+    ("src/left/left.cpp", '#include "k8s_auth/top/top.h"', "left does not use the layer"),
+    ("src/top/top.cpp", "#include <k8s_auth/right/right.h>", "top does not use the layer"),
+    ("src/top/top.cpp", '#include "../right/right.cpp"', "is not known"),
+    ("src/top/top.cpp", "#include <unistd.h>", "unistd.h belongs in a source file of src/base"),
+    ("include/k8s_auth/base/base.h", "#include <sys/stat.h>", "belongs in a source file"),
+    ("src/base/posix.cpp", "#include <sys/prctl.h>", "belongs in src/base/linux.cpp"),
+    ("src/base/posix.cpp", 'auto self = "/proc/self";', "belongs in src/base/linux.cpp"),
+], ids=["upwards", "sideways", "relative", "posix-above-base", "posix-in-a-header", "linux-header",
+        "linux-path"])
+def test_a_line_that_would_compile_is_refused(project, name, line, complaint):
+    (project / name).write_text(f"{SOUND[name]}{line}\n")
+    result = build(project)
+    (project / name).write_text(SOUND[name])
+    output = " ".join(result.stdout.split())
+    assert result.returncode != 0 and f"{name}: " in output and complaint in output, output
