@@ -21,7 +21,7 @@ AzureRun run_azure(const std::vector<Assignment>& variables,
   Layer environment{.assignments = {{"AAD_LOGIN_METHOD", "spn"},
                                     {"AZURE_CLIENT_ID", "client"},
                                     {"AZURE_TENANT_ID", "tenant"},
-                                    {"AZURE_CLIENT_SECRET", "a client secret"}}};
+                                    {"AZURE_CLIENT_SECRET", "s3cret"}}};
   environment.assignments.insert(environment.assignments.end(), variables.begin(), variables.end());
   Settings settings;
   settings.add(environment);
@@ -71,7 +71,7 @@ TEST(AzureEndpoints, TerraformsCloudNeedsAnOptInAndYieldsToTheFlag) {
   const std::vector<Assignment> china{{"ARM_ENVIRONMENT", "china"},
                                       {"ARM_CLIENT_ID", "client"},
                                       {"ARM_TENANT_ID", "tenant"},
-                                      {"ARM_CLIENT_SECRET", "a client secret"}};
+                                      {"ARM_CLIENT_SECRET", "s3cret"}};
   const Assignment opt_in{"use-azurerm-env-vars", "true"};
   EXPECT_THAT(run_azure(china).urls, asks_only("login.microsoftonline.com"));
   EXPECT_THAT(run_azure(china, {opt_in}).urls, asks_only("login.chinacloudapi.cn"));

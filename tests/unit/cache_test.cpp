@@ -33,7 +33,7 @@ class Cache : public testing::Test {
                                          if (trouble) {
                                            fail(*trouble);
                                          }
-                                         return Token{Secret{"token"}, now.wall + life};
+                                         return Token{Secret{"t0ken"}, now.wall + life};
                                        }});
   }
 
