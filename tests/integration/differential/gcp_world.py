@@ -9,7 +9,7 @@ GCLOUD_FILE = "home/.config/gcloud/application_default_credentials.json"
 
 # Subjects in docs/differences.md that both tables cite.
 ODD_REPLY = "An irregular Google token reply"
-REDIRECT = "A redirect under `gcp`"
+REDIRECT = "A redirect"
 
 
 class World(Cloud):

@@ -129,7 +129,7 @@ SOURCES = [
     Case("a dollar in the path of a role", given("variables", args=["--role-arn", "{role:$a/b}"]),
          "b", says="looks like"),
     Case("a container endpoint that redirects", given("pod_identity", then=redirecting_agent),
-         "pod", ours=FAILS, code=28, listed="A redirect from a container's credentials endpoint"),
+         "pod", ours=FAILS, code=28, listed="A redirect"),
 ]
 
 PROFILES = [

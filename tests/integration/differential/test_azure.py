@@ -126,7 +126,7 @@ CASES = [
     *(Case(f"the cloud {name}", steps(SPN, AAD_ENVIRONMENT_NAME=name), "principal", FAILS,
            says="the public one is used") for name in ("${CLOUD}", "AzureStackCloud")),
     Case("a redirect", steps(POD, token_endpoint_redirects), "pod", ours=FAILS, code=28,
-         listed="A redirect from Entra"),
+         listed="A redirect"),
 
     # Service principals.
     Case("a PEM certificate", step(World.use_certificate, "client.pem", pem), "principal", FAILS),
@@ -167,7 +167,7 @@ CASES = [
          code=29, listed="Existing sign-ins"),
 
     Case("a slow Entra", steps(POD, token_takes_21_seconds), "pod", ours=FAILS, code=24,
-         listed="A slow Entra"),
+         listed="A slow server"),
 
     # Outages of 3 s.
     Case("Entra answers 503", steps(POD, outage(faults.unavailable())), "pod", FAILS),
