@@ -15,6 +15,8 @@ AS_STOCK = "(as 3.4)"
 NOT_RUN = "(not run)"
 OURS, KUBELOGIN = "ours", "kubelogin"
 
+EVERY_CASE = []  # of the tables that have been imported
+
 
 @dataclass(frozen=True)
 class Case:
@@ -68,6 +70,7 @@ class Trial:
 def tests(world, cases):
     """A test for each side of each case."""
     assert len({case.name for case in cases}) == len(cases), "two cases share a name"
+    EVERY_CASE.extend(cases)
     trials = [Trial(world, case, side) for case in cases for side in case.outcomes]
 
     @pytest.mark.xdist_group(world.__module__)  # one worker runs them all at once

@@ -38,12 +38,13 @@ class Conversion:
     kubelogin: object
     ours: object
     listed: str
+    harmless: bool = False
     args: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
 
     @property
     def can_stop(self):
-        return self.kubelogin != self.ours
+        return self.kubelogin != self.ours and not self.harmless
 
 
 CASES = [
@@ -59,10 +60,10 @@ CASES = [
                listed="A secret in both a flag and a variable"),
     Conversion("a placeholder", [OLD], flag("--client-id"), "${var.id}", FAILS,
                args=("--client-id", "${var.id}"), listed="A placeholder to be written"),
-    Conversion("no kubeconfig", [], len, 0, FAILS, listed="No kubeconfig, or several documents"),
+    Conversion("no kubeconfig", [], len, 0, FAILS, listed="No kubeconfig"),
     Conversion("two documents", [f"{OLD}---\n{OLD}"],
-               lambda texts: len(list(yaml.safe_load_all(texts[0]))), 1, FAILS,
-               listed="No kubeconfig, or several documents"),
+               lambda texts: len(list(yaml.safe_load_all(texts[0]))), 1, 2,
+               listed="Several YAML documents in a kubeconfig", harmless=True),
 ]
 
 

@@ -3,6 +3,8 @@
 import importlib
 from pathlib import Path
 
+from integration.differential import table
+from integration.differential.test_azure_convert import CASES as CONVERSIONS
 from support.programs import REPOSITORY
 
 FIRST_PART = "## Differences that can stop a set-up or change an identity"
@@ -16,8 +18,9 @@ def subjects_in(text):
 def test_each_stopping_difference_has_a_case_and_each_case_that_differs_is_listed():
     page = (REPOSITORY / "docs/differences.md").read_text()
     stopping = subjects_in(page.partition(FIRST_PART)[2].partition("\n## ")[0])
-    cases = [case for path in Path(__file__).parent.glob("test_*.py") for case in getattr(
-        importlib.import_module(f"integration.differential.{path.stem}"), "CASES", [])]
+    for path in Path(__file__).parent.glob("test_*.py"):
+        importlib.import_module(f"integration.differential.{path.stem}")
+    cases = [*table.EVERY_CASE, *CONVERSIONS]
     cited = {case.listed for case in cases if case.listed}
 
     assert stopping and len(stopping) == len(set(stopping))
