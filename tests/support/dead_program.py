@@ -11,7 +11,6 @@ import pytest
 _NO_VERDICT = (subprocess.TimeoutExpired, TimeoutError, NameError, ImportError)
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item, call: Any) -> pytest.TestReport | None:
     """Turns a test's outcome round. A broken fixture is still an error, as it judges nothing."""
     if call.when == "setup" and call.excinfo and _is_about_a_result(call.excinfo):
