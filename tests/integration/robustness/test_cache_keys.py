@@ -40,9 +40,6 @@ HARMLESS = [
     ("argocd/password_from_secret", ["server"]),  # each run reads the password, and that counts
 ]
 
-# A relative path in Google's credentials file is not made absolute.
-MIXES_UP_FOLDERS = ["gcp/file_source", "gcp/file_source_impersonating", "gcp/executable_source"]
-
 
 @pytest.fixture
 def trial(name, set_up, serve, ca):
@@ -114,9 +111,7 @@ def test_the_same_inputs_hit_and_any_changed_one_misses(trial):
     assert cache.serves(inputs)
 
 
-@pytest.mark.parametrize("name", [
-    pytest.param(name, marks=[pytest.mark.xfail(strict=True)] * (name in MIXES_UP_FOLDERS))
-    for name in CACHED])
+@pytest.mark.parametrize("name", CACHED)
 def test_a_relative_path_is_another_file_in_another_folder(trial):
     absolute = Inputs.of(trial)
     here, there = trial.plugin.tmp / "here", trial.plugin.tmp / "there"
