@@ -31,8 +31,8 @@ def test_plain_http_under_a_root_path(log_in, argocd):
         log_in("--no-cache", ARGOCD_SERVER=None, ARGOCD_OPTS=options).succeeded()
 
 
-def test_the_cli_s_options_never_replace_what_is_set(log_in, dead_port):
-    log_in(ARGOCD_OPTS=f"--server 127.0.0.1:{dead_port}").succeeded()
+def test_the_cli_s_options_never_replace_what_is_set(log_in, operator, dead_port):
+    assert operator.holder(log_in(ARGOCD_OPTS=f"--server 127.0.0.1:{dead_port}").token) == "admin"
 
 
 def test_a_missing_server(plugin):

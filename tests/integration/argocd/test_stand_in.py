@@ -2,6 +2,10 @@
 
 import json
 
+import pytest
+
+pytestmark = pytest.mark.peer_only
+
 
 def test_the_real_cli_logs_in_to_it(cli, stand_in):
     def log_in(password):
