@@ -3,6 +3,8 @@
 import importlib
 from pathlib import Path
 
+import pytest
+
 from integration.differential import table
 from integration.differential.test_azure_convert import CASES as CONVERSIONS
 from support.programs import REPOSITORY
@@ -15,6 +17,7 @@ def subjects_in(text):
     return [cell for cell in cells if cell != "Subject"]
 
 
+@pytest.mark.peer_only
 def test_each_stopping_difference_has_a_case_and_each_case_that_differs_is_listed():
     page = (REPOSITORY / "docs/differences.md").read_text()
     stopping = subjects_in(page.partition(FIRST_PART)[2].partition("\n## ")[0])
