@@ -115,7 +115,7 @@ TEST_F(Cache, ARebootKeepsATokenThatIsStillYoung) {
 TEST_F(Cache, PastItsBoundItDropsWhatExpiresFirstAndNoSignIn) {
   const SignIns sign_ins{&*folder};
   ASSERT_TRUE(
-      sign_ins.save({.realm = "realm", .account = "someone", .refresh_token = Secret{"refresh"}}));
+      sign_ins.save({.realm = "realm", .account = "someone", .refresh_token = Secret{"r3fresh"}}));
   for (const char* key : {"a", "b", "c"}) {
     ask(key);
     pass(Seconds{10});
@@ -134,12 +134,12 @@ TEST_F(Cache, ASignInOfFormatOneOpens) {
   const PrivateFolder files = folder->subfolder("sign-ins", CacheFolder::Missing::kCreate);
   ASSERT_TRUE(files.write("ef5755d6638f0eb071413d6354715806d2108727077ccf32c1bb462f4219db0f.json",
                           R"({"format":1,"realm":"realm","account":"Someone@example.test",)"
-                          R"("refresh_token":"refresh","signed_in_at":1767323045})"));
+                          R"("refresh_token":"r3fresh","signed_in_at":1767323045})"));
   const SignIns sign_ins{&*folder};
   const std::vector<SignIn> found = sign_ins.in_realm("realm");
   ASSERT_EQ(found.size(), 1U);
   EXPECT_EQ(found[0].account, "Someone@example.test");
-  EXPECT_EQ(found[0].refresh_token.reveal(), "refresh");
+  EXPECT_EQ(found[0].refresh_token.reveal(), "r3fresh");
   EXPECT_EQ(format_time(found[0].signed_in_at), "2026-01-02T03:04:05Z");
   sign_ins.forget(found[0]);
   EXPECT_THAT(sign_ins.list(), testing::IsEmpty());

@@ -111,6 +111,12 @@ def test_the_hosts_nss_and_openssl_configuration_are_ignored(log_in_from_chroot,
     assert whose(result) == identity.client_id
 
 
+def test_the_home_comes_from_etc_passwd_whatever_nsswitch_names(log_in_from_chroot):
+    result = log_in_from_chroot({"etc/passwd": "argocd:x:999:999::/home/argocd:/bin/sh\n",
+                                 "etc/nsswitch.conf": "passwd: sss\n"}, "--context", "prod")
+    result.failed(21, "/home/argocd/.kube/config")
+
+
 def test_a_token_at_the_webhooks_other_path_is_pointed_out(log_in_from_chroot, identity):
     moved = "var/run/secrets/azure/wi/token/azure-identity-token"
     old = "/var/run/secrets/azure/tokens/azure-identity-token"
