@@ -8,11 +8,15 @@
 #include <algorithm>
 #include <memory>
 
+#include <cstring>
 #include "k8s_auth/base/limits.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
 namespace {
+
+constexpr const char* kBase64Digits =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 std::span<const unsigned char> as_octets(std::string_view bytes) {
   return {reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()};
@@ -59,11 +63,11 @@ std::string to_base64url(std::string_view bytes) {
 
 std::optional<std::string> from_base64(std::string_view text) {
   const std::string line = without_line_breaks(text);
-  const std::string_view digits = trim_end(line, "=");
-  const std::size_t padding = line.size() - digits.size();
+  const std::size_t digits = std::strspn(line.c_str(), kBase64Digits);
+  const std::size_t padding = line.size() - digits;
   // OpenSSL would pass over spaces and a misplaced `=`, both of which Go refuses.
-  auto bytes = padding <= 2 && is_made_of(digits, "+/") ? convert_block(EVP_DecodeBlock, line)
-                                                        : std::nullopt;
+  const bool is_plain = std::string_view{"=="}.starts_with(std::string_view{line}.substr(digits));
+  auto bytes = is_plain ? convert_block(EVP_DecodeBlock, line) : std::nullopt;
   if (bytes) {
     bytes->resize(bytes->size() - padding);
   }

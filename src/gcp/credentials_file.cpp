@@ -6,7 +6,6 @@
 
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/gcp/amend.h"
 #include "k8s_auth/gcp/settings.h"
@@ -63,8 +62,7 @@ std::string_view advise_on_content(std::string_view text) {
          "and the line breaks in `private_key` must stay \\n";
 }
 
-Json parse_credentials(const std::string& bytes, const Value& file) {
-  const std::string text = decode_text(bytes);
+Json parse_credentials(const std::string& text, const Value& file) {
   const std::string what = "the credentials file " + file.text;
   try {
     Json document = parse_json(text, what, Exit::kCredentialFile);
