@@ -39,6 +39,12 @@ add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
 if(K8S_AUTH_STATIC)
   target_link_options(argocd-k8s-auth PRIVATE LINKER:-Map=argocd-k8s-auth.map)
+  # The kernel maps 64 KiB around each page that is touched, so a cache hit is cheaper when what it
+  # runs lies together: its layers come first, and functions are sorted by name.
+  target_link_options(argocd-k8s-auth PRIVATE LINKER:--sort-section=name)
+  foreach(layer base crypto settings cache provider login cli)
+    target_sources(argocd-k8s-auth PRIVATE $<TARGET_OBJECTS:k8s_auth_${layer}>)
+  endforeach()
   add_custom_command(TARGET argocd-k8s-auth POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E copy argocd-k8s-auth argocd-k8s-auth-unstripped # for profilers
     COMMAND ${CMAKE_STRIP} argocd-k8s-auth)

@@ -33,6 +33,7 @@ endif()
 
 if(K8S_AUTH_STATIC)
   add_compile_definitions(K8S_AUTH_STATIC)
+  add_compile_options(-Os) # a cache hit spends more on loading its code than on running it
   add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
   add_link_options(-static-pie -B${K8S_AUTH_SYSROOT}/libc)
   set(CMAKE_SKIP_RPATH ON) # a static PIE that has one crashes as it starts
