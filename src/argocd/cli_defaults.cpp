@@ -45,7 +45,7 @@ Json config_entry(const Json& config, std::string_view list, std::string_view ke
 
 }  // namespace
 
-CliDefaults::CliDefaults(Settings& settings) : settings_(settings) {
+CliDefaults::CliDefaults(SettingsReader& settings) : settings_(settings) {
   read_options();
   const auto is_given = [this](const Setting* setting) {
     return settings_.peek(*setting) || values_.contains(setting);
@@ -102,7 +102,8 @@ std::string CliDefaults::config_path() const {
   if (const Value folder = settings_.get(kCliConfigFolder)) {
     return folder.text + "/config";
   }
-  if (const std::string old_folder = settings_.home() + "/.argocd"; is_folder(old_folder)) {
+  if (const std::string old_folder = settings_.home() + "/.argocd";
+      settings_.files().has(old_folder + "/")) {
     return old_folder + "/config";
   }
   const std::string base = settings_.process_variable("XDG_CONFIG_HOME");

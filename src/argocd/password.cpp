@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "k8s_auth/argocd/home_cluster.h"
 #include "k8s_auth/argocd/settings.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/provider/home_cluster.h"
 #include "k8s_auth/provider/reply.h"
 
 namespace k8s_auth::argocd {
@@ -49,7 +49,7 @@ Secret password_in(const Json& data, const SecretKey& secret) {
 
 }  // namespace
 
-std::optional<Password> locate_password(Settings& settings) {
+std::optional<Password> locate_password(SettingsReader& settings) {
   const Value reference = settings.get(kPasswordSecret);
   const Value file = settings.get(kPasswordFile);
   if (reference && file) {

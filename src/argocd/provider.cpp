@@ -1,72 +1,46 @@
 #include "k8s_auth/argocd/provider.h"
 
-#include "k8s_auth/argocd/home_cluster.h"
 #include "k8s_auth/argocd/session.h"
 #include "k8s_auth/argocd/settings.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/provider/home_cluster.h"
 #include "k8s_auth/settings/common.h"
 
 namespace k8s_auth::argocd {
 namespace {
 
-// What the settings say, before any cluster is asked.
-struct Plan {
-  Server server;
-  std::string username;
-  std::optional<Password> password;
-  Secret token;  // in place of a password
-  std::string token_origin;
-
-  [[nodiscard]] Login login() const {
-    return password ? password_login(server, username, *password)
-                    : token_login(server, token, token_origin);
-  }
-};
-
-Plan read_plan(Settings& settings) {
+Login resolve_session(SettingsReader& settings, const Io& /*io*/) {
   CliDefaults defaults{settings};
-  Plan plan{.server = Server{settings, defaults}, .password = locate_password(settings)};
+  Server server{settings, defaults};
   // A password beats a token, which is usually the one that our last run printed.
-  if (plan.password) {
-    plan.username = settings.get(kUsername).text;
-  } else if (const Value token = defaults.get(kAuthToken); !trim(token.text).empty()) {
-    plan.token = Secret{std::string{trim(token.text)}};
-    plan.token_origin = token.origin;
-  } else {
+  const std::optional<Password> password = locate_password(settings);
+  const std::string username = password ? settings.get(kUsername).text : "";
+  const Value token = password ? Value{} : defaults.get(kAuthToken);
+  if (!password && trim(token.text).empty()) {
     settings.note_fault(missing_password(settings));
   }
   settings.raise_faults();
-  return plan;
+
+  std::optional<HomeCluster> home;
+  if (server.is_proxied() || (password && password->secret)) {
+    home.emplace(settings, kKubeconfig, kContext);
+    settings.raise_faults();
+  }
+  if (home && server.is_proxied()) {
+    server.go_through(*home);
+  }
+  Login login = password ? password_login(server, username, *password, home, settings.files())
+                         : token_login(server, Secret{std::string{trim(token.text)}}, token.origin);
+  if (home) {
+    login.source.facts.push_back({"cluster", home->cluster().place});
+  }
+  return login;
 }
 
-Login complete_in_cluster(Plan plan, const Cluster& cluster, Io& io) {
-  KubeClient client = connect_to(cluster, io);
-  if (plan.password && plan.password->secret) {
-    plan.password->value = fetch_password(*plan.password->secret, client, io);
-  }
-  if (plan.server.is_proxied()) {
-    plan.server.go_through(cluster, std::move(client));
-  }
-  return plan.login();
-}
-
-Login resolve_session(Settings& settings, const Io& /*io*/) {
-  const Plan plan = read_plan(settings);
-  if (!plan.server.is_proxied() && !(plan.password && plan.password->secret)) {
-    return plan.login();
-  }
-  const Cluster cluster = find_home_cluster(settings);
-  settings.raise_faults();
-  return {.method = plan.password ? "password" : "token",
-          .identity = plan.username,
-          .facts = {{.label = "cluster", .text = cluster.place}},
-          .complete = [=](Io& io) { return complete_in_cluster(plan, cluster, io); }};
-}
-
-void name_the_variable(Settings& settings) {
+Settings name_the_variable(SettingsReader& settings) {
   Setting env_name = kEnvName;
   env_name.fallback = kAuthToken.name();
-  settings.redeclare(kEnvName, env_name);
+  return settings.redeclaring(kEnvName, env_name);
 }
 
 }  // namespace

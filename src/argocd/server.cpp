@@ -2,19 +2,53 @@
 
 #include <fmt/core.h>
 
-#include "k8s_auth/argocd/home_cluster.h"
 #include "k8s_auth/argocd/settings.h"
+#include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
+#include "k8s_auth/provider/home_cluster.h"
 
 namespace k8s_auth::argocd {
 namespace {
 
 constexpr int kPodPort = 8080;
 
+bool is_ready(const Json& pod) {
+  const Json& status = member(pod, "status");
+  const Json& conditions = array_at(status, "conditions");
+  return text_at(status, "phase") == "Running" &&
+         std::any_of(conditions.begin(), conditions.end(), [](const Json& condition) {
+           return text_at(condition, "type") == "Ready" && text_at(condition, "status") == "True";
+         });
+}
+
+// As the argocd CLI chooses: the first ready pod whose `app.kubernetes.io/name` is `label`. When
+// there is none, `fault` is thrown with a note that says why.
+std::string find_ready_pod(const KubeClient& cluster, std::string_view name_space,
+                           std::string_view label, Diagnostic fault, const Io& io) {
+  const std::string selector = fmt::format("app.kubernetes.io/name={}", label);
+  Request request = cluster.request("GET", fmt::format("/api/v1/namespaces/{}/pods?{}", name_space,
+                                                       encode_form({{"labelSelector", selector}})));
+  request.reply_limit = kManifestLimit;
+  const Response response = io.send(request);
+  const Json pods = parse_object_or_null(response.body);
+  for (const Json& pod : array_at(pods, "items")) {
+    if (is_ready(pod)) {
+      return text_at(member(pod, "metadata"), "name");
+    }
+  }
+  fault.notes.push_back(response.ok()
+                            ? "no ready pod has the label " + selector
+                            : fmt::format("pods with the label {} would serve too, but listing "
+                                          "them failed (HTTP {}): that needs `list` on `pods`",
+                                          selector, response.status));
+  fail(std::move(fault));
+}
+
 }  // namespace
 
-Server::Server(Settings& settings, CliDefaults& defaults) : plaintext_(defaults.is_on(kPlaintext)) {
+Server::Server(SettingsReader& settings, CliDefaults& defaults)
+    : plaintext_(defaults.is_on(kPlaintext)) {
   name_space_ = defaults.get(kProxyNamespace).text;
   if (is_proxied()) {
     service_ = defaults.get(kService).text;
@@ -36,7 +70,7 @@ Server::Server(Settings& settings, CliDefaults& defaults) : plaintext_(defaults.
   }
 }
 
-void Server::read_address(const Value& address, Settings& settings, CliDefaults& defaults) {
+void Server::read_address(const Value& address, SettingsReader& settings, CliDefaults& defaults) {
   const std::string_view implied_scheme = plaintext_ ? "http://" : "https://";
   const auto url = parse_url(
       fmt::format("{}{}", contains(address.text, "://") ? "" : implied_scheme, address.text));
@@ -69,25 +103,19 @@ void Server::read_address(const Value& address, Settings& settings, CliDefaults&
   }
 }
 
-void Server::go_through(const Cluster& cluster, KubeClient client) {
-  cluster_ = std::move(client);
-  const Request sample = cluster_->request("GET", "/");
-  cluster_key_ = {cluster.server_name, cluster.proxy_url, sample.tls.roots_pem};
-  insecure_ = cluster.insecure;
+// A session does not depend on who reached the cluster, so only the way there counts.
+CacheKey Server::cache_key(const FileAccess& files) const {
+  const Cluster way = home_ ? home_->cluster() : Cluster{.insecure = insecure_};
+  return {way.server + base_, way.server_name, way.proxy_url,
+          way.ca_pem + files.read_if_present(way.ca_file).value_or(""),
+          way.insecure ? "unverified" : "verified"};
 }
 
-std::string Server::url(std::string_view path) const { return request("GET", path, "").url; }
-
-CacheKey Server::cache_key() const {
-  CacheKey key = cluster_key_;
-  key.insert(key.end(), {url(""), insecure_ ? "unverified" : "verified"});
-  return key;
-}
-
-Request Server::request(std::string method, std::string_view path, std::string body) const {
+Request Server::request(std::string method, std::string_view path, std::string body,
+                        const Io& io) const {
   std::string target = base_ + std::string{path};
-  if (cluster_) {
-    return cluster_->request(std::move(method), target, std::move(body));
+  if (home_) {
+    return home_->client(io).request(std::move(method), target, std::move(body));
   }
   Request request{.method = std::move(method),
                   .url = std::move(target),
@@ -102,15 +130,15 @@ Request Server::request(std::string method, std::string_view path, std::string b
 }
 
 Response Server::post_once(std::string_view path, std::string body, const Io& io) const {
-  Request post = request("POST", path, std::move(body));
+  Request post = request("POST", path, std::move(body), io);
   post.retry.attempts = 1;
   return send(post, io);
 }
 
 Response Server::get(std::string_view path, const Secret& token, const Io& io) const {
-  Request get = request("GET", path, "");
+  Request get = request("GET", path, "", io);
   // Through the proxy, Authorization is the cluster's: the API server checks it and removes it.
-  if (cluster_) {
+  if (home_) {
     get.headers.emplace_back("Cookie", "argocd.token=" + token.reveal());
   } else {
     get.headers.emplace_back("Authorization", "Bearer " + token.reveal());
@@ -119,7 +147,7 @@ Response Server::get(std::string_view path, const Secret& token, const Io& io) c
 }
 
 Response Server::send(const Request& request, const Io& io) const {
-  if (cluster_) {
+  if (home_) {
     return send_through_cluster(request, io);
   }
   try {
@@ -141,7 +169,8 @@ Response Server::send_through_cluster(Request request, const Io& io) const {
   auto fault = proxy_failure(response, "Service", service_);
   // The cluster answered by itself, so a password has not reached Argo CD yet.
   if (fault && (response.status == 403 || response.status == 404)) {
-    const std::string pod = find_ready_pod(*cluster_, name_space_, service_, *fault, io);
+    const std::string pod =
+        find_ready_pod(home_.value().client(io), name_space_, service_, *fault, io);
     request.url = replace_all(request.url, service_path(), proxy_path("pods", pod, kPodPort));
     response = io.send(request);
     fault = proxy_failure(response, "Pod", pod);

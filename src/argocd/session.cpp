@@ -42,15 +42,14 @@ constexpr Service kArgoCd{.name = "Argo CD", .errors = kSessionErrors};
 Diagnostic session_failure(const Response& response) {
   constexpr int kGrpcUnauthenticated = 16;
   const Json body = parse_object_or_null(response.body);
-  Complaint complaint = read_complaint(response);
+  ErrorReply said = read_error_reply(response);
   if (body.contains("code")) {
     // `error` repeats the message here, and is no code as in OAuth.
-    complaint = {
-        .code =
-            std::string{integer_at(body, "code") == kGrpcUnauthenticated ? kUnauthenticated : ""},
-        .message = text_at(body, body.contains("message") ? "message" : "error")};
+    said = {.code = std::string{integer_at(body, "code") == kGrpcUnauthenticated ? kUnauthenticated
+                                                                                 : ""},
+            .message = text_at(body, body.contains("message") ? "message" : "error")};
   }
-  Diagnostic fault = describe_failure(kArgoCd, response, complaint);
+  Diagnostic fault = describe_failure(kArgoCd, response, said);
   if (response.status / 100 == 3) {
     fault.help =
         "Argo CD redirects plain HTTP to HTTPS, and a sign-in proxy to its own page: drop "
@@ -103,7 +102,7 @@ Token create_session(const Server& server, const std::string& username, const Pa
     fail(std::move(refusal));
   }
   const Secret token = required_secret(kArgoCd, session_reply(response), "token");
-  return {.value = token, .expires_at = session_expiry(token, response.asked_at)};
+  return {.credential = token, .expires_at = session_expiry(token, response.asked_at)};
 }
 
 // Whose token it is, unless Argo CD no longer honours it, which it says with a 200.
@@ -119,27 +118,48 @@ std::optional<std::string> token_holder(const Server& server, const Secret& toke
   return is_true_at(user, "loggedIn") ? std::optional{text_at(user, "username")} : std::nullopt;
 }
 
+void check_encoding(const Secret& password, const std::string& place) {
+  if (!is_utf8(password.reveal())) {
+    fail({.code = Exit::kCredentialFile,
+          .message = fmt::format("the password from {} is not UTF-8 text", place),
+          .help = "save it as UTF-8, the only encoding that Argo CD's API takes"});
+  }
+}
+
 }  // namespace
 
 Catalogue known_errors() { return kSessionErrors; }
 
-Login password_login(const Server& server, const std::string& username, const Password& password) {
-  if (!is_utf8(password.value.reveal())) {
-    fail({.code = Exit::kCredentialFile,
-          .message = fmt::format("the password from {} is not UTF-8 text", password.place),
-          .help = "save it as UTF-8, the only encoding that Argo CD's API takes"});
+Login password_login(const Server& server, const std::string& username, const Password& password,
+                     const std::optional<HomeCluster>& home, const FileAccess& files) {
+  if (!password.secret) {
+    check_encoding(password.value, password.place);
   }
-  CacheKey key = server.cache_key();
-  key.insert(key.end(), {username, password.value.reveal()});
+  // The cluster's own login comes first, so that its failure is not taken for Argo CD's.
+  const auto fetch = [password, home](Io& io) {
+    const KubeClient* cluster = home ? &home->client(io) : nullptr;
+    const Secret value = password.secret && cluster != nullptr
+                             ? fetch_password(*password.secret, *cluster, io)
+                             : password.value;
+    check_encoding(value, password.place);
+    return Token{value};
+  };
+  Hop session{.identity = username,
+              .key = server.cache_key(files),
+              .exchange = [=](const Token& given, Io& io) {
+                return create_session(server, username,
+                                      {given.bearer(), password.place, password.secret}, io);
+              }};
+  session.key.push_back(username);
   return {.method = "password",
-          .identity = username,
-          .endpoint = server.url(kSessionPath),
-          .facts = {{.label = "password", .text = "from " + password.place}},
-          .cache_key = std::move(key),
+          .source = {.facts = {{"password", "from " + password.place}},
+                     .known_by = KnownBy::kResult,
+                     .fetch = fetch},
+          .hops = {std::move(session)},
           .guards_lockout = true,
-          .exchange = [=](Io& io) { return create_session(server, username, password, io); },
-          .confirm = [=](const Token& token,
-                         Io& io) { return token_holder(server, token.value, io) == username; }};
+          .confirm = [=](const Token& token, Io& io) {
+            return token_holder(server, token.bearer(), io) == username;
+          }};
 }
 
 Login token_login(const Server& server, const Secret& token, const std::string& origin) {
@@ -153,11 +173,11 @@ Login token_login(const Server& server, const Secret& token, const std::string& 
             .help = "pass --password-from-secret or --password-file to get a new one"});
     }
     const auto expires = time_at(jwt_payload(token.reveal()), "exp");
-    return Token{.value = token,
+    return Token{.credential = token,
                  .expires_at = expires.value_or(io.now() + kUsualSessionLife),
                  .identity = *holder};
   };
-  return {.method = "token", .endpoint = server.url(kUserInfoPath), .exchange = vouch};
+  return {.method = "token", .source = {.known_by = KnownBy::kResult, .fetch = vouch}};
 }
 
 }  // namespace k8s_auth::argocd

@@ -4,12 +4,6 @@
 
 namespace k8s_auth::argocd {
 
-// Names go into a URL's path, where `..` would lead to another resource.
-std::string_view check_object_name(std::string_view value) {
-  const bool fits = !value.empty() && is_alphanumeric(value.front()) && is_made_of(value, "-.");
-  return fits ? "" : "must be a Kubernetes name: letters, digits, - and .";
-}
-
 std::string_view check_secret_reference(std::string_view value) {
   const auto parts = split(value, '/');
   const bool fits = parts.size() == 2 && check_object_name(parts[0]).empty() &&

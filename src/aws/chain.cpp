@@ -16,6 +16,18 @@ namespace {
 
 constexpr std::int64_t kShortestChosenDuration = 960;  // the SDK ignores anything below
 
+struct Plan {
+  Login login;
+  std::vector<Role> roles;  // to assume in turn
+};
+
+Login web_identity(SettingsReader& settings, const Value& path, const Role& role,
+                   const Endpoint& sts, TimePoint now) {
+  return federate(
+      {.source = source_of(read_identity_token(settings, kWebIdentityTokenFile, path), now)},
+      web_identity_exchanger(sts, role));
+}
+
 bool is_profile_flag(const Value& name) { return name && name.source == "--profile"; }
 
 Role role_of(Config& config, const SectionRef& profile) {
@@ -143,7 +155,7 @@ SectionRef follow_link(Config& config, const Value& link, std::size_t depth) {
   return profile;
 }
 
-Chain profile_chain(Config& config, const Region& region, TimePoint now) {
+Plan profile_chain(Config& config, const Region& region, TimePoint now) {
   SectionRef profile = config.chosen_profile();
   std::vector<Role> roles;
   std::set<std::string> seen;
@@ -179,7 +191,7 @@ Chain profile_chain(Config& config, const Region& region, TimePoint now) {
 }
 
 std::optional<Login> source_from_variables(Config& config, const Region& region, TimePoint now) {
-  Settings& settings = config.settings();
+  SettingsReader& settings = config.settings();
   if (auto keys = keys_from_variables(settings)) {
     return keys;
   }
@@ -193,32 +205,53 @@ std::optional<Login> source_from_variables(Config& config, const Region& region,
   return web_identity(settings, token_file, role, find_sts(config, region), now);
 }
 
-}  // namespace
-
-Chain choose_chain(Config& config, const Region& region, TimePoint now) {
-  Settings& settings = config.settings();
+Plan choose_chain(Config& config, const Region& region, TimePoint now) {
+  SettingsReader& settings = config.settings();
   const Value& name = config.profile_name();
   auto source = is_profile_flag(name) ? std::nullopt : source_from_variables(config, region, now);
   if (auto older = source ? std::nullopt : rescue_by_older_sdk(config)) {
     return profile_chain(*older, region, now);
   }
 
-  if (name && !config.chosen_profile().exists() && settings.may_open_files()) {
+  if (name && !config.chosen_profile().exists() && settings.has_process_environment()) {
     // Going on without it could mean logging in as someone else, such as the node.
     if (!source && name.source != "AWS_DEFAULT_PROFILE") {
       config.refuse(config.unknown_profile(name));
     }
-    settings.warn(config.unknown_profile(name));
+    settings.tolerate(config.unknown_profile(name));
   }
   if (source) {
-    return {.source = *std::move(source)};
+    return {.login = *std::move(source)};
   }
-  Chain chain = profile_chain(config, region, now);
+  Plan chain = profile_chain(config, region, now);
   if (const auto difference = compare_with_older_sdk(config)) {
     // Only `doctor` tells it: on every login it would be noise.
-    chain.source.inspect = [doubt = *difference](Login& login) { login.doubts.push_back(doubt); };
+    chain.login.source.inspect = [hint = *difference](Source& inspected) {
+      inspected.hints.push_back(hint);
+    };
   }
   return chain;
+}
+
+}  // namespace
+
+Login log_in_with_roles(Config& config, const Region& region, const std::optional<Role>& last_role,
+                        TimePoint now) {
+  auto [login, roles] = choose_chain(config, region, now);
+  if (last_role) {
+    roles.push_back(*last_role);
+  }
+  for (const Role& role : roles) {
+    Hop hop = assume_role(find_sts(config, region), role);
+    if (login.identity() == role.arn) {
+      hop.hints.push_back(
+          {.severity = Severity::kWarning,
+           .message = "the role assumes itself, which works only if its trust policy names it",
+           .help = "drop --role-arn (roleARN in awsAuthConfig): the credentials have it already"});
+    }
+    login.hops.push_back(std::move(hop));
+  }
+  return login;
 }
 
 }  // namespace k8s_auth::aws

@@ -15,10 +15,9 @@ bool is_path(std::string_view profile_name) {
          profile_name.starts_with("./");
 }
 
-bool ignores(Settings& settings, const Setting& setting, const Value& value) {
-  auto fault = find_fault(setting, value, settings.may_open_files());
+bool ignores(SettingsReader& settings, const Setting& setting, const Value& value) {
+  auto fault = find_fault(setting, value, settings.files());
   if (fault) {
-    fault->code = Exit::kOk;
     fault->message += ", so it is ignored";
     fault->origin = value.origin;
     settings.warn(*fault);
@@ -39,46 +38,41 @@ bool SectionRef::has(std::string_view key) const {
   return property != nullptr && !property->text.empty();
 }
 
-Config::Config(Settings& settings) : settings_(&settings) {
+Config::Config(SettingsReader& settings) : settings_(&settings) {
+  Setting profile = kProfile;
   if (const Value name = settings.peek(kProfile); !name && name.is_flag()) {
-    Setting variables_only = kProfile;
-    variables_only.flag = {};
-    settings.redeclare(kProfile, variables_only);
+    profile.flag = {};  // an empty flag does not hide the variables
   }
-  profile_name_ = settings.observe(kProfile);
+  profile_name_ = settings.observe(profile);
   config_file_ = load(kConfigFile, "config");
   credentials_file_ = load(kCredentialsFile, "credentials");
   profiles_ = parse_profiles(config_file_.bytes, credentials_file_.bytes);
   if (!chosen_profile().exists() && !is_path(profile_name_.text)) {
-    settings.get(kProfile);  // only now is a name that looks like a placeholder a fault
+    settings.get(profile);  // only now is a name that looks like a placeholder a fault
   }
 }
 
 // As in the SDK, a file that cannot be read counts as empty.
 Config::File Config::load(const Setting& setting, std::string_view name) {
-  const std::string title = fmt::format("the {} file", name);
-  if (!settings_->may_open_files()) {
-    return {.path = title, .state = "not opened"};
-  }
   const Value chosen = settings_->observe(setting);
   if (chosen && ignores(*settings_, setting, chosen)) {
-    return {.path = title, .state = "missing"};
+    return {.path = fmt::format("the {} file", name), .state = "missing"};
   }
   File file{.path = chosen ? chosen.text : fmt::format("{}/.aws/{}", settings_->home(), name)};
-  if (!path_exists(file.path)) {
+  if (settings_->files().lacks(file.path)) {
     file.state = "missing";
     return file;
   }
   try {
     file.bytes =
-        read_file(file.path, {.name = fmt::format("the AWS {} file", name)}, settings_->deadline());
+        settings_->files().read_file(file.path, {.name = fmt::format("the AWS {} file", name)});
   } catch (Error& error) {
     if (error.code() != Exit::kCredentialFile) {
       throw;
     }
     // A container's home is often another user's, with no AWS files in it.
     if (chosen) {
-      settings_->warn(error.first());
+      settings_->tolerate(error.first());
     }
     file.state = "unreadable";
   }
@@ -202,9 +196,9 @@ void Config::refuse(Diagnostic fault) {
   fail(std::move(fault));
 }
 
-void Config::refuse(const Value& value, std::string_view complaint, std::string help) {
+void Config::refuse(const Value& value, std::string_view flaw, std::string help) {
   refuse({.code = Exit::kInvalid,
-          .message = fmt::format("{} {}", value.source, complaint),
+          .message = fmt::format("{} {}", value.source, flaw),
           .setting = value.source,
           .origin = value.origin,
           .help = std::move(help)});

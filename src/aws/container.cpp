@@ -1,14 +1,12 @@
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "k8s_auth/aws/credentials.h"
 #include "k8s_auth/aws/settings.h"
 #include "k8s_auth/aws/sources.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/http/client.h"
-#include "k8s_auth/provider/federated_token.h"
+#include "k8s_auth/provider/federation.h"
 #include "k8s_auth/provider/reply.h"
 
 namespace k8s_auth::aws {
@@ -45,33 +43,19 @@ void require_local_addresses(const Url& url, const Value& setting, const Deadlin
   }
 }
 
-bool is_empty_file(const std::string& path) {
-  std::error_code unreadable;
-  return std::filesystem::file_size(path, unreadable) == 0;
-}
-
-// The `Authorization` header's value, which also becomes part of the login's cache key.
-Secret read_authorization(Settings& settings, TimePoint now, Login& login, CacheKey key) {
-  std::optional<FederatedToken> token;
-  if (const Value path = settings.get(kContainerTokenFile)) {
-    if (settings.may_open_files() && is_empty_file(path.text)) {
-      settings.warn({.message = path.source + " names an empty file, so no token is sent",
-                     .origin = path.origin});
-    } else {
-      token = read_federated_token(settings, kContainerTokenFile, path);
-    }
-  } else if (const Value value = settings.get(kContainerToken)) {
-    token.emplace(value.text, value.source);
+// The `Authorization` header's value.
+std::optional<IdentityToken> read_authorization(SettingsReader& settings) {
+  const Value path = settings.get(kContainerTokenFile);
+  if (!path) {
+    const Value value = settings.get(kContainerToken);
+    return value ? std::optional{IdentityToken{value.text, value.source}} : std::nullopt;
   }
-  const bool rotates = token && token->claims;
-  if (token && !rotates) {
-    key.push_back(token->value.reveal());
+  if (settings.files().is_empty(path.text)) {
+    settings.warn({.message = path.source + " names an empty file, so no token is sent",
+                   .origin = path.origin});
+    return std::nullopt;
   }
-  login.cache_key = std::move(key);
-  if (rotates) {
-    describe_federated_token(*token, now, login);
-  }
-  return token ? token->value : Secret{};
+  return read_identity_token(settings, kContainerTokenFile, path);
 }
 
 // The Pod Identity agent refuses in plain text, with no code.
@@ -87,11 +71,11 @@ Token fetch_container_keys(const Url& url, const Secret& authorization, Io& io) 
   }
   const Response response = io.send(request);
   if (is_agents_refusal(response)) {
-    const Complaint complaint = read_complaint(response);
+    const ErrorReply said = read_error_reply(response);
     fail({.code = Exit::kRefused,
           .message = std::string{kContainerService} + " refused the request",
-          .provider_code = complaint.code,
-          .reply = complaint.message,
+          .provider_code = said.code,
+          .reply = said.message,
           .help = "under EKS Pod Identity, the service account needs an association with a role "
                   "that lets pods.eks.amazonaws.com call sts:AssumeRole and sts:TagSession"});
   }
@@ -102,7 +86,7 @@ Token fetch_container_keys(const Url& url, const Secret& authorization, Io& io) 
 
 }  // namespace
 
-std::optional<Login> container(Settings& settings, TimePoint now) {
+std::optional<Login> container(SettingsReader& settings, TimePoint now) {
   const Value path = settings.get(kContainerPath);
   const Value chosen = path ? path : settings.get(kContainerUrl);
   if (!chosen) {
@@ -119,25 +103,26 @@ std::optional<Login> container(Settings& settings, TimePoint now) {
     settings.reject(setting, chosen, not_local(chosen));
   }
 
-  Login login{.method = "container",
-              .identity = "the container's role",
-              .endpoint = url->text(),
-              .endpoint_is_local = url->scheme == "http"};
+  const auto token = read_authorization(settings);
+  Source source = source_of(token, now);
+  if (token && !token->claims) {
+    source.hints.clear();  // ECS's is not meant to be a JWT
+  }
+  source.identity = "the container's role";
+  extend(source.key, machine_key({url->text()}));
   if (path && settings.peek(kContainerUrl)) {
-    login.doubts.push_back(
-        {.message = fmt::format("Argo CD up to 3.3 would use {}, but 3.4 and this plugin use {}",
+    source.hints.push_back(
+        {.severity = Severity::kWarning,
+         .message = fmt::format("Argo CD up to 3.3 would use {}, but 3.4 and this plugin use {}",
                                 kContainerUrl.name(), path.source),
          .origin = path.origin,
          .help = "set only the one whose role you want"});
   }
-  CacheKey key = machine_key();
-  key.push_back(login.endpoint);
-  const Secret authorization = read_authorization(settings, now, login, std::move(key));
-  login.exchange = [url = *url, chosen, authorization](Io& io) {
+  source.fetch = [url = *url, chosen, authorization = token ? token->value : Secret{}](Io& io) {
     require_local_addresses(url, chosen, io.deadline);
     return fetch_container_keys(url, authorization, io);
   };
-  return login;
+  return Login{.method = "container", .source = std::move(source)};
 }
 
 }  // namespace k8s_auth::aws

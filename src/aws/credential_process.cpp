@@ -7,7 +7,7 @@
 
 namespace k8s_auth::aws {
 
-// It has no cache key: only the program knows whose keys it will print.
+// Only the program knows whose keys it will print.
 Login credential_process(Config& config, const SectionRef& profile) {
   const Value command = config.raw(profile, "credential_process");
   const Program program{.name = "the credential_process of " + profile.heading,
@@ -16,19 +16,20 @@ Login credential_process(Config& config, const SectionRef& profile) {
                         .limit = Seconds{60},
                         .may_prompt = true};
   const std::string remedy = fmt::format("run the command in {} by hand", command.origin);
-  return {
-      .method = "process", .identity = profile.heading, .exchange = [program, remedy](Io& io) {
-        const Json reply = run_json_helper(program, io, remedy);
-        if (member_in_any_case(reply, "Version") != 1) {
-          fail({.code = Exit::kCredentialFile,
-                .message = program.name + " did not print \"Version\": 1",
-                .help = remedy});
-        }
-        return read_keys_with_grace(
-            reply,
-            {.name = program.name, .when_flawed = Exit::kCredentialFile, .always_temporary = false},
-            io);
-      }};
+  const auto run = [program, remedy](Io& io) {
+    const Json reply = run_json_helper(program, io, remedy);
+    if (member_in_any_case(reply, "Version") != 1) {
+      fail({.code = Exit::kCredentialFile,
+            .message = program.name + " did not print \"Version\": 1",
+            .help = remedy});
+    }
+    return read_keys_with_grace(
+        reply,
+        {.name = program.name, .when_flawed = Exit::kCredentialFile, .always_temporary = false},
+        io);
+  };
+  return {.method = "process",
+          .source = {.identity = profile.heading, .known_by = KnownBy::kResult, .fetch = run}};
 }
 
 }  // namespace k8s_auth::aws

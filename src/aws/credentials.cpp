@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 
@@ -29,27 +28,6 @@ std::string key_part(const Json& reply, const KeyIssuer& issuer, std::string_vie
 
 }  // namespace
 
-Token pack_keys(const sigv4::Keys& keys, TimePoint expires_at) {
-  return {.value = Secret{encode_form({{"secret", keys.secret.reveal()},
-                                       {"session_token", keys.session_token.reveal()},
-                                       {"id", keys.id}})},
-          .expires_at = expires_at};
-}
-
-sigv4::Keys unpack_keys(const Token& packed) {
-  sigv4::Keys keys;
-  for (auto& [name, value] : decode_form(packed.value.reveal())) {
-    if (name == "id") {
-      keys.id = std::move(value);
-    } else if (name == "secret") {
-      keys.secret = Secret{std::move(value)};
-    } else if (name == "session_token") {
-      keys.session_token = Secret{std::move(value)};
-    }
-  }
-  return keys;
-}
-
 const Json& member_in_any_case(const Json& object, std::string_view name) {
   if (object.is_object()) {
     for (const auto& entry : object.items()) {
@@ -69,14 +47,14 @@ Token read_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now) {
 
   const Json& expiration = member_in_any_case(reply, "Expiration");
   if (expiration.is_null() && !issuer.always_temporary) {
-    return pack_keys(keys, now + kUnstatedLife);
+    return Token{keys, now + kUnstatedLife};
   }
   const auto expires_at = parse_time(expiration.is_string() ? expiration.get<std::string>() : "");
   if (!expires_at) {
     fail({.code = issuer.when_flawed,
           .message = fmt::format("{} gave credentials with no usable Expiration", issuer.name)});
   }
-  return pack_keys(keys, *expires_at);
+  return Token{keys, *expires_at};
 }
 
 Token read_live_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now) {

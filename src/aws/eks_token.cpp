@@ -21,8 +21,8 @@ Token sign_eks_token(const Token& keys, std::string_view cluster, const Region& 
                                        .query = "Action=GetCallerIdentity&Version=2011-06-15"},
                                .headers = {{"x-k8s-aws-id", std::string{cluster}}}};
   const std::string url =
-      sigv4::presigned_url(message, unpack_keys(keys), {region.name, "sts", now}, kStatedValidity);
-  return {.value = Secret{"k8s-aws-v1." + to_base64url(url)},
+      sigv4::presigned_url(message, keys.aws_keys(), {region.name, "sts", now}, kStatedValidity);
+  return {.credential = Secret{"k8s-aws-v1." + to_base64url(url)},
           .expires_at = std::min(now + kEksTokenLife, keys.expires_at),
           .identity = keys.identity};
 }

@@ -105,7 +105,7 @@ Override find_override(Config& config, const Api& api) {
 
 // Argo CD up to 3.3 reads no override, so one that cannot be used does not stop a login.
 std::string choose_url(Config& config, const Api& api, const Region& region) {
-  Settings& settings = config.settings();
+  SettingsReader& settings = config.settings();
   std::string standard = standard_url(api, region);
   const auto [url, for_all_services] = find_override(config, api);
   if (!url || url.text == standard || ignores(settings, *api.override_url, url)) {
@@ -161,7 +161,7 @@ Region read_region(Config& config, std::string_view name) {
 }
 
 Region choose_sts_region(Config& config) {
-  Settings& settings = config.settings();
+  SettingsReader& settings = config.settings();
   const Value name = config.get(kRegion, "region");
   Region region = read_region(config, name.text);
   const Value url = find_override(config, kStsApi).url;
@@ -174,8 +174,7 @@ Region choose_sts_region(Config& config) {
     }
     return *fixed;
   }
-  // Where no file may be opened, the pod's variables and the profile are unseen.
-  if (!name && settings.may_open_files()) {
+  if (!name && settings.has_process_environment()) {
     settings.warn({.message = "no AWS region is set; using us-east-1 and the global STS endpoint, "
                               "as Argo CD up to 3.3 does",
                    .help = "set AWS_REGION, which Argo CD's own plugin needs since 3.4"});
@@ -211,7 +210,7 @@ Endpoint find_endpoint(Config& config, const Api& api, const Region& region) {
   return endpoint;
 }
 
-bool older_sdk_goes_global(Settings& settings, const Endpoint& sts) {
+bool older_sdk_goes_global(SettingsReader& settings, const Endpoint& sts) {
   return sts.url == standard_url(kStsApi, {.name = sts.region.name}) &&
          std::ranges::find(kOlderRegions, sts.region.name) != kOlderRegions.end() &&
          !equals_ignoring_case(settings.observe(kStsScope).text, "regional");

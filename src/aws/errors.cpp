@@ -21,6 +21,14 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "check the role's ARN; its trust policy must allow the token's subject "
      "(system:serviceaccount:NAMESPACE:NAME) and the audience sts.amazonaws.com",
      "sts:AssumeRoleWithWebIdentity"},
+    {"AccessDenied", Exit::kRefused, "the caller may not get an identity token",
+     "allow sts:GetWebIdentityToken in the caller's policy, for this audience",
+     "sts:GetWebIdentityToken"},
+    {"OutboundWebIdentityFederationDisabledException", Exit::kRefused,
+     "the account does not issue identity tokens",
+     "run `aws iam enable-outbound-web-identity-federation` in that account"},
+    {"SessionDurationEscalationException", Exit::kRefused,
+     "the AWS credentials end too soon for an identity token", "renew them"},
     {"AccessDenied", Exit::kRefused, "the caller may not pass its session tags on to the role",
      "EKS Pod Identity tags its sessions: allow sts:TagSession beside sts:AssumeRole, in the "
      "caller's policy and in the role's trust policy",

@@ -170,20 +170,20 @@ class MetadataSession {
     if (reply.ok()) {
       fail_nonsense(kMetadataService, "is neither a token nor a role's name");
     }
-    const Diagnostic fault = describe_failure(kMetadataService, reply, read_complaint(reply));
+    const Diagnostic fault = describe_failure(kMetadataService, reply, read_error_reply(reply));
     if (plan_->no_source && reply.status / 100 == 4 && !is_transient(reply)) {
       no_role(fmt::format("answered with status {}", reply.status));
     }
     fail(fault);
   }
 
-  [[noreturn]] void no_role(std::string_view finding) const {
+  [[noreturn]] void no_role(std::string_view outcome) const {
     Diagnostic fault = plan_->no_source.value_or(
         Diagnostic{.code = Exit::kMissing,
                    .message = "there is no instance role to take credentials from",
                    .help = "attach an instance profile; pods need a metadata hop limit of 2"});
     fault.notes.push_back(
-        fmt::format("{} at {} {}", kMetadataService.name, printable_url(plan_->url), finding));
+        fmt::format("{} at {} {}", kMetadataService.name, printable_url(plan_->url), outcome));
     fail(std::move(fault));
   }
 
@@ -218,16 +218,9 @@ Login instance_metadata(Config& config, const std::optional<Diagnostic>& no_sour
       .url = metadata_url(config),
       .allow_v1 = !config.is_on(kMetadataV1Disabled, "ec2_metadata_v1_disabled"),
       .no_source = no_source};
-  CacheKey key = machine_key();
-  key.push_back(plan.url);
-  // Where no file may be opened, the chain ends here only because its other sources are unseen.
-  return {.method = config.settings().may_open_files() ? "instance" : "credential chain",
-          .endpoint = plan.url,
-          .endpoint_is_local = true,
-          .cache_key = std::move(key),
-          .exchange = [plan](Io& io) {
-            return MetadataSession{plan, io}.fetch_keys();
-          }};
+  return {.method = "instance", .source = {.key = machine_key({plan.url}), .fetch = [plan](Io& io) {
+                                             return MetadataSession{plan, io}.fetch_keys();
+                                           }}};
 }
 
 }  // namespace k8s_auth::aws

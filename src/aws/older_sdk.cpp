@@ -36,7 +36,7 @@ std::optional<Config> rescue_by_older_sdk(Config& config) {
   const SectionRef profile = config.chosen_profile();
   const bool is_unknown = name && name.source != "AWS_DEFAULT_PROFILE" && !profile.exists();
   const bool needs_mfa = profile.has("role_arn") && profile.has("mfa_serial");
-  if (!config.settings().may_open_files() || !(is_unknown || needs_mfa)) {
+  if (!config.settings().has_process_environment() || !(is_unknown || needs_mfa)) {
     return std::nullopt;
   }
 
@@ -53,7 +53,6 @@ std::optional<Config> rescue_by_older_sdk(Config& config) {
                            : Diagnostic{.message = "a role with an mfa_serial cannot be assumed",
                                         .origin = config.raw(profile, "mfa_serial").origin,
                                         .help = "remove role_arn and mfa_serial from the profile"};
-  warning.code = Exit::kOk;
   warning.message += fmt::format("; using {}, as Argo CD up to 3.3 does", identity);
   config.settings().warn(std::move(warning));
   return older;
@@ -66,6 +65,7 @@ std::optional<Diagnostic> compare_with_older_sdk(const Config& config) {
     return std::nullopt;
   }
   return Diagnostic{
+      .severity = Severity::kWarning,
       .message = fmt::format("Argo CD up to 3.3 would use {}, but 3.4 and this plugin use {}",
                              older, current),
       .help =

@@ -43,12 +43,12 @@ bool has_lapsed(const Json& sign_in, TimePoint now) {
 }
 
 // One that is valid, or that can be refreshed.
-Json read_sign_in(const SsoPlan& plan, TimePoint now, const Deadline& deadline) {
-  if (!path_exists(plan.sign_in_file)) {
+Json read_sign_in(const SsoPlan& plan, TimePoint now, const FileAccess& files) {
+  if (files.lacks(plan.sign_in_file)) {
     need_sign_in(plan, "is missing");
   }
   Json sign_in =
-      parse_object_or_null(read_file(plan.sign_in_file, {.name = "the SSO sign-in"}, deadline));
+      parse_object_or_null(files.read_file(plan.sign_in_file, {.name = "the SSO sign-in"}));
   if (text_at(sign_in, "accessToken").empty() || !parse_time(text_at(sign_in, "expiresAt"))) {
     fail({.code = Exit::kCredentialFile,
           .message = "the SSO sign-in is not JSON with accessToken and expiresAt",
@@ -67,13 +67,13 @@ Json call_sso(const SsoPlan& plan, const Request& request, Io& io) {
   if (response.ok()) {
     return json_reply(service, response);
   }
-  Complaint complaint = read_complaint(response);
+  ErrorReply said = read_error_reply(response);
   if (const std::string type = response.header("x-amzn-errortype"); !type.empty()) {
-    complaint.code = type.substr(0, type.find(':'));
+    said.code = type.substr(0, type.find(':'));
   }
-  complaint.correlation_id = response.header("x-amzn-requestid");
-  Diagnostic fault = describe_failure(service, response, complaint);
-  if (fault.code == Exit::kNeedsPerson || complaint.code == "ExpiredTokenException") {
+  said.correlation_id = response.header("x-amzn-requestid");
+  Diagnostic fault = describe_failure(service, response, said);
+  if (fault.code == Exit::kNeedsPerson || said.code == "ExpiredTokenException") {
     fault.code = Exit::kNeedsPerson;
     fault.message = fmt::format("the SSO sign-in of profile {} has ended", plan.profile);
     fault.help = sign_in_remedy(plan);
@@ -114,7 +114,7 @@ void refresh_sign_in(const SsoPlan& plan, const Endpoint& oidc, Json& sign_in, I
 
 Token fetch_sso_keys(const SsoPlan& plan, Io& io) {
   // Read again: another run may have refreshed it while this one waited for the lock.
-  Json sign_in = read_sign_in(plan, io.now(), io.deadline);
+  Json sign_in = read_sign_in(plan, io.now(), FileAccess{io.deadline});
   if (plan.oidc && has_lapsed(sign_in, io.now())) {
     refresh_sign_in(plan, *plan.oidc, sign_in, io);
   }
@@ -164,16 +164,16 @@ bool has_sso(const SectionRef& profile) {
 Login sso(Config& config, const SectionRef& profile, TimePoint now) {
   const SsoPlan plan = plan_sso(config, profile);
   config.settings().raise_faults();  // they come before a missing sign-in
-  const Json sign_in = read_sign_in(plan, now, config.settings().deadline());
+  const Json sign_in = read_sign_in(plan, now, config.settings().files());
 
   CacheKey key{plan.account, plan.role, text_at(sign_in, "accessToken")};
   plan.portal.extend(key);
   return {.method = "sso",
-          .identity = fmt::format("{} in account {}", plan.role, plan.account),
-          .endpoint = plan.oidc && has_lapsed(sign_in, now) ? plan.oidc->url : plan.portal.url,
-          .facts = {{"sign-in", plan.sign_in_file}, {"expires", text_at(sign_in, "expiresAt")}},
-          .cache_key = std::move(key),
-          .exchange = [plan](Io& io) { return fetch_sso_keys(plan, io); }};
+          .source = {
+              .identity = fmt::format("{} in account {}", plan.role, plan.account),
+              .facts = {{"sign-in", plan.sign_in_file}, {"expires", text_at(sign_in, "expiresAt")}},
+              .key = std::move(key),
+              .fetch = [plan](Io& io) { return fetch_sso_keys(plan, io); }}};
 }
 
 }  // namespace k8s_auth::aws

@@ -9,14 +9,16 @@
 namespace k8s_auth::aws {
 namespace {
 
-void doubt_secret(const Value& secret, Login& login) {
+void inspect_secret(const Value& secret, Source& source) {
   if (const auto placeholder = find_placeholder(secret.text)) {
-    login.doubts.push_back(
-        {.message = fmt::format("{} looks like {}", secret.source, placeholder->description),
+    source.hints.push_back(
+        {.severity = Severity::kWarning,
+         .message = fmt::format("{} looks like {}", secret.source, placeholder->description),
          .origin = secret.origin,
          .help = std::string{placeholder->remedy}});
   } else if (secret.text.find_first_of(kWhitespace) != std::string::npos) {
-    login.doubts.push_back({.message = secret.source + " holds a space or a line break",
+    source.hints.push_back({.severity = Severity::kWarning,
+                            .message = secret.source + " holds a space or a line break",
                             .origin = secret.origin,
                             .help = "store it again without, as `printf %s` or `echo -n` does"});
   }
@@ -24,29 +26,31 @@ void doubt_secret(const Value& secret, Login& login) {
 
 Login static_keys(const Value& id, const Value& secret, const Value& session_token) {
   const sigv4::Keys keys{id.text, Secret{secret.text}, Secret{session_token.text}};
-  Login login{.method = "keys",
-              .identity = id.text,
-              .facts = {{"access key", fmt::format("{}, from {}", id.text, id.origin)}},
-              .cache_key = CacheKey{id.text, secret.text, session_token.text},
-              .exchange = [keys](Io& io) { return pack_keys(keys, io.now() + kUnstatedLife); }};
-
-  doubt_secret(secret, login);
-  doubt_secret(session_token, login);
+  Source source{.identity = id.text,
+                .facts = {{"access key", fmt::format("{}, from {}", id.text, id.origin)}},
+                .known_by = KnownBy::kResult,
+                .fetch = [keys](Io& io) {
+                  return Token{keys, io.now() + kUnstatedLife};
+                }};
+  inspect_secret(secret, source);
+  inspect_secret(session_token, source);
   if (id.text.starts_with("ASIA") && !session_token) {
-    login.doubts.push_back({.message = "the access key is a temporary one, with no session token",
+    source.hints.push_back({.severity = Severity::kWarning,
+                            .message = "the access key is a temporary one, with no session token",
                             .origin = id.origin,
                             .help = "supply the session token that was issued with it"});
   } else if (id.text.starts_with("AKIA") && session_token) {
-    login.doubts.push_back({.message = "the access key is a long-term one, with a session token",
+    source.hints.push_back({.severity = Severity::kWarning,
+                            .message = "the access key is a long-term one, with a session token",
                             .origin = session_token.origin,
                             .help = "remove the session token, which belongs to another key"});
   }
-  return login;
+  return {.method = "keys", .source = std::move(source)};
 }
 
 }  // namespace
 
-std::optional<Login> keys_from_variables(Settings& settings) {
+std::optional<Login> keys_from_variables(SettingsReader& settings) {
   const Value id = settings.peek(kAccessKeyId);
   const Value secret = settings.peek(kSecretAccessKey);
   if (id && secret) {

@@ -31,11 +31,11 @@ pugi::xml_document parse_xml(const Response& response) {
   return document;
 }
 
-Complaint sts_complaint(const Response& response) {
+ErrorReply read_sts_error(const Response& response) {
   const pugi::xml_document document = parse_xml(response);
   const pugi::xml_node root = document.child("ErrorResponse");
   if (root.empty()) {
-    return read_complaint(response);
+    return read_error_reply(response);
   }
   return {.code = root.child("Error").child_value("Code"),
           .message = root.child("Error").child_value("Message"),
@@ -47,16 +47,16 @@ bool sts_may_recover(const Response& response) {
   if (response.ok() || is_transient(response)) {
     return !response.ok();
   }
-  const Complaint complaint = sts_complaint(response);
-  const KnownError* known = find_known_error(known_errors(), complaint.code, complaint.message);
+  const ErrorReply said = read_sts_error(response);
+  const KnownError* known = find_known_error(known_errors(), said.code, said.message);
   return known != nullptr && known->exit == Exit::kProviderDown;
 }
 
 // STS names the caller in its refusal, which works for sources whose role we do not know.
-bool assumes_itself(const Role& role, const Complaint& complaint) {
+bool assumes_itself(const Role& role, const ErrorReply& said) {
   const auto arn = parse_role_arn(role.arn);
-  return arn && complaint.code == "AccessDenied" &&
-         contains(complaint.message, fmt::format(":{}:assumed-role/{}/", arn->account, arn->name));
+  return arn && said.code == "AccessDenied" &&
+         contains(said.message, fmt::format(":{}:assumed-role/{}/", arn->account, arn->name));
 }
 
 using RequestFor = std::function<Request(const Endpoint&)>;
@@ -86,10 +86,10 @@ Response send_to_sts(const Endpoint& sts, const RequestFor& request_for, Io& io)
 
 Token read_sts_reply(const Response& response, std::string_view action, const Role& role, Io& io) {
   if (!response.ok()) {
-    const Complaint complaint = sts_complaint(response);
-    Diagnostic fault = describe_failure({kStsName, known_errors()}, response, complaint);
+    const ErrorReply said = read_sts_error(response);
+    Diagnostic fault = describe_failure({kStsName, known_errors()}, response, said);
     fault.notes.push_back(fmt::format("the call was {} for {}", action, role.arn));
-    if (assumes_itself(role, complaint)) {
+    if (assumes_itself(role, said)) {
       fault.message = "the role may not assume itself";
       fault.help =
           "the credentials have this role already: drop --role-arn (roleARN in awsAuthConfig), or "
@@ -129,14 +129,39 @@ Fields role_fields(std::string_view action, const Role& role, TimePoint now) {
                                   : role.session_name}};
 }
 
-}  // namespace
-
-void Role::extend(CacheKey& key) const {
-  key.insert(key.end(),
-             {arn, session_name, external_id.reveal(), std::to_string(duration.count())});
+Response send_signed(const Endpoint& sts, const Fields& fields, const Token& caller, Io& io) {
+  const auto signed_post = [&](const Endpoint& endpoint) {
+    Request request = sts_post(endpoint, fields);
+    request.headers =
+        sigv4::signed_headers({.method = request.method,
+                               .url = parse_url(request.url).value_or(Url{}),
+                               .headers = request.headers,
+                               .body = request.body},
+                              caller.aws_keys(), {endpoint.region.name, "sts", io.now()});
+    return request;
+  };
+  return send_to_sts(sts, signed_post, io);
 }
 
-Value read_role_arn(Settings& settings, const Setting& setting) {
+Hop role_hop(const Endpoint& sts, const Role& role) {
+  Hop hop{.identity = role.arn,
+          .key = {role.arn, role.session_name, role.external_id.reveal(),
+                  std::to_string(role.duration.count())}};
+  sts.extend(hop.key);
+  if (const auto arn = parse_role_arn(role.arn);
+      arn && arn->partition != partition_of(sts.region)) {
+    hop.hints.push_back(
+        {.severity = Severity::kWarning,
+         .message = fmt::format("{} is in the partition {}, but STS is called in {}", role.arn,
+                                arn->partition, partition_of(sts.region)),
+         .help = "set AWS_REGION to a region of the role's partition"});
+  }
+  return hop;
+}
+
+}  // namespace
+
+Value read_role_arn(SettingsReader& settings, const Setting& setting) {
   Value arn = settings.observe(setting);
   if (!is_possible_role_arn(arn.text)) {
     return settings.get(setting);
@@ -159,43 +184,55 @@ Endpoint find_sts(Config& config, const Region& region) {
   return sts;
 }
 
-Token assume_role(const Endpoint& sts, const Role& role, const Token& caller, Io& io) {
-  constexpr std::string_view kAction = "AssumeRole";
-  Fields fields = role_fields(kAction, role, io.now());
-  fields.emplace_back("DurationSeconds", std::to_string(role.duration.count()));
-  if (!role.external_id.empty()) {
-    fields.emplace_back("ExternalId", role.external_id.reveal());
-  }
-  const auto signed_post = [&](const Endpoint& endpoint) {
-    Request request = sts_post(endpoint, fields);
-    request.headers =
-        sigv4::signed_headers({.method = request.method,
-                               .url = parse_url(request.url).value_or(Url{}),
-                               .headers = request.headers,
-                               .body = request.body},
-                              unpack_keys(caller), {endpoint.region.name, "sts", io.now()});
-    return request;
+Hop assume_role(const Endpoint& sts, const Role& role) {
+  Hop hop = role_hop(sts, role);
+  hop.facts = {{"assumes", role.arn}};
+  hop.exchange = [sts, role](const Token& caller, Io& io) {
+    constexpr std::string_view kAction = "AssumeRole";
+    Fields fields = role_fields(kAction, role, io.now());
+    fields.emplace_back("DurationSeconds", std::to_string(role.duration.count()));
+    if (!role.external_id.empty()) {
+      fields.emplace_back("ExternalId", role.external_id.reveal());
+    }
+    return read_sts_reply(send_signed(sts, fields, caller, io), kAction, role, io);
   };
-  return read_sts_reply(send_to_sts(sts, signed_post, io), kAction, role, io);
+  return hop;
 }
 
-Token assume_role_with_web_identity(const Endpoint& sts, const Role& role, const Secret& token,
-                                    Io& io) {
-  constexpr std::string_view kAction = "AssumeRoleWithWebIdentity";
-  Fields fields = role_fields(kAction, role, io.now());
-  fields.emplace_back("WebIdentityToken", token.reveal());
-  const auto post = [&](const Endpoint& endpoint) { return sts_post(endpoint, fields); };
-  return read_sts_reply(send_to_sts(sts, post, io), kAction, role, io);
+Exchanger web_identity_exchanger(const Endpoint& sts, const Role& role) {
+  Hop hop = role_hop(sts, role);
+  hop.exchange = [sts, role](const Token& given, Io& io) {
+    constexpr std::string_view kAction = "AssumeRoleWithWebIdentity";
+    Fields fields = role_fields(kAction, role, io.now());
+    fields.emplace_back("WebIdentityToken", given.bearer().reveal());
+    const auto post = [&](const Endpoint& endpoint) { return sts_post(endpoint, fields); };
+    return read_sts_reply(send_to_sts(sts, post, io), kAction, role, io);
+  };
+  return {.method = "web-identity",
+          .audience =
+              partition_of(sts.region) == "aws-cn" ? "sts.amazonaws.com.cn" : "sts.amazonaws.com",
+          .hops = {std::move(hop)}};
 }
 
-void doubt_partition(const Endpoint& sts, const Role& role, Login& login) {
-  const auto arn = parse_role_arn(role.arn);
-  if (arn && arn->partition != partition_of(sts.region)) {
-    login.doubts.push_back(
-        {.message = fmt::format("{} is in the partition {}, but STS is called in {}", role.arn,
-                                arn->partition, partition_of(sts.region)),
-         .help = "set AWS_REGION to a region of the role's partition"});
+Token get_web_identity_token(const Endpoint& sts, const std::string& audience, const Token& keys,
+                             Io& io) {
+  // The shortest life, since STS refuses a token that would outlast the keys.
+  const Response response = send_signed(sts,
+                                        {{"Action", "GetWebIdentityToken"},
+                                         {"Version", "2011-06-15"},
+                                         {"Audience.member.1", audience},
+                                         {"SigningAlgorithm", "RS256"},
+                                         {"DurationSeconds", "60"}},
+                                        keys, io);
+  const Service service{kStsName, known_errors()};
+  if (!response.ok()) {
+    fail(describe_failure(service, response, read_sts_error(response)));
   }
+  const pugi::xml_document document = parse_xml(response);
+  const pugi::xml_node result =
+      document.first_element_by_path("GetWebIdentityTokenResponse/GetWebIdentityTokenResult");
+  return {required_secret(service, {{"WebIdentityToken", result.child_value("WebIdentityToken")}},
+                          "WebIdentityToken")};
 }
 
 }  // namespace k8s_auth::aws

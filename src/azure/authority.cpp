@@ -15,14 +15,16 @@ struct Cloud {
   std::string_view authority;
   std::string_view names;
   std::string_view terraform_names;
+  std::string_view exchange_audience;
 };
 
 constexpr auto kClouds = std::to_array<Cloud>({
     {"https://login.microsoftonline.com/", "azurepubliccloud azurepublic azurecloud",
-     "public global"},
+     "public global", kPublicExchangeAudience},
     {"https://login.microsoftonline.us/", "azureusgovernmentcloud azureusgovernment",
-     "usgovernment usgovernmentl4 usgovernmentl5 dod"},
-    {"https://login.chinacloudapi.cn/", "azurechinacloud", "china"},
+     "usgovernment usgovernmentl4 usgovernmentl5 dod", "api://AzureADTokenExchangeUSGov"},
+    {"https://login.chinacloudapi.cn/", "azurechinacloud", "china",
+     "api://AzureADTokenExchangeChina"},
 });
 
 constexpr std::array<std::string_view, 4> kPublicHosts{
@@ -41,7 +43,7 @@ bool names_azure_stack(const Settings& settings) {
 }
 
 // Argo CD up to 2.13 reads this file. Empty when it has a fault, which is noted.
-std::string azure_stack_authority(Settings& settings) {
+std::string azure_stack_authority(SettingsReader& settings) {
   settings.observe(kCloud);  // so that doctor lists it
   const Value path = settings.get(kCloudFile);
   const auto text = settings.read_trimmed(kCloudFile, path, "the cloud's file");
@@ -62,7 +64,7 @@ std::string azure_stack_authority(Settings& settings) {
 }
 
 std::string cloud_authority(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   if (inputs.dialect == Dialect::kArgoCd && names_azure_stack(settings)) {
     return azure_stack_authority(settings);
   }
@@ -83,7 +85,7 @@ std::string cloud_authority(const Inputs& inputs) {
                              : "use AzurePublicCloud, AzureUSGovernmentCloud or AzureChinaCloud, "
                                "or set the authority host"};
   name.blame(warning);
-  settings.warn(std::move(warning));
+  settings.tolerate(std::move(warning));
   return std::string{kClouds.front().authority};
 }
 
@@ -119,6 +121,11 @@ std::string read_authority(const Inputs& inputs, std::string_view tenant) {
   return std::string{trim_end(authority, "/")} + "/";
 }
 
+std::string exchange_audience(std::string_view authority) {
+  const auto* cloud = std::ranges::find(kClouds, authority, &Cloud::authority);
+  return std::string{cloud == kClouds.end() ? kPublicExchangeAudience : cloud->exchange_audience};
+}
+
 bool authority_contradicts_cloud(const Settings& settings) {
   const Value host = settings.peek(kAuthorityHost);
   const auto url = parse_url(host.text);
@@ -129,7 +136,7 @@ bool authority_contradicts_cloud(const Settings& settings) {
          (std::any_of(kClouds.begin() + 1, kClouds.end(), is_named) || names_azure_stack(settings));
 }
 
-Region read_region(Settings& settings, RegionFrom variables) {
+Region read_region(SettingsReader& settings, RegionFrom variables) {
   const bool named = variables == RegionFrom::kEitherVariable && settings.peek(kRegion);
   const Setting& setting = named ? kRegion : kForcedRegion;
   const std::string name = settings.peek(setting) ? settings.get(setting).text : "";

@@ -105,7 +105,7 @@ Issued sign_in_by_browser(const Client& client, const BrowserOptions& options, I
 }
 
 // Zero for any free port, which kubelogin too takes when it finds none in the URL.
-std::uint16_t read_port(Settings& settings) {
+std::uint16_t read_port(SettingsReader& settings) {
   const Value given = settings.observe(kRedirectUrl);
   const auto url = parse_url(given.text);
   if (given && !url) {
@@ -120,7 +120,7 @@ std::uint16_t read_port(Settings& settings) {
 }  // namespace
 
 Login browser(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   Client client = read_person_client(inputs);
   client.pop_cluster = read_pop_cluster(inputs);
   const BrowserOptions options{.program = settings.get(kBrowser).text,

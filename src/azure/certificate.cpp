@@ -79,26 +79,26 @@ Token exchange_certificate(const Client& client, const CertificateFile& file, Io
   }
 }
 
-void inspect_certificate(const CertificateFile& file, Login& login) {
+void inspect_certificate(const CertificateFile& file, Source& inspected) {
   try {
     const ClientCertificate certificate = file.parse();
-    login.facts.push_back({"thumbprint", thumbprint(certificate)});
-    login.facts.push_back({"expires", format_time(certificate.not_after)});
+    inspected.facts.push_back({"thumbprint", thumbprint(certificate)});
+    inspected.facts.push_back({"expires", format_time(certificate.not_after)});
     if (std::string flaw = validity_flaw(certificate, system_now()); !flaw.empty()) {
-      Diagnostic doubt{.code = Exit::kCredentialFile,
-                       .message = std::move(flaw),
-                       .help = "register a current one with `az ad app credential reset --append`"};
-      file.source.blame(doubt);
-      login.doubts.push_back(std::move(doubt));
+      Diagnostic hint{.code = Exit::kCredentialFile,
+                      .message = std::move(flaw),
+                      .help = "register a current one with `az ad app credential reset --append`"};
+      file.source.blame(hint);
+      inspected.hints.push_back(std::move(hint));
     }
   } catch (Error& error) {
-    login.doubts.push_back(error.first());
+    inspected.hints.push_back(error.first());
   }
 }
 
 }  // namespace
 
-Login certificate_login(Settings& settings, const Client& client, const Sourced& source) {
+Login certificate_login(SettingsReader& settings, const Client& client, const Sourced& source) {
   const CertificateFile file{
       .source = source,
       .bytes = source.setting == &kCertificate
@@ -107,9 +107,9 @@ Login certificate_login(Settings& settings, const Client& client, const Sourced&
                    : source.text(),
       .password = Secret{settings.get(kCertificatePassword).text}};
   Login login = client_login(client);
-  add_to_key(login, {"certificate", file.bytes, file.password.reveal()});
-  login.inspect = [file](Login& inspected) { inspect_certificate(file, inspected); };
-  login.exchange = [client, file](Io& io) { return exchange_certificate(client, file, io); };
+  extend(login.source.key, {"certificate", file.bytes, file.password.reveal()});
+  login.source.inspect = [file](Source& inspected) { inspect_certificate(file, inspected); };
+  login.source.fetch = [client, file](Io& io) { return exchange_certificate(client, file, io); };
   return login;
 }
 

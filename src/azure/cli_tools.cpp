@@ -74,26 +74,28 @@ std::string variable_of(const Program& program, std::string_view name) {
 }
 
 // The files that say who is signed in, where the program itself will look for them.
-std::optional<CacheKey> tool_state(const Tool& tool, const Program& program) {
+std::optional<CacheKey> tool_state(const Tool& tool, const Program& program,
+                                   const FileAccess& files) {
   std::string folder = variable_of(program, tool.folder->name());
   if (folder.empty()) {
     const std::string home = variable_of(program, "HOME");
     folder = fmt::format("{}/{}", home.empty() ? passwd_home() : home, tool.usual_folder);
   }
-  const auto account = read_bytes_if_present(fmt::format("{}/{}", folder, tool.account_file));
+  const auto account = files.read_bytes_if_present(fmt::format("{}/{}", folder, tool.account_file));
   if (!account || !folder.starts_with('/')) {
     return std::nullopt;
   }
   return CacheKey{
       folder, *account,
-      read_bytes_if_present(fmt::format("{}/{}", folder, tool.options_file)).value_or("")};
+      files.read_bytes_if_present(fmt::format("{}/{}", folder, tool.options_file)).value_or("")};
 }
 
-std::optional<CacheKey> tool_key(const Tool& tool, const Program& program) {
-  auto state = tool_state(tool, program);
+std::optional<CacheKey> tool_key(const Tool& tool, const Program& program,
+                                 const FileAccess& files) {
+  auto state = tool_state(tool, program, files);
   // azd can be told to pass the question on, to az or to an editor.
   if (state && &tool == &kAzd && contains(state->back(), "useAzCliAuth")) {
-    const auto az_state = tool_state(kAz, program);
+    const auto az_state = tool_state(kAz, program, files);
     if (!az_state) {
       return std::nullopt;
     }
@@ -102,8 +104,8 @@ std::optional<CacheKey> tool_key(const Tool& tool, const Program& program) {
   if (!state || (&tool == &kAzd && !variable_of(program, "AZD_AUTH_ENDPOINT").empty())) {
     return std::nullopt;
   }
-  CacheKey key = machine_key();  // either may be signed in as the host's managed identity
-  key.push_back(find_program(program).value_or(""));
+  // Either may be signed in as the host's managed identity.
+  CacheKey key = machine_key({find_program(program).value_or("")});
   std::ranges::copy(program.arguments, std::back_inserter(key));
   std::ranges::copy(*state, std::back_inserter(key));
   for (const char* name : {"AZURE_CLOUD_NAME", "AZURE_TENANT_ID", "AZURE_SUBSCRIPTION_ID"}) {
@@ -124,39 +126,39 @@ Token run_tool(const Tool& tool, const Program& program, Io& io) {
           .message = fmt::format("{} printed {}", tool.name, flaw),
           .help = std::string{tool.remedy}});
   }
-  return {.value = value, .expires_at = *expiry, .identity = account_of(value.reveal())};
+  return {.credential = value, .expires_at = *expiry, .identity = account_of(value.reveal())};
 }
 
 Login tool_login(const Inputs& inputs, const Tool& tool, std::vector<std::string> arguments) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   settings.observe(*tool.folder);  // so that doctor lists it
   // Out of the current folder, whose project files could steer the tool to another tenant.
   Program program{.name = std::string{tool.name},
                   .arguments = std::move(arguments),
                   .environment = settings.helper_environment(),
                   .folder = "/"};
-  if (inputs.dialect == Dialect::kKubelogin || settings.deadline().binding()) {
-    program.limit = settings.deadline().length();
+  if (inputs.dialect == Dialect::kKubelogin || inputs.io.deadline.binding()) {
+    program.limit = inputs.io.deadline.length();
   }
-  Login login{.identity = fmt::format("the account of {}", tool.name)};
-  if (settings.may_open_files()) {
-    login.cache_key = tool_key(tool, program);
-  }
-  login.inspect = [program](Login& inspected) {
+  const auto key = tool_key(tool, program, settings.files());
+  Login login{.source = {.identity = fmt::format("the account of {}", tool.name),
+                         .key = key.value_or(CacheKey{}),
+                         .known_by = key ? KnownBy::kKey : KnownBy::kResult}};
+  login.source.inspect = [program](Source& inspected) {
     if (const auto path = find_program(program)) {
       inspected.facts.push_back({"program", *path});
     } else {
-      inspected.doubts.push_back({.code = Exit::kCredentialFile,
-                                  .message = program.name + " is not on the PATH",
-                                  .help = "install it, or choose another login"});
+      inspected.hints.push_back({.code = Exit::kCredentialFile,
+                                 .message = program.name + " is not on the PATH",
+                                 .help = "install it, or choose another login"});
     }
   };
-  login.exchange = [&tool, program](Io& io) { return run_tool(tool, program, io); };
+  login.source.fetch = [&tool, program](Io& io) { return run_tool(tool, program, io); };
   return login;
 }
 
 // az would take `-x` for an option, and `@x` for a file to read.
-void add_option(Settings& settings, std::vector<std::string>& arguments, const char* option,
+void add_option(SettingsReader& settings, std::vector<std::string>& arguments, const char* option,
                 const Sourced& value, std::string_view suffix = "") {
   if (value.text().starts_with('-') || contains(value.text(), "@")) {
     settings.reject(*value.setting, value.value,
@@ -172,7 +174,7 @@ void add_option(Settings& settings, std::vector<std::string>& arguments, const c
 }  // namespace
 
 Login azure_cli(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   std::vector<std::string> arguments{"az", "account", "get-access-token", "-o", "json"};
   add_option(settings, arguments, "--resource", read_resource(settings));
   add_option(settings, arguments, "--tenant", read_tenant(inputs));
@@ -181,7 +183,7 @@ Login azure_cli(const Inputs& inputs) {
 }
 
 Login developer_cli(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   std::vector<std::string> arguments{"azd", "auth", "token", "-o", "json", "--no-prompt"};
   add_option(settings, arguments, "--scope", read_resource(settings), "/.default");
   add_option(settings, arguments, "--tenant-id", read_tenant(inputs));

@@ -5,6 +5,7 @@
 #include "k8s_auth/azure/older_argocd.h"
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/azure/terraform.h"
+#include "k8s_auth/identity/settings.h"
 #include "k8s_auth/settings/common.h"
 
 namespace k8s_auth::azure {
@@ -61,17 +62,17 @@ constexpr auto kKubeloginTable = [] {
   return table;
 }();
 
-Setting kubelogin_timeout(Settings& settings) {
+Setting kubelogin_timeout(SettingsReader& settings) {
   const Value variable = settings.peek(kCliTimeout);
   if (!variable || is_switched_on(settings, kFlagsOnly)) {
     return kKubeloginTimeout;
   }
   if (!parse_duration(variable.text)) {
-    settings.warn({.code = Exit::kInvalid,
-                   .message = "AZURE_CLI_TIMEOUT is not a duration, so it is ignored",
-                   .setting = std::string{kTimeout.name()},
-                   .origin = variable.origin,
-                   .help = "give it a unit, as in 90s"});
+    settings.tolerate({.code = Exit::kInvalid,
+                       .message = "AZURE_CLI_TIMEOUT is not a duration, so it is ignored",
+                       .setting = std::string{kTimeout.name()},
+                       .origin = variable.origin,
+                       .help = "give it a unit, as in 90s"});
     return kKubeloginTimeout;
   }
   Setting setting = with_variables(kKubeloginTimeout, kCliTimeout.variables);
@@ -89,13 +90,14 @@ Setting in_dialect(const Settings& settings, const Setting& declared, Dialect di
 
 SettingTable kubelogin_settings() { return kKubeloginTable; }
 
-void adapt_settings(Settings& settings, Dialect dialect) {
+Settings adapt_settings(SettingsReader& reader, Dialect dialect) {
+  Settings settings = reader;
   const Terraform terraform = terraform_conventions(settings, dialect);
   Setting login = in_dialect(settings, kLogin, dialect);
   if (terraform == Terraform::kAksIdentity) {
     login.fallback = kLogin.fallback;
   }
-  settings.redeclare(kLogin, login);
+  settings = settings.redeclaring(kLogin, login);
   const Value method = settings.peek(kLogin);
   const bool is_workload = (method ? method.text : login.fallback) == kLogin.fallback;
 
@@ -110,14 +112,21 @@ void adapt_settings(Settings& settings, Dialect dialect) {
     }
     // Where the two must agree, the flag has to be seen.
     setting.variables_beat_flag &= terraform != Terraform::kAksIdentity;
-    settings.redeclare(*declared, setting);
+    settings = settings.redeclaring(*declared, setting);
+  }
+  if (is_switched_on(settings, kFlagsOnly)) {
+    for (const Setting* declared : {&kTaskClientId, &kTaskTenantId, &identity::kTaskConnection,
+                                    &identity::kFrom, &identity::kAudience}) {
+      settings = settings.redeclaring(*declared, with_variables(*declared, {}));
+    }
   }
   if (dialect == Dialect::kKubelogin) {
-    settings.redeclare(kTimeout, kubelogin_timeout(settings));
-    settings.redeclare(kCacheDir, kKubeloginCacheDir);
+    settings = settings.redeclaring(kTimeout, kubelogin_timeout(reader));
+    settings = settings.redeclaring(kCacheDir, kKubeloginCacheDir);
   } else if (terraform == Terraform::kNone && !is_switched_on(settings, kFlagsOnly)) {
-    reconcile_with_older_argocd(settings);
+    settings = reconcile_with_older_argocd(settings, reader);
   }
+  return settings;
 }
 
 }  // namespace k8s_auth::azure

@@ -40,7 +40,7 @@ void blame_id(const Client& client, Diagnostic& fault) {
 
 Service entra() { return {"Microsoft Entra ID", entra_errors()}; }
 
-Sourced read_resource(Settings& settings) {
+Sourced read_resource(SettingsReader& settings) {
   Sourced resource{&kServerId, settings.require(kServerId)};
   std::string_view text = trim_end(resource.text(), "/");
   if (text.ends_with(kDefaultScope)) {
@@ -84,29 +84,21 @@ Client read_client(const Inputs& inputs) {
 }
 
 Login client_login(const Client& client) {
-  Login login{.identity = client.id.text(), .endpoint = routed_url(client, client.region.name)};
-  login.cache_key = CacheKey{client.url("token"),
-                             login.endpoint,
-                             client.id.text(),
-                             client.resource.text(),
-                             client.pop_cluster.empty() ? "bearer" : "pop",
-                             client.token_proxy_tls.server_name,
-                             client.token_proxy_tls.roots_pem};
+  Login login{
+      .source = {
+          .identity = client.id.text(),
+          .key = {client.url("token"), routed_url(client, client.region.name), client.id.text(),
+                  client.resource.text(), client.pop_cluster.empty() ? "bearer" : "pop",
+                  client.token_proxy_tls.server_name, client.token_proxy_tls.roots_pem}}};
   if (!client.pop_cluster.empty()) {
-    login.present = [cluster = client.pop_cluster](const Token& bundle, Io& io) {
-      return sign_pop_token(bundle, cluster, io.now());
+    login.presentation.make = [cluster = client.pop_cluster](const Token& bound, Io& io) {
+      return sign_pop_token(bound, cluster, io.now());
     };
   }
-  login.unauthorized_help = fmt::format(
+  login.presentation.unauthorized_help = fmt::format(
       "check that the cluster uses Entra ID, trusts the tenant {} and expects the audience {}{}",
       client.tenant.text(), client.legacy ? "spn:" : "", client.resource.text());
   return login;
-}
-
-void add_to_key(Login& login, const CacheKey& parts) {
-  if (login.cache_key) {
-    login.cache_key->insert(login.cache_key->end(), parts.begin(), parts.end());
-  }
 }
 
 Fields assertion_grant(const Secret& assertion) {
@@ -140,7 +132,7 @@ Issued read_issued(const Client& client, const Response& response) {
     issued.refresh_token = Secret{text_at(reply, "refresh_token")};
     issued.token.identity = account_of(text_at(reply, "id_token"));
     if (issued.token.identity.empty()) {
-      issued.token.identity = account_of(issued.token.value.reveal());
+      issued.token.identity = account_of(issued.token.bearer().reveal());
     }
   }
   return issued;
@@ -154,7 +146,7 @@ Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io
   const Fields binding = pop_fields(key);
   grant.insert(grant.end(), binding.begin(), binding.end());
   Issued issued = read_issued(client, post_form(client, url, grant, io));
-  issued.token.value = bundle_pop_token(issued.token.value, key);
+  issued.token.credential = PopToken{issued.token.bearer(), key.to_pem()};
   return issued;
 }
 

@@ -26,9 +26,9 @@ std::string credential_name(std::string_view subject) {
 // A client id does not tell a managed identity from an application, so both commands are given.
 void add_registration(const Client& client, const Claims& claims, Diagnostic& fault) {
   const std::string name = credential_name(claims.subject);
-  const bool is_usual =
-      claims.audiences.empty() || std::ranges::count(claims.audiences, kExchangeAudience) > 0;
-  const std::string audience = is_usual ? std::string{kExchangeAudience} : claims.audiences.front();
+  const std::string usual = exchange_audience(client.authority);
+  const bool is_usual = claims.audiences.empty() || std::ranges::count(claims.audiences, usual) > 0;
+  const std::string& audience = is_usual ? usual : claims.audiences.front();
   const Json parameters{{"name", name},
                         {"issuer", claims.issuer},
                         {"subject", claims.subject},
@@ -44,16 +44,13 @@ void add_registration(const Client& client, const Claims& claims, Diagnostic& fa
       shell_quote(client.id.text()), shell_quote(to_json_text(parameters))));
 }
 
-FederatedToken fetch_job_token(const JobTokenSource& source, Io& io) {
-  const Service service{source.name, {}};
-  const Response response = io.send(source.request);
+Token exchange_federated(const Client& client, const Token& given, Io& io) {
   try {
-    const Secret token = required_secret(service, json_reply(service, response), source.member);
-    return FederatedToken{token.reveal(), std::string{source.name}};
+    return redeem(client, client.token_url(io), assertion_grant(given.bearer()), io).token;
   } catch (Error& error) {
-    if (Diagnostic& fault = error.first(); fault.code != Exit::kProviderDown) {
-      source.credential.blame(fault);
-      fault.help = source.help;
+    const auto claims = jwt_claims(given.bearer().reveal());
+    if (claims && std::ranges::count(kMismatchCodes, error.first().provider_code) > 0) {
+      add_registration(client, *claims, error.first());
     }
     throw;
   }
@@ -61,31 +58,16 @@ FederatedToken fetch_job_token(const JobTokenSource& source, Io& io) {
 
 }  // namespace
 
-Token exchange_federated(const Client& client, const FederatedToken& token, Io& io) {
-  try {
-    return redeem(client, client.token_url(io), assertion_grant(token.value), io).token;
-  } catch (Error& error) {
-    Diagnostic& fault = error.first();
-    if (token.claims && (fault.code == Exit::kRefused || !fault.provider_code.empty())) {
-      fault.notes.push_back(presented_claims(token));
-      if (std::ranges::count(kMismatchCodes, fault.provider_code) > 0) {
-        add_registration(client, *token.claims, fault);
-      }
-    }
-    throw;
-  }
-}
-
-Login job_login(const Client& client, const JobTokenSource& source) {
+Exchanger entra_exchanger(const Client& client) {
   Login login = client_login(client);
-  login.endpoint = source.request.url;
-  login.facts.push_back({"token from", std::string{source.name}});
-  // The job's credential decides the subject, so a cache hit need not ask for a token.
-  add_to_key(login, {source.request.url, source.credential.text()});
-  login.exchange = [client, source](Io& io) {
-    return exchange_federated(client, fetch_job_token(source, io), io);
-  };
-  return login;
+  return {
+      .method = "workloadidentity",
+      .audience = exchange_audience(client.authority),
+      .hops = {{.identity = client.id.text(),
+                .key = std::move(login.source.key),
+                .exchange = [client](const Token& given,
+                                     Io& io) { return exchange_federated(client, given, io); }}},
+      .presentation = std::move(login.presentation)};
 }
 
 }  // namespace k8s_auth::azure

@@ -11,11 +11,11 @@ void Sourced::blame(Diagnostic& fault) const {
   }
 }
 
-Sourced read_sourced(Settings& settings, const Setting& setting) {
+Sourced read_sourced(SettingsReader& settings, const Setting& setting) {
   return {&setting, settings.get(setting)};
 }
 
-Sourced or_missing(Settings& settings, const Setting& setting, Sourced value) {
+Sourced or_missing(SettingsReader& settings, const Setting& setting, Sourced value) {
   if (value || (value.setting != nullptr && settings.fault_of(*value.setting) != nullptr)) {
     return value;
   }

@@ -16,7 +16,7 @@ namespace k8s_auth::azure {
 namespace {
 
 // Something on an Azure host that hands out its identities' tokens.
-struct IdentitySource {
+struct HostService {
   std::string_view name;
   const Setting* endpoint = nullptr;
   std::string_view path;
@@ -31,38 +31,38 @@ struct IdentitySource {
   std::string_view resource_id_field;
 };
 
-constexpr IdentitySource kServiceFabric{.name = "Service Fabric",
-                                        .endpoint = &kIdentityEndpoint,
-                                        .api_version = "2019-07-01-preview",
-                                        .secret = &kIdentityHeader,
-                                        .secret_header = "Secret"};
-constexpr IdentitySource kAppService{.name = "App Service",
+constexpr HostService kServiceFabric{.name = "Service Fabric",
                                      .endpoint = &kIdentityEndpoint,
-                                     .api_version = "2019-08-01",
+                                     .api_version = "2019-07-01-preview",
                                      .secret = &kIdentityHeader,
-                                     .secret_header = "X-IDENTITY-HEADER",
-                                     .client_id_field = "client_id",
-                                     .resource_id_field = "mi_res_id"};
-constexpr IdentitySource kMachineLearning{.name = "Azure ML",
-                                          .endpoint = &kMsiEndpoint,
-                                          .api_version = "2017-09-01",
-                                          .secret = &kMsiSecret,
-                                          .secret_header = "secret",
-                                          .client_id_field = "clientid"};
-constexpr IdentitySource kCloudShell{.name = "Cloud Shell", .endpoint = &kMsiEndpoint};
-constexpr IdentitySource kArc{.name = "the Arc agent",
-                              .endpoint = &kIdentityEndpoint,
-                              .api_version = "2020-06-01",
-                              .client_id_field = "client_id",
-                              .resource_id_field = "msi_res_id"};
-constexpr IdentitySource kImds{.name = "the instance metadata service",
-                               .endpoint = &kImdsHost,
-                               .path = "/metadata/identity/oauth2/token",
-                               .api_version = "2018-02-01",
-                               .client_id_field = "client_id",
-                               .resource_id_field = "msi_res_id"};
+                                     .secret_header = "Secret"};
+constexpr HostService kAppService{.name = "App Service",
+                                  .endpoint = &kIdentityEndpoint,
+                                  .api_version = "2019-08-01",
+                                  .secret = &kIdentityHeader,
+                                  .secret_header = "X-IDENTITY-HEADER",
+                                  .client_id_field = "client_id",
+                                  .resource_id_field = "mi_res_id"};
+constexpr HostService kMachineLearning{.name = "Azure ML",
+                                       .endpoint = &kMsiEndpoint,
+                                       .api_version = "2017-09-01",
+                                       .secret = &kMsiSecret,
+                                       .secret_header = "secret",
+                                       .client_id_field = "clientid"};
+constexpr HostService kCloudShell{.name = "Cloud Shell", .endpoint = &kMsiEndpoint};
+constexpr HostService kArc{.name = "the Arc agent",
+                           .endpoint = &kIdentityEndpoint,
+                           .api_version = "2020-06-01",
+                           .client_id_field = "client_id",
+                           .resource_id_field = "msi_res_id"};
+constexpr HostService kImds{.name = "the instance metadata service",
+                            .endpoint = &kImdsHost,
+                            .path = "/metadata/identity/oauth2/token",
+                            .api_version = "2018-02-01",
+                            .client_id_field = "client_id",
+                            .resource_id_field = "msi_res_id"};
 
-const IdentitySource& detect_source(const Settings& settings) {
+const HostService& detect_source(const Settings& settings) {
   const bool has_endpoint = static_cast<bool>(settings.peek(kIdentityEndpoint));
   if (has_endpoint && settings.peek(kIdentityHeader)) {
     return settings.peek(kIdentityThumbprint) ? kServiceFabric : kAppService;
@@ -82,9 +82,9 @@ struct AssignedIdentity {
   std::string field;
 };
 
-AssignedIdentity read_assigned_identity(const Inputs& inputs, const IdentitySource& source) {
-  Settings& settings = inputs.settings;
-  AssignedIdentity identity{read_client_id(inputs), std::string{source.client_id_field}};
+AssignedIdentity read_assigned_identity(SettingsReader& settings, const HostService& source,
+                                        const Sourced& id) {
+  AssignedIdentity identity{id, std::string{source.client_id_field}};
   if (!identity.id) {
     identity = {read_sourced(settings, kIdentityResourceId), std::string{source.resource_id_field}};
   }
@@ -107,7 +107,7 @@ bool is_transient_at_imds(const Response& response) {
          response.status >= 500;
 }
 
-Request identity_request(Settings& settings, const IdentitySource& source, Fields fields) {
+Request identity_request(SettingsReader& settings, const HostService& source, Fields fields) {
   std::string url = settings.get(*source.endpoint).text;
   if (!source.path.empty()) {
     url = fmt::format("{}{}", trim_end(url, "/"), source.path);
@@ -133,12 +133,14 @@ Request identity_request(Settings& settings, const IdentitySource& source, Field
   return request;
 }
 
-Response ask_source(const IdentitySource& source, const Request& request, Io& io) {
+Response ask_source(const HostService& source, const Request& request, Io& io) {
   try {
     return &source == &kArc ? send_to_arc(request, io) : io.send(request);
   } catch (Error& error) {
     if (error.code() == Exit::kNetwork && &source == &kImds) {
-      error.first().help = "msi works only on an Azure host; in a pod, use workloadidentity";
+      error.first().help =
+          "a managed identity works only on an Azure host; in a pod, use workloadidentity or "
+          "--identity-from service-account:NAME";
     }
     throw;
   }
@@ -165,7 +167,7 @@ Json identity_reply(const Service& service, const AssignedIdentity& identity,
   }
 }
 
-Token fetch_identity_token(const IdentitySource& source, const Request& request,
+Token fetch_identity_token(const HostService& source, const Request& request,
                            const AssignedIdentity& identity, Io& io) {
   const Service service{source.name, entra_errors()};
   const Response response = ask_source(source, request, io);
@@ -192,34 +194,34 @@ Token fetch_identity_token(const IdentitySource& source, const Request& request,
     token.expires_at = std::min(token.expires_at, *end);
   }
   if (!identity.id) {
-    token.identity = account_of(token.value.reveal());
+    token.identity = account_of(token.bearer().reveal());
   }
   return token;
 }
 
 }  // namespace
 
-Login managed_identity(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
-  const IdentitySource& source = detect_source(settings);
-  const AssignedIdentity identity = read_assigned_identity(inputs, source);
-  Fields fields{{"resource", read_resource(settings).text()}};
+Source host_identity(SettingsReader& settings, const Sourced& id, const std::string& resource) {
+  const HostService& source = detect_source(settings);
+  const AssignedIdentity identity = read_assigned_identity(settings, source, id);
+  Fields fields{{"resource", resource}};
   if (identity.id) {
     fields.emplace_back(identity.field, identity.id.text());
   }
   const Request request = identity_request(settings, source, std::move(fields));
+  return {.name = std::string{source.name},
+          .identity = identity.id ? identity.id.text() : "the system-assigned identity",
+          .facts = {{"token from", std::string{source.name}}},
+          .key = machine_key(
+              {request.url, request.body, encode_form(request.headers), request.tls.pinned_sha1}),
+          .fetch = [&source, request, identity](Io& io) {
+            return fetch_identity_token(source, request, identity, io);
+          }};
+}
 
-  Login login{.identity = identity.id ? identity.id.text() : "the system-assigned identity",
-              .endpoint = request.url,
-              .endpoint_is_local = true,
-              .facts = {{"token from", std::string{source.name}}},
-              .cache_key = machine_key()};
-  add_to_key(login,
-             {request.url, request.body, encode_form(request.headers), request.tls.pinned_sha1});
-  login.exchange = [&source, request, identity](Io& io) {
-    return fetch_identity_token(source, request, identity, io);
-  };
-  return login;
+Login managed_identity(const Inputs& inputs) {
+  const Sourced id = read_client_id(inputs);
+  return {.source = host_identity(inputs.settings, id, read_resource(inputs.settings).text())};
 }
 
 }  // namespace k8s_auth::azure

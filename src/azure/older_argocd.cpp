@@ -9,6 +9,15 @@
 namespace k8s_auth::azure {
 namespace {
 
+// The settings while they are being reconciled.
+struct Draft : Settings {
+  SettingsReader* reader;
+
+  void redeclare(const Setting& declared, const Setting& replacement) {
+    Settings::operator=(redeclaring(declared, replacement));
+  }
+};
+
 // These settings have two variables: the AZURE_* one, and then the AAD_* one.
 std::string_view newer_name(const Setting& setting) { return setting.variables[0]; }
 std::string_view older_name(const Setting& setting) { return setting.variables[1]; }
@@ -33,14 +42,14 @@ bool hides_older_value(const Settings& settings, const Setting& setting) {
   return releases_disagree(settings, setting) && older_value(settings, setting);
 }
 
-void warn_about(Settings& settings, const Setting& setting, std::string message, std::string help) {
-  settings.warn({.message = std::move(message),
-                 .setting = std::string{setting.name()},
-                 .origin = settings.peek(setting).origin,
-                 .help = std::move(help)});
+void warn_about(Draft& settings, const Setting& setting, std::string message, std::string help) {
+  settings.reader->warn({.message = std::move(message),
+                         .setting = std::string{setting.name()},
+                         .origin = settings.peek(setting).origin,
+                         .help = std::move(help)});
 }
 
-void prefer_older(Settings& settings, const Setting& setting) {
+void prefer_older(Draft& settings, const Setting& setting) {
   if (hides_older_value(settings, setting)) {
     warn_about(settings, setting,
                fmt::format("{} differs from {}, and is ignored as in Argo CD up to 2.13",
@@ -50,7 +59,7 @@ void prefer_older(Settings& settings, const Setting& setting) {
   }
 }
 
-void warn_of_override(Settings& settings, const Setting& setting) {
+void warn_of_override(Draft& settings, const Setting& setting) {
   if (hides_older_value(settings, setting)) {
     warn_about(settings, setting,
                fmt::format("{} overrides {}, which Argo CD up to 2.13 would use",
@@ -60,7 +69,7 @@ void warn_of_override(Settings& settings, const Setting& setting) {
 }
 
 // A credential for a private or national cloud should not go to the public one.
-void reconcile_cloud(Settings& settings, bool has_older_credential) {
+void reconcile_cloud(Draft& settings, bool has_older_credential) {
   if (!authority_contradicts_cloud(settings)) {
     return;
   }
@@ -74,7 +83,7 @@ void reconcile_cloud(Settings& settings, bool has_older_credential) {
   }
 }
 
-void reconcile_service_principal(Settings& settings) {
+void reconcile_service_principal(Draft& settings) {
   const bool has_older_id =
       older_value(settings, kClientId) && !releases_disagree(settings, kClientId);
   if (has_older_id && !settings.peek(kCertificate) && !settings.peek(kClientSecret) &&
@@ -96,7 +105,7 @@ void reconcile_service_principal(Settings& settings) {
 }
 
 // Later releases cannot use ropc at all, so the older reading is the only one to follow.
-void reconcile_user(Settings& settings) {
+void reconcile_user(Draft& settings) {
   const bool is_older = older_value(settings, kUsername) && older_value(settings, kPassword) &&
                         !settings.peek(kUsername).is_flag() && !settings.peek(kPassword).is_flag();
   if (is_older) {
@@ -111,7 +120,7 @@ void reconcile_user(Settings& settings) {
   reconcile_cloud(settings, is_older);
 }
 
-void reconcile_managed_identity(Settings& settings) {
+void reconcile_managed_identity(Draft& settings) {
   warn_of_override(settings, kClientId);
   // Argo CD's plugin has no flags, so a login that is chosen by one never ran there.
   if (releases_disagree(settings, kClientId) && !older_value(settings, kClientId) &&
@@ -126,7 +135,8 @@ void reconcile_managed_identity(Settings& settings) {
 
 }  // namespace
 
-void reconcile_with_older_argocd(Settings& settings) {
+Settings reconcile_with_older_argocd(const Settings& given, SettingsReader& reader) {
+  Draft settings{given, &reader};
   const std::string method = settings.peek(kLogin).text;
   if (method == "spn") {
     reconcile_service_principal(settings);
@@ -135,6 +145,7 @@ void reconcile_with_older_argocd(Settings& settings) {
   } else if (method == "msi") {
     reconcile_managed_identity(settings);
   }
+  return static_cast<const Settings&>(settings);
 }
 
 }  // namespace k8s_auth::azure

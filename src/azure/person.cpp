@@ -151,16 +151,16 @@ Login person_login(const Inputs& inputs, const Client& client, const Person& per
   const KeptSignIn kept{client, person};
   Login login = client_login(client);
   if (!person.name.empty()) {
-    login.identity = person.name;
+    login.source.identity = person.name;
   }
-  add_to_key(login, {to_lower(person.name), person.password.reveal()});
+  extend(login.source.key, {to_lower(person.name), person.password.reveal()});
   // A login to another cluster may have replaced the account since this token was cached.
   login.confirm = [kept](const Token& token, Io& io) {
     const auto sign_in = kept.find(io.sign_ins());
     return !sign_in || sign_in->account == token.identity;
   };
-  login.exchange = [client, person, kept, deadline = inputs.settings.deadline(),
-                    wants_cache = !is_switched_on(inputs.settings, kNoCache)](Io& io) {
+  login.source.fetch = [client, person, kept, deadline = inputs.io.deadline,
+                        wants_cache = !is_switched_on(inputs.settings, kNoCache)](Io& io) {
     Diagnostic refusal;
     if (auto token = renew(client, kept, io, refusal)) {
       return *token;
@@ -177,7 +177,7 @@ Login person_login(const Inputs& inputs, const Client& client, const Person& per
   return login;
 }
 
-std::string read_account_hint(Settings& settings) {
+std::string read_account_hint(SettingsReader& settings) {
   return settings.observe(settings.peek(kLoginHint) ? kLoginHint : kUsername).text;
 }
 

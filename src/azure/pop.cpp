@@ -19,7 +19,7 @@ std::string key_id(const RsaKey& key) {
 }
 
 bool wants_pop(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   const Value asked = settings.peek(kPopEnabled);
   if (asked && !asked.is_flag()) {
     // Argo CD reads its variable for spn alone, and takes an odd value for "off".
@@ -27,10 +27,10 @@ bool wants_pop(const Inputs& inputs) {
       return false;
     }
     if (!parse_boolean(asked.text)) {
-      settings.warn({.code = Exit::kInvalid,
-                     .message = asked.source + " is neither true nor false, so PoP is off",
-                     .setting = std::string{kPopEnabled.name()},
-                     .origin = asked.origin});
+      settings.tolerate({.code = Exit::kInvalid,
+                         .message = asked.source + " is neither true nor false, so PoP is off",
+                         .setting = std::string{kPopEnabled.name()},
+                         .origin = asked.origin});
       return false;
     }
   }
@@ -71,14 +71,9 @@ Fields pop_fields(const RsaKey& key) {
   return {{"token_type", "pop"}, {"req_cnf", to_base64url(to_json_text(confirmation))}};
 }
 
-Secret bundle_pop_token(const Secret& access_token, const RsaKey& key) {
-  return Secret{access_token.reveal() + "\n" + key.to_pem().reveal()};
-}
-
-Token sign_pop_token(const Token& bundle, const std::string& cluster, TimePoint now) {
-  const std::string& text = bundle.value.reveal();
-  const std::size_t end = text.find('\n');
-  const auto key = RsaKey::from_pem(std::string_view{text}.substr(end + 1));
+Token sign_pop_token(const Token& bound, const std::string& cluster, TimePoint now) {
+  const auto& [access_token, key_pem] = std::get<PopToken>(bound.credential);
+  const auto key = RsaKey::from_pem(key_pem.reveal());
   if (!key) {
     fail({.code = Exit::kUnclassified,
           .message = "the PoP key in the cache is damaged",
@@ -88,13 +83,13 @@ Token sign_pop_token(const Token& bundle, const std::string& cluster, TimePoint 
   Json jwk = public_jwk(*key);
   jwk["alg"] = "RS256";
   jwk["kid"] = id;
-  const Json payload{{"at", text.substr(0, end)},
+  const Json payload{{"at", access_token.reveal()},
                      {"ts", to_epoch(now)},
                      {"u", cluster},
                      {"cnf", {{"jwk", jwk}}},
                      {"nonce", replace_all(random_uuid(), "-", "")}};
-  Token token = bundle;
-  token.value =
+  Token token = bound;
+  token.credential =
       sign_jwt({{"typ", "pop"}, {"alg", "RS256"}, {"kid", id}}, payload, *key, Signature::kRs256);
   return token;
 }

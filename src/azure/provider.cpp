@@ -4,9 +4,12 @@
 
 #include "k8s_auth/azure/dialects.h"
 #include "k8s_auth/azure/errors.h"
+#include "k8s_auth/azure/federation.h"
 #include "k8s_auth/azure/methods.h"
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/azure/terraform.h"
+#include "k8s_auth/identity/settings.h"
+#include "k8s_auth/identity/sources.h"
 
 namespace k8s_auth::azure {
 namespace {
@@ -14,8 +17,8 @@ namespace {
 // Terraform has no setting for the method: it goes by the credential that it finds.
 bool terraform_implies_spn(const Inputs& inputs) {
   const Settings& settings = inputs.settings;
-  const bool has_token =
-      has_terraform_token(inputs) || settings.peek(kTokenFile) || settings.peek(kGitHubUrl);
+  const bool has_token = has_terraform_token(inputs) || settings.peek(kTokenFile) ||
+                         settings.peek(identity::kGitHubUrl);
   return inputs.terraform != Terraform::kNone && !has_token &&
          (settings.peek(kClientSecret) || settings.peek(kClientSecretFile) ||
           settings.peek(kCertificate) || settings.peek(kArmCertificateData));
@@ -37,7 +40,7 @@ std::string read_method(const Inputs& inputs) {
   return inputs.settings.get(kLogin).text;
 }
 
-Login resolve_in(Dialect dialect, Settings& settings, const Io& io) {
+Login resolve_in(Dialect dialect, SettingsReader& settings, const Io& io) {
   const Inputs inputs{settings, io, dialect, terraform_conventions(settings, dialect)};
   const std::string name = read_method(inputs);
   Login login;
@@ -47,8 +50,25 @@ Login resolve_in(Dialect dialect, Settings& settings, const Io& io) {
       login.method = name;
     }
   }
-  settings.raise_faults();
   return login;
+}
+
+Exchanger exchanger_in(Dialect dialect, SettingsReader& settings, const Io& io) {
+  const Inputs inputs{settings, io, dialect, terraform_conventions(settings, dialect)};
+  if (settings.peek(identity::kFrom).text == "azure-pipelines") {
+    return entra_exchanger(read_pipelines_client(inputs));
+  }
+  Client client = read_client(inputs);
+  client.region = read_region(settings, RegionFrom::kEitherVariable);
+  return entra_exchanger(client);
+}
+
+Value other_credential(const Settings& settings) {
+  if (Value method = settings.peek(kLogin); method && method.text != "workloadidentity") {
+    return method;
+  }
+  const Value file = settings.peek(kTokenFile);
+  return file.is_flag() ? file : Value{};
 }
 
 }  // namespace
@@ -60,13 +80,17 @@ const Provider& provider() {
       .summary = "Print a Microsoft Entra ID token for an AKS or Arc cluster",
       .examples =
           "argocd-k8s-auth azure --client-id ID --tenant-id TENANT --federated-token-file FILE\n"
+          "argocd-k8s-auth azure --client-id ID --tenant-id TENANT --identity-from github\n"
           "argocd-k8s-auth azure --cluster-secret aks-prod.yaml\n"
           "argocd-k8s-auth azure --login azurecli --output token\n",
       .settings = kSettings,
       .errors = entra_errors(),
-      .adapt = [](Settings& settings) { adapt_settings(settings, Dialect::kArgoCd); },
-      .resolve = [](Settings& settings,
-                    const Io& io) { return resolve_in(Dialect::kArgoCd, settings, io); }};
+      .adapt = [](SettingsReader& settings) { return adapt_settings(settings, Dialect::kArgoCd); },
+      .resolve = [](SettingsReader& settings,
+                    const Io& io) { return resolve_in(Dialect::kArgoCd, settings, io); },
+      .exchanger = [](SettingsReader& settings,
+                      const Io& io) { return exchanger_in(Dialect::kArgoCd, settings, io); },
+      .other_credential = other_credential};
   return instance;
 }
 
@@ -80,9 +104,13 @@ const Provider& get_token_provider() {
           "argocd-k8s-auth get-token --login spn --server-id ID --use-azurerm-env-vars\n",
       .settings = kubelogin_settings(),
       .errors = entra_errors(),
-      .adapt = [](Settings& settings) { adapt_settings(settings, Dialect::kKubelogin); },
-      .resolve = [](Settings& settings,
+      .adapt =
+          [](SettingsReader& settings) { return adapt_settings(settings, Dialect::kKubelogin); },
+      .resolve = [](SettingsReader& settings,
                     const Io& io) { return resolve_in(Dialect::kKubelogin, settings, io); },
+      .exchanger = [](SettingsReader& settings,
+                      const Io& io) { return exchanger_in(Dialect::kKubelogin, settings, io); },
+      .other_credential = other_credential,
       .every_failure_exits_1 = true};
   return instance;
 }

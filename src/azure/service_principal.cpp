@@ -8,7 +8,7 @@ namespace {
 
 // A certificate beats a secret, as with the peers. A flag that they lack beats both.
 const Setting& credential_setting(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   const auto has_flag = [&](const Setting& setting) {
     const Value value = settings.peek(setting);
     return value && value.is_flag();
@@ -43,15 +43,15 @@ void explain_refused_secret(const Sourced& source, const Secret& secret, Diagnos
   }
 }
 
-Login secret_login(Settings& settings, const Client& client, const Sourced& source) {
+Login secret_login(SettingsReader& settings, const Client& client, const Sourced& source) {
   const Secret secret =
       source.setting == &kClientSecretFile
           ? settings.read_password(kClientSecretFile, source.value, "the client secret file")
                 .value_or(Secret{})
           : Secret{source.text()};
   Login login = client_login(client);
-  add_to_key(login, {"secret", secret.reveal()});
-  login.exchange = [client, source, secret](Io& io) {
+  extend(login.source.key, {"secret", secret.reveal()});
+  login.source.fetch = [client, source, secret](Io& io) {
     const Fields grant{{"grant_type", "client_credentials"}, {"client_secret", secret.reveal()}};
     try {
       return redeem(client, client.token_url(io), grant, io).token;
@@ -68,7 +68,7 @@ Login secret_login(Settings& settings, const Client& client, const Sourced& sour
 }  // namespace
 
 Login service_principal(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   const Setting& setting = credential_setting(inputs);
   Client client = read_client(inputs);
   client.legacy = settings.is_on(kLegacy);

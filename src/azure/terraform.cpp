@@ -26,7 +26,7 @@ constexpr auto kSwaps = std::to_array<Swap>({{&kClientId, &kArmClientId},
                                              {&kCertificate, &kArmCertificate},
                                              {&kCertificatePassword, &kArmCertificatePassword}});
 
-Sourced read_client_id_file(Settings& settings) {
+Sourced read_client_id_file(SettingsReader& settings) {
   Sourced id = read_sourced(settings, kArmClientIdFile);
   if (id) {
     id.value.text =
@@ -44,7 +44,7 @@ Sourced read_client_id_file(Settings& settings) {
 }
 
 // The first side that is set. Another that differs from it is a fault.
-Sourced agreed(Settings& settings, std::string_view what, const std::vector<Sourced>& sides) {
+Sourced agreed(SettingsReader& settings, std::string_view what, const std::vector<Sourced>& sides) {
   Sourced first = sides.back();
   bool found = false;
   for (const Sourced& side : sides) {
@@ -93,7 +93,7 @@ Setting with_terraform_variables(const Setting& setting, Terraform terraform, bo
 }
 
 Sourced read_client_id(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   Sourced id = read_sourced(settings, kClientId);
   if (inputs.terraform == Terraform::kAksIdentity) {
     return agreed(settings, "client id",
@@ -104,7 +104,7 @@ Sourced read_client_id(const Inputs& inputs) {
 }
 
 Sourced read_tenant(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+  SettingsReader& settings = inputs.settings;
   Sourced tenant = read_sourced(settings, kTenantId);
   if (inputs.terraform == Terraform::kAksIdentity) {
     return agreed(
@@ -119,10 +119,10 @@ bool has_terraform_token(const Inputs& inputs) {
          (inputs.settings.peek(kArmToken) || inputs.settings.peek(kArmTokenFile));
 }
 
-std::optional<FederatedToken> reconcile_token(const Inputs& inputs,
-                                              std::optional<FederatedToken> from_file) {
-  Settings& settings = inputs.settings;
-  std::optional<FederatedToken> chosen = std::move(from_file);
+std::optional<IdentityToken> reconcile_token(const Inputs& inputs,
+                                             std::optional<IdentityToken> from_file) {
+  SettingsReader& settings = inputs.settings;
+  std::optional<IdentityToken> chosen = std::move(from_file);
   std::string chosen_source = settings.peek(kTokenFile).source;
   for (const Setting* setting : {&kArmToken, &kArmTokenFile}) {
     const bool matters = inputs.terraform == Terraform::kAksIdentity ||
@@ -131,8 +131,8 @@ std::optional<FederatedToken> reconcile_token(const Inputs& inputs,
     if (!value) {
       continue;
     }
-    const auto token = setting == &kArmToken ? FederatedToken{value.text, value.source}
-                                             : read_federated_token(settings, *setting, value);
+    const auto token = setting == &kArmToken ? IdentityToken{value.text, value.source}
+                                             : read_identity_token(settings, *setting, value);
     if (!chosen) {
       chosen = token;
       chosen_source = value.source;

@@ -7,6 +7,8 @@
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/azure/terraform.h"
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/identity/settings.h"
+#include "k8s_auth/identity/sources.h"
 
 namespace k8s_auth::azure {
 namespace {
@@ -19,7 +21,7 @@ constexpr std::string_view kWebhookHelp =
     "annotate their service accounts with azure.workload.identity/client-id, and restart them";
 
 // The paths that the setting's value hid, and those of each release of the webhook.
-std::vector<std::string> other_token_paths(const Settings& settings) {
+std::vector<std::string> other_token_paths(const SettingsReader& settings) {
   std::vector<std::string> paths;
   for (const Reading& reading : settings.readings()) {
     if (reading.name == kTokenFile.name()) {
@@ -27,7 +29,8 @@ std::vector<std::string> other_token_paths(const Settings& settings) {
     }
   }
   std::vector<std::string> folders{"tokens", "wi/token"};
-  for (const std::string& hash : list_folder(fmt::format("{}/wi", kWebhookFolder))) {
+  for (const std::string& hash :
+       settings.files().list_folder(fmt::format("{}/wi", kWebhookFolder))) {
     folders.push_back(fmt::format("wi/{}/token", hash));
   }
   for (const std::string& folder : folders) {
@@ -36,15 +39,16 @@ std::vector<std::string> other_token_paths(const Settings& settings) {
   return paths;
 }
 
-void explain_missing_token(Settings& settings, const Value& path) {
+void explain_missing_token(SettingsReader& settings, const Value& path) {
   Diagnostic* fault = settings.fault_of(kTokenFile);
-  if (fault == nullptr || fault->code == Exit::kInvalid || !settings.may_open_files() ||
-      (path && path_exists(path.text))) {
+  if (fault == nullptr || fault->code == Exit::kInvalid ||
+      (path && !settings.files().lacks(path.text))) {
     return;
   }
   const auto others = other_token_paths(settings);
-  const auto found = std::ranges::find_if(
-      others, [](const std::string& other) { return read_if_present(other).has_value(); });
+  const auto found = std::ranges::find_if(others, [&](const std::string& other) {
+    return settings.files().read_if_present(other).has_value();
+  });
   if (found != others.end()) {
     fault->notes.push_back("a token is at " + *found);
     fault->help =
@@ -63,11 +67,11 @@ void explain_missing_token(Settings& settings, const Value& path) {
   }
 }
 
-std::optional<FederatedToken> read_workload_token(const Inputs& inputs) {
-  Settings& settings = inputs.settings;
+std::optional<IdentityToken> read_workload_token(const Inputs& inputs) {
+  SettingsReader& settings = inputs.settings;
   const Value path =
       has_terraform_token(inputs) ? settings.get(kTokenFile) : settings.require(kTokenFile);
-  auto token = path ? read_federated_token(settings, kTokenFile, path) : std::nullopt;
+  auto token = path ? read_identity_token(settings, kTokenFile, path) : std::nullopt;
   explain_missing_token(settings, path);
   return reconcile_token(inputs, std::move(token));
 }
@@ -79,22 +83,23 @@ bool uses_github_token(const Inputs& inputs) {
   const bool asks_for_file = inputs.terraform == Terraform::kAksIdentity
                                  ? file || has_terraform_token(inputs)
                                  : inputs.dialect == Dialect::kArgoCd && file.is_flag();
-  return settings.peek(kGitHubUrl) && settings.peek(kGitHubToken) && !asks_for_file;
+  return settings.peek(identity::kGitHubUrl) && settings.peek(identity::kGitHubToken) &&
+         !asks_for_file;
 }
 
 // Only a token that was made for the binding goes there. The peers send every token to Entra.
-bool uses_identity_binding(const Settings& settings, const std::optional<FederatedToken>& token) {
+bool uses_identity_binding(const Settings& settings, const std::optional<IdentityToken>& token) {
   const auto is_for = [&token](std::string_view audience) {
     return token->claims && std::ranges::count(token->claims->audiences, audience) > 0;
   };
-  if (token && (!is_for(kBindingAudience) || is_for(kExchangeAudience))) {
+  if (token && (!is_for(kBindingAudience) || is_for(kPublicExchangeAudience))) {
     return false;
   }
   return settings.peek(kTokenProxy) || settings.peek(kTokenProxyName) ||
          settings.peek(kTokenProxyCaFile) || settings.peek(kTokenProxyCaData);
 }
 
-void read_identity_binding(Settings& settings, Client& client) {
+void read_identity_binding(SettingsReader& settings, Client& client) {
   client.token_proxy = settings.require(kTokenProxy).text;
   TlsOptions& tls = client.token_proxy_tls;
   tls.server_name = settings.get(kTokenProxyName).text;
@@ -109,27 +114,22 @@ void read_identity_binding(Settings& settings, Client& client) {
 }  // namespace
 
 Login workload_identity(const Inputs& inputs) {
-  if (uses_github_token(inputs)) {
-    return github_actions(inputs);
-  }
   Client client = read_client(inputs);
+  if (uses_github_token(inputs)) {
+    client.region = read_region(inputs.settings, RegionFrom::kForcedOnly);
+    // As the peers do, in every cloud.
+    const identity::Query query{.settings = inputs.settings,
+                                .io = inputs.io,
+                                .audience = std::string{kPublicExchangeAudience}};
+    return federate(identity::github(query), entra_exchanger(client));
+  }
   const auto token = read_workload_token(inputs);
   if (uses_identity_binding(inputs.settings, token)) {
     read_identity_binding(inputs.settings, client);
   } else {
     client.region = read_region(inputs.settings, RegionFrom::kEitherVariable);
   }
-  Login login = client_login(client);
-  if (token) {
-    describe_federated_token(*token, inputs.io.now(), login);
-    if (token->place == kArmToken.name()) {
-      add_to_key(login, {token->value.reveal()});  // no path vouches for what it claims
-    }
-    login.exchange = [client, token = *token](Io& io) {
-      return exchange_federated(client, token, io);
-    };
-  }
-  return login;
+  return federate({.source = source_of(token, inputs.io.now())}, entra_exchanger(client));
 }
 
 }  // namespace k8s_auth::azure

@@ -66,6 +66,11 @@ int report_order(const Diagnostic& fault) {
 
 std::span<const ExitMeaning> exit_meanings() { return kExitMeanings; }
 
+Diagnostic as_warning(Diagnostic diagnostic) {
+  diagnostic.severity = Severity::kWarning;
+  return diagnostic;
+}
+
 Error::Error(Diagnostic fault) : Error(std::vector<Diagnostic>{std::move(fault)}) {}
 
 Error::Error(std::vector<Diagnostic> faults) : faults_(std::move(faults)) {
@@ -73,9 +78,7 @@ Error::Error(std::vector<Diagnostic> faults) : faults_(std::move(faults)) {
     faults_.push_back({.message = "an unexplained failure"});
   }
   for (Diagnostic& fault : faults_) {
-    if (fault.code == Exit::kOk) {
-      fault.code = Exit::kUnclassified;
-    }
+    fault.severity = Severity::kFault;
     fault.provider_code = quote_outside(fault.provider_code);
     fault.correlation_id = quote_outside(fault.correlation_id);
     fault.reply = quote_outside(fault.reply);

@@ -75,7 +75,7 @@ std::string to_line(const Diagnostic& diagnostic) {
 
 Json diagnostic_to_json(const Diagnostic& diagnostic) {
   Json object = Json::object();
-  if (diagnostic.code != Exit::kOk) {
+  if (diagnostic.is_fault()) {
     object["code"] = static_cast<int>(diagnostic.code);
   }
   for (const auto& [key, text] : kDiagnosticFields) {

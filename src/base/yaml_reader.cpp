@@ -219,7 +219,7 @@ void read_documents(std::string_view text, std::string_view what, const TakeDocu
     YamlReader{rest, what}.read(take);
   } catch (const Error&) {
     if (trim(text).starts_with('{') && !trim(text).starts_with("{{")) {
-      parse_json(text, what);  // its author meant JSON, so JSON's complaint is the useful one
+      parse_json(text, what);  // its author meant JSON, so JSON's said is the useful one
     }
     throw;
   }

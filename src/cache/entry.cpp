@@ -8,7 +8,7 @@
 namespace k8s_auth {
 namespace {
 
-constexpr int kEntryFormat = 1;
+constexpr int kEntryFormat = 2;
 
 // Long enough for the runs that waited to read a failure.
 constexpr Seconds kFailureKept{30};
@@ -17,6 +17,31 @@ constexpr Seconds kLongestHold{300};
 Moment moment_at(const Json& object, std::string_view wall_key) {
   return {from_epoch(integer_at(object, wall_key).value_or(0)),
           Seconds{integer_at(object, "since_boot").value_or(0)}};
+}
+
+void write_credential(const Credential& credential, Json& file) {
+  if (const auto* keys = std::get_if<sigv4::Keys>(&credential)) {
+    file["key_id"] = keys->id;
+    file["key_secret"] = keys->secret.reveal();
+    file["session_token"] = keys->session_token.reveal();
+  } else if (const auto* pop = std::get_if<PopToken>(&credential)) {
+    file["token"] = pop->access_token.reveal();
+    file["pop_key"] = pop->key_pem.reveal();
+  } else {
+    file["token"] = std::get<Secret>(credential).reveal();
+  }
+}
+
+std::optional<Credential> read_credential(const Json& file) {
+  const auto secret = [&file](std::string_view name) { return Secret{text_at(file, name)}; };
+  if (Secret key = secret("key_secret"); !key.empty()) {
+    return sigv4::Keys{text_at(file, "key_id"), std::move(key), secret("session_token")};
+  }
+  Secret token = secret("token");
+  if (token.empty()) {
+    return std::nullopt;
+  }
+  return file.contains("pop_key") ? Credential{PopToken{token, secret("pop_key")}} : token;
 }
 
 }  // namespace
@@ -59,7 +84,7 @@ std::string format_entry(const CacheEntry& entry, std::string_view name) {
   Json file{{"format", kEntryFormat},     {"name", name},           {"serial", entry.serial},
             {"provider", entry.provider}, {"method", entry.method}, {"identity", entry.identity}};
   if (entry.token) {
-    file["token"] = entry.token->value.reveal();
+    write_credential(entry.token->credential, file);
     file["token_identity"] = entry.token->identity;
     file["issued_at"] = to_epoch(entry.issued.wall);
     file["expires_at"] = to_epoch(entry.token->expires_at);
@@ -91,8 +116,8 @@ std::optional<CacheEntry> parse_entry(std::string_view text, std::string_view na
       .issued = moment_at(file, "issued_at"),
       .failed = moment_at(failure, "at"),
       .hold = std::min(kLongestHold, Seconds{integer_at(failure, "hold").value_or(0)})};
-  if (std::string token = text_at(file, "token"); !token.empty()) {
-    entry.token = Token{.value = Secret{std::move(token)},
+  if (auto credential = read_credential(file)) {
+    entry.token = Token{.credential = *std::move(credential),
                         .expires_at = from_epoch(integer_at(file, "expires_at").value_or(0)),
                         .identity = text_at(file, "token_identity")};
   }

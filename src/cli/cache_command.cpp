@@ -23,7 +23,7 @@ constexpr Setting kListFormat{.flag = "output",
 constexpr Setting kSignInsToo{
     .flag = "sign-ins", .help = "have clear remove people's sign-ins too", .kind = Kind::kSwitch};
 
-std::optional<CacheFolder> existing_cache(Settings& settings) {
+std::optional<CacheFolder> existing_cache(SettingsReader& settings) {
   std::vector<std::string> problems;
   auto folder =
       CacheFolder::open(read_cache_places(settings), CacheFolder::Missing::kSkip, problems);
@@ -79,7 +79,7 @@ void print_cache(const std::optional<CacheFolder>& folder, bool as_json) {
 }
 
 Exit run_cache(Invocation& invocation) {
-  Settings& settings = invocation.settings;
+  SettingsReader& settings = invocation.settings;
   const bool as_json = settings.get(kListFormat).text == "json";
   const bool sign_ins_too = settings.is_on(kSignInsToo);
   settings.raise_faults();
@@ -105,7 +105,8 @@ Exit run_cache(Invocation& invocation) {
 }
 
 Exit run_remove_cache_dir(Invocation& invocation) {
-  azure::get_token_provider().adapt(invocation.settings);  // so that it finds get-token's folder
+  invocation.settings.continue_with(azure::get_token_provider().adapt(
+      invocation.settings));  // so that it finds get-token's folder
   if (const auto folder = existing_cache(invocation.settings)) {
     remove_cache(*folder);
   }

@@ -30,7 +30,7 @@ std::string without_times(std::string text) {
 
 // client-go would put a backslash before each double quote.
 std::string for_quoting(std::string_view text) {
-  return replace_all(escape_controls(without_times(scrub(text))), "\"", "'");
+  return replace_all(escape_controls(without_times(std::string{text})), "\"", "'");
 }
 
 std::string shortened(std::string text, std::size_t limit) {

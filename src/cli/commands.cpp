@@ -48,6 +48,12 @@ std::vector<Command> commands() {
   return all;
 }
 
+void read_report_settings(SettingsReader& settings) {
+  for (const Setting* setting : kReportSettings) {
+    settings.get(*setting);
+  }
+}
+
 SettingList settings_of(const Command& command) {
   SettingList list;
   if (command.run == run_login) {

@@ -73,7 +73,7 @@ void refuse_doctor_usage(bool wrong, std::string message, std::string help) {
   }
 }
 
-std::optional<Depth> read_depth(Settings& settings) {
+std::optional<Depth> read_depth(SettingsReader& settings) {
   const bool lint = settings.is_on(kDoctorLint);
   const bool offline = settings.is_on(kDoctorOffline);
   const bool connect = settings.is_on(kDoctorConnect);
@@ -91,7 +91,7 @@ std::optional<Depth> read_depth(Settings& settings) {
   return connect ? std::optional{Depth::kConnect} : std::nullopt;
 }
 
-DoctorOrder read_order(const std::vector<std::string>& words, Settings& settings) {
+DoctorOrder read_order(const std::vector<std::string>& words, SettingsReader& settings) {
   DoctorOrder order{.paths = words,
                     .in_cluster = settings.is_on(kDoctorInCluster),
                     .space = settings.get(kDoctorNamespace).text,
@@ -118,12 +118,11 @@ DoctorOrder read_order(const std::vector<std::string>& words, Settings& settings
   refuse_doctor_usage(!order.wanted.empty() && !order.has_secrets(),
                       "--cluster chooses among cluster Secrets, and none was given",
                       "give files, a folder or --in-cluster");
-  apply_timeout(settings);
   settings.raise_faults();
   return order;
 }
 
-std::vector<Cluster> gather_clusters(const DoctorOrder& order, Settings& settings) {
+std::vector<Cluster> gather_clusters(const DoctorOrder& order, SettingsReader& settings) {
   std::vector<Cluster> clusters;
   if (order.from_kubeconfig) {
     try {
@@ -133,7 +132,7 @@ std::vector<Cluster> gather_clusters(const DoctorOrder& order, Settings& setting
     }
   }
   for (const std::string& path : order.paths) {
-    doctor::gather_path(path, settings.deadline(), clusters);
+    doctor::gather_path(path, settings.files().deadline(), clusters);
   }
   if (order.in_cluster) {
     doctor::gather_in_cluster(settings, order.space, clusters);
@@ -176,17 +175,16 @@ void choose_clusters(const DoctorOrder& order, bool one, std::vector<Cluster>& c
 }
 
 Exit run_doctor(Invocation& invocation) {
-  // The logins start from settings that have recorded nothing yet.
-  Settings own = invocation.settings;
+  SettingsReader& own = invocation.settings;
+  apply_timeout(own, invocation.deadline);
   const DoctorOrder order = read_order(invocation.words, own);
-  invocation.settings.set_deadline(own.deadline());
 
   std::vector<Cluster> clusters = gather_clusters(order, own);
   const bool one = names_one_cluster(order, clusters);
   choose_clusters(order, one, clusters);
 
   doctor::Plan plan = doctor::make_plan(
-      order.depth.value_or(one ? Depth::kConnect : Depth::kOffline), invocation.settings);
+      order.depth.value_or(one ? Depth::kConnect : Depth::kOffline), own, invocation.deadline);
   plan.provider = one ? order.provider : nullptr;
   plan.for_argocd = !order.from_kubeconfig;
   plan.strict = order.strict;

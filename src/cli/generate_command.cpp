@@ -27,7 +27,7 @@ Exit run_generate(Invocation& invocation) {
           .message = fmt::format("usage: {} generate {}", kProgramName, kGenerateOperands)});
   }
 
-  Settings& settings = invocation.settings;
+  SettingsReader& settings = invocation.settings;
   const auto target =
       words[0] == "secret" ? generate::Target::kSecret : generate::Target::kKubeconfig;
   const std::string text = generate::generate_entry(target, cloud, settings);

@@ -37,7 +37,8 @@ Exit run_install(Invocation& invocation) {
 
   constexpr FileRole kBinary{
       .name = "the running binary", .unreadable = Exit::kUnclassified, .limit = 1024 * kMebibyte};
-  const std::string bytes = read_file(running_binary(), kBinary, invocation.settings.deadline());
+  const std::string bytes =
+      read_file(running_binary(), kBinary, invocation.settings.files().deadline());
   write_atomically(target, bytes, 0755);
   print(fmt::format("installed {}\n", target));
   return Exit::kOk;

@@ -12,7 +12,7 @@ namespace k8s_auth::cli {
 namespace {
 
 // Before the provider is known, every provider's flags are accepted.
-void warn_of_foreign_flags(Settings& settings, const Provider& provider) {
+void warn_of_foreign_flags(SettingsReader& settings, const Provider& provider) {
   SettingList own = settings_of(&provider);
   append_settings(own, kOutputSettings);
   append_settings(own, kReportSettings);
@@ -26,7 +26,7 @@ void warn_of_foreign_flags(Settings& settings, const Provider& provider) {
 }
 
 // The best name for an identity whose login could not be resolved.
-std::string identity_so_far(const Settings& settings) {
+std::string identity_so_far(const SettingsReader& settings) {
   for (const Reading& reading : settings.readings()) {
     if (reading.value &&
         (reading.name == "client-id" || reading.name == "role-arn" || reading.name == "username")) {
@@ -38,29 +38,31 @@ std::string identity_so_far(const Settings& settings) {
 
 // A federated login is mended by trusting its token's subject, so that is named too.
 std::string who_tried(const Login& login) {
-  const auto subject = std::ranges::find(login.facts, "subject", &Fact::label);
-  return subject == login.facts.end() || subject->text.empty()
-             ? login.identity
-             : fmt::format("{}, with the subject {}", login.identity, subject->text);
+  const std::vector<Fact>& facts = login.source.facts;
+  const auto subject = std::ranges::find(facts, "subject", &Fact::label);
+  return subject == facts.end() || subject->text.empty() || subject->text == login.identity()
+             ? login.identity()
+             : fmt::format("{}, with the subject {}", login.identity(), subject->text);
 }
 
 void log_in(Invocation& invocation, Attempt& attempt, log::Subject& subject) {
-  Settings& settings = attempt.settings();
+  SettingsReader& settings = attempt.settings();
   if (const ExecInfo info = read_exec_info(settings); info.present) {
     subject.cluster = info.server;
     ignore_output_variables(settings);
   }
   warn_of_stray_words(settings, invocation.words.size(), "the command line");
-  apply_timeout(settings);
+  read_report_settings(settings);
+  apply_timeout(settings, attempt.io().deadline);
   if (settings.peek(kOutput).text == "terraform") {
     add_terraform_query(settings, settings_of(invocation.provider));
   }
   const std::optional<Cluster> cluster = load_cluster(settings, invocation.provider);
   if (cluster) {
     subject.cluster = cluster->name;
-    for (const Diagnostic& finding : cluster->findings) {
-      if (!cluster->unreadable || finding.code == Exit::kOk) {
-        settings.warn(finding);
+    for (const Diagnostic& diagnostic : cluster->diagnostics) {
+      if (!cluster->unreadable || !diagnostic.is_fault()) {
+        settings.tolerate(diagnostic);
       }
     }
   } else if (invocation.provider == nullptr) {
@@ -80,12 +82,12 @@ void log_in(Invocation& invocation, Attempt& attempt, log::Subject& subject) {
 }  // namespace
 
 Exit run_login(Invocation& invocation) {
-  Attempt attempt{invocation.settings};
+  Attempt attempt{invocation.settings, invocation.deadline};
   log::Subject subject;
   const auto report_warnings = [&] {
     subject.provider = attempt.provider() != nullptr ? attempt.provider()->cloud : "";
-    subject.identity = attempt.login().identity.empty() ? identity_so_far(attempt.settings())
-                                                        : attempt.login().identity;
+    subject.identity = attempt.login().identity().empty() ? identity_so_far(attempt.settings())
+                                                          : attempt.login().identity();
     log::set_subject(subject);
     for (const Diagnostic& warning : attempt.settings().take_warnings()) {
       log::warning(warning);

@@ -14,7 +14,7 @@
 namespace k8s_auth::cli {
 namespace {
 
-std::string wanted_api_version(Settings& settings, const Cluster* cluster) {
+std::string wanted_api_version(SettingsReader& settings, const Cluster* cluster) {
   const ExecInfo info = read_exec_info(settings);
   if (!info.present && cluster != nullptr && cluster->exec &&
       cluster->exec->api_version == kExecApiV1) {
@@ -36,7 +36,7 @@ std::string wanted_api_version(Settings& settings, const Cluster* cluster) {
 }
 
 // Both runners read their commands from stderr too, which leaves stdout to the token.
-void register_mask(const Secret& token, Settings& settings) {
+void register_mask(const Secret& token, SettingsReader& settings) {
   const auto escaped = [&token](std::string_view percent) {
     return replace_all(replace_all(replace_all(token.reveal(), "%", percent), "\r", "%0D"), "\n",
                        "%0A");
@@ -54,15 +54,15 @@ void register_mask(const Secret& token, Settings& settings) {
 
 }  // namespace
 
-void ignore_output_variables(Settings& settings) {
+void ignore_output_variables(SettingsReader& settings) {
   for (const Setting* setting : kOutputSettings) {
     Setting flag_only = *setting;
     flag_only.variables = {};
-    settings.redeclare(*setting, flag_only);
+    settings.continue_with(settings.redeclaring(*setting, flag_only));
   }
 }
 
-Output read_output(Settings& settings, const Cluster* cluster) {
+Output read_output(SettingsReader& settings, const Cluster* cluster) {
   Output output{.format = settings.get(kOutput).text,
                 .file = settings.get(kOutputFile).text,
                 .mask = settings.is_on(kMask)};
@@ -78,7 +78,7 @@ Output read_output(Settings& settings, const Cluster* cluster) {
 }
 
 std::string format_grant(const Output& output, const Grant& grant, std::string_view provider) {
-  const std::string& token = grant.token.value.reveal();
+  const std::string& token = grant.token.bearer().reveal();
   const std::string expiry = format_time(grant.token.expires_at);
   if (output.format == "token") {
     return token + "\n";
@@ -105,9 +105,9 @@ std::string format_grant(const Output& output, const Grant& grant, std::string_v
 }
 
 void deliver(const Output& output, const Grant& grant, std::string_view provider,
-             Settings& settings) {
+             SettingsReader& settings) {
   if (output.mask) {
-    register_mask(grant.token.value, settings);
+    register_mask(grant.token.bearer(), settings);
   }
   const std::string text = format_grant(output, grant, provider);
   if (output.file.empty() || output.file == "-") {

@@ -62,7 +62,7 @@ Command take_command(std::vector<std::string>& arguments) {
   return command;
 }
 
-void configure_log(Settings& settings) {
+void configure_log(SettingsReader& settings) {
   log::configure(settings.is_on(kVerbose), settings.get(kLogFormat).text == "json");
 }
 
@@ -73,8 +73,9 @@ Exit dispatch(std::string_view program, std::vector<std::string> arguments,
   invocation.provider = command.provider;
   invocation.is_login = command.run == run_login;
   ParsedArguments parsed = parse_arguments(arguments, settings_of(command));
-  Settings& settings = invocation.settings;
-  settings.add({.rank = Layer::Rank::kCommandLine, .assignments = std::move(parsed.flags)});
+  SettingsReader& settings = invocation.settings;
+  settings.continue_with(
+      settings.with({.rank = Layer::Rank::kCommandLine, .assignments = std::move(parsed.flags)}));
   const bool names_cluster =
       settings.peek(kClusterSecret) || settings.peek(kKubeconfig) || settings.peek(kContext);
   if (parsed.wants_help || (bare && !names_cluster)) {
@@ -83,9 +84,8 @@ Exit dispatch(std::string_view program, std::vector<std::string> arguments,
   }
   invocation.words = std::move(parsed.words);
   configure_log(settings);
-  settings.get(kExitCodes);
-  settings.get(kErrorsToClient);
   if (!invocation.is_login) {
+    read_report_settings(settings);
     settings.raise_faults();  // a login reports these together with its own
   }
   return command.run(invocation);
@@ -93,11 +93,12 @@ Exit dispatch(std::string_view program, std::vector<std::string> arguments,
 
 bool hand_to_client(const Error& error, std::span<const std::string> arguments,
                     Invocation& invocation) {
-  Settings& settings = invocation.settings;
+  SettingsReader& settings = invocation.settings;
   if (settings.layers().size() == 1) {
     // The fault is in the command line, whose other flags still say who reads our output.
-    settings.add({.rank = Layer::Rank::kCommandLine,
-                  .assignments = known_flags_in(arguments, settings_of(kClustersLogin))});
+    settings.continue_with(
+        settings.with({.rank = Layer::Rank::kCommandLine,
+                       .assignments = known_flags_in(arguments, settings_of(kClustersLogin))}));
   }
   return invocation.is_login && wants_client_error(settings) &&
          print_client_error(describe_for_client(error, invocation.who), settings);
@@ -122,7 +123,7 @@ int run(std::span<const std::string> arguments_with_program_name) {
   Invocation invocation;
   Exit code = Exit::kOk;
   try {
-    invocation.settings.add(process_layer());
+    invocation.settings.continue_with(invocation.settings.with(process_layer()));
     // For a fault in the command line itself.
     log::configure(false, invocation.settings.peek(kLogFormat).text == "json");
     code = dispatch(as_kubelogin ? "kubelogin" : kProgramName, {arguments.begin(), arguments.end()},

@@ -8,16 +8,15 @@
 
 namespace k8s_auth::cli {
 
-void add_terraform_query(Settings& settings, SettingTable known) {
+void add_terraform_query(SettingsReader& settings, SettingTable known) {
   for (const Setting* reader : {&kClusterSecret, &kKubeconfig, &kEnvFile}) {
     if (settings.peek(*reader).text == "-") {
       return;
     }
   }
-  const std::string text =
-      is_terminal(kStdin)
-          ? ""
-          : read_text_input("-", {"Terraform's query", Exit::kInvalid}, settings.deadline());
+  const std::string text = is_terminal(kStdin) ? ""
+                                               : settings.files().read_text_input(
+                                                     "-", {"Terraform's query", Exit::kInvalid});
   const Json query = trim(text).empty() ? Json::object() : parse_json(text, "Terraform's query");
   if (!query.is_object()) {
     fail({.code = Exit::kInvalid, .message = "Terraform's query is not a JSON object"});
@@ -50,8 +49,7 @@ void add_terraform_query(Settings& settings, SettingTable known) {
     (is_known_flag ? flags : variables)
         .assignments.push_back({is_known_flag ? flag : key, value.get<std::string>()});
   }
-  settings.add(std::move(flags));
-  settings.add(std::move(variables));
+  settings.continue_with(settings.with(std::move(flags)).with(std::move(variables)));
 }
 
 }  // namespace k8s_auth::cli

@@ -177,8 +177,9 @@ void Visit::refuse(const std::string& user, const std::string& space, std::strin
                    Step& step) const {
   const std::string binding =
       space.empty() ? "clusterrolebinding" : "rolebinding -n " + shell_quote(space);
-  step.findings.push_back(
-      {.code = plan_.for_argocd ? Exit::kClusterForbidden : Exit::kOk,
+  step.diagnostics.push_back(
+      {.severity = plan_.for_argocd ? Severity::kFault : Severity::kWarning,
+       .code = Exit::kClusterForbidden,
        .message = fmt::format("the login works, but the cluster does not let it {} {} (403)",
                               denied, space.empty() ? "cluster-wide" : "in namespace " + space),
        .notes = {fmt::format("to grant all that `argocd cluster add` would: `kubectl create {} "
@@ -204,7 +205,7 @@ void Visit::check_access(const std::string& user, Step& step) const {
       refuse(user, "", std::move(denied), step);
     }
   }
-  if (!step.findings.empty()) {
+  if (!step.diagnostics.empty()) {
     return;
   }
   step.summary = fmt::format("may list and watch {} {}", everything ? "everything" : "common kinds",

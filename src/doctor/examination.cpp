@@ -22,23 +22,20 @@ std::string_view name_of(Status status) {
   return kNames.at(static_cast<std::size_t>(status));
 }
 
-Status status_of(const Diagnostic& finding) {
-  return finding.code == Exit::kOk ? Status::kWarning : Status::kFailure;
+Status status_of(const Diagnostic& diagnostic) {
+  return !diagnostic.is_fault() ? Status::kWarning : Status::kFailure;
 }
 
 void Step::add(const Error& error) {
-  findings.insert(findings.end(), error.faults().begin(), error.faults().end());
+  diagnostics.insert(diagnostics.end(), error.faults().begin(), error.faults().end());
 }
 
-void Step::warn(Diagnostic finding) {
-  finding.code = Exit::kOk;
-  findings.push_back(std::move(finding));
-}
+void Step::warn(Diagnostic diagnostic) { diagnostics.push_back(as_warning(std::move(diagnostic))); }
 
 Status Step::status() const {
   Status worst = Status::kPass;
-  for (const Diagnostic& finding : findings) {
-    worst = std::max(worst, status_of(finding));
+  for (const Diagnostic& diagnostic : diagnostics) {
+    worst = std::max(worst, status_of(diagnostic));
   }
   return worst;
 }
@@ -53,9 +50,9 @@ Status Examination::status() const {
 
 Exit Examination::exit() const {
   for (const auto& [stage, step] : steps) {
-    for (const Diagnostic& finding : step.findings) {
-      if (finding.code != Exit::kOk) {
-        return finding.code;
+    for (const Diagnostic& diagnostic : step.diagnostics) {
+      if (diagnostic.is_fault()) {
+        return diagnostic.code;
       }
     }
   }

@@ -27,23 +27,15 @@ Settings command_line_alone(const Settings& settings) {
   Settings alone;
   for (const Layer& layer : settings.layers()) {
     if (layer.rank == Layer::Rank::kCommandLine) {
-      alone.add(layer);
+      alone = alone.with(layer);
     }
   }
-  alone.forbid_files();
   return alone;
-}
-
-// A cluster's time starts with its turn, and not with the run.
-Settings starting_now(const Plan& plan) {
-  Settings settings = plan.settings;
-  settings.set_deadline(Deadline{plan.timeout, plan.settings.deadline().binding()});
-  return settings;
 }
 
 void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
                    Examination& result) {
-  Attempt attempt{starting_now(plan)};
+  Attempt attempt{plan.settings, plan.deadline.renewed(), plan.depth == Depth::kLint};
   const bool resolved = check_login(attempt, cluster, plan, result);
   if (plan.depth != Depth::kConnect || !resolved) {
     result.unchecked = plan.depth == Depth::kConnect ? kAfterFailure : limit_of(plan.depth);
@@ -55,13 +47,13 @@ void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& ex
   } else if (cluster == nullptr) {
     result.unchecked = "no cluster was given: add a cluster Secret or --context";
   } else {
-    check_cluster(*cluster, {*token, attempt.login().unauthorized_help}, plan,
+    check_cluster(*cluster, {*token, attempt.login().presentation.unauthorized_help}, plan,
                   attempt.io().deadline, result);
   }
 }
 
 // The cluster that Argo CD runs in is reached through the pod, with any token that the Secret has.
-std::optional<Cluster> through_the_pod(const Cluster& cluster, Settings& settings) {
+std::optional<Cluster> through_the_pod(const Cluster& cluster, SettingsReader& settings) {
   try {
     Cluster pod = pod_cluster(settings);
     pod.namespaces = cluster.namespaces;
@@ -89,10 +81,11 @@ void examine_without_plugin(const Cluster& cluster, const Plan& plan, Examinatio
     result.unchecked = limit_of(plan.depth);
     return;
   }
-  Settings settings = starting_now(plan);
+  const Deadline deadline = plan.deadline.renewed();
+  SettingsReader settings{plan.settings, FileAccess{deadline}};
   const std::optional<Cluster> reached = is_local ? through_the_pod(cluster, settings) : cluster;
   if (reached) {
-    check_cluster(*reached, {}, plan, settings.deadline(), result);
+    check_cluster(*reached, {}, plan, deadline, result);
   } else {
     result.unchecked = "this is Argo CD's own cluster: run doctor in one of its pods to check it";
   }
@@ -123,23 +116,25 @@ void walk(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
 
 void promote_warnings(Examination& result) {
   for (auto& [stage, step] : result.steps) {
-    for (Diagnostic& finding : step.findings) {
-      finding.code = Exit::kInvalid;
+    for (Diagnostic& diagnostic : step.diagnostics) {
+      diagnostic.severity = Severity::kFault;
+      diagnostic.code = Exit::kInvalid;
     }
   }
 }
 
 }  // namespace
 
-Plan make_plan(Depth depth, Settings settings) {
+Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline) {
   if (depth == Depth::kLint) {
     return {.depth = depth, .settings = command_line_alone(settings)};
   }
-  Plan plan{.depth = depth, .settings = settings, .timeout = settings.deadline().length()};
-  plan.cache = check_cache(settings);
+  Plan plan{.depth = depth, .settings = settings, .deadline = deadline};
+  SettingsReader reader{settings, FileAccess{deadline}};
+  plan.cache = check_cache(reader);
 
   // Argo CD reaches the cluster by itself: neither a stanza's `env` nor --ca-file is there for it.
-  plan.cluster_route = read_route(settings);
+  plan.cluster_route = read_route(reader);
   plan.cluster_route.ca_file.clear();
   return plan;
 }
@@ -159,16 +154,6 @@ Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& e
     promote_warnings(result);
   }
   return result;
-}
-
-std::vector<Diagnostic> lint(const Cluster& cluster) {
-  SharedExchanges none;
-  std::vector<Diagnostic> findings;
-  const Examination result = examine(&cluster, make_plan(Depth::kLint, {}), none);
-  for (const auto& [stage, step] : result.steps) {
-    findings.insert(findings.end(), step.findings.begin(), step.findings.end());
-  }
-  return findings;
 }
 
 }  // namespace k8s_auth::doctor

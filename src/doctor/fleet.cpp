@@ -106,14 +106,15 @@ std::vector<Cause> group_by_cause(std::span<const Examination> results) {
   std::vector<Cause> causes;
   for (std::size_t index = 0; index < results.size(); ++index) {
     for (const auto& [stage, step] : results[index].steps) {
-      for (const Diagnostic& finding : step.findings) {
-        const Key key{stage, finding.code, finding.provider_code, finding.setting,
-                      finding.help.empty() ? finding.message : finding.help};
+      for (const Diagnostic& diagnostic : step.diagnostics) {
+        const Key key{stage, diagnostic.is_fault() ? diagnostic.code : Exit::kOk,
+                      diagnostic.provider_code, diagnostic.setting,
+                      diagnostic.help.empty() ? diagnostic.message : diagnostic.help};
         const auto [position, is_new] = positions.try_emplace(key, causes.size());
         if (is_new) {
           causes.push_back({.stage = stage});
         }
-        causes[position->second].cases.push_back({index, &finding});
+        causes[position->second].cases.push_back({index, &diagnostic});
       }
     }
   }

@@ -141,7 +141,7 @@ std::string gather_page(const Response& response, const std::string& place,
 }  // namespace
 
 Cluster unreadable_input(const std::string& place, const Error& error) {
-  return {.name = place, .place = place, .findings = error.faults(), .unreadable = true};
+  return {.name = place, .place = place, .diagnostics = error.faults(), .unreadable = true};
 }
 
 void gather_path(const std::string& path, const Deadline& deadline,
@@ -153,14 +153,15 @@ void gather_path(const std::string& path, const Deadline& deadline,
   }
 }
 
-void gather_in_cluster(Settings settings, std::string space, std::vector<Cluster>& clusters) {
+void gather_in_cluster(SettingsReader& settings, std::string space,
+                       std::vector<Cluster>& clusters) {
   const Cluster pod = pod_cluster(settings);
   if (space.empty()) {
     space = pod_namespace(settings);
   }
   const std::string place = "namespace " + space;
   try {
-    const KubeClient client{pod, [] { return Secret{}; }, settings.deadline()};
+    const KubeClient client{pod, [] { return Secret{}; }, settings.files().deadline()};
     const Transport transport = make_transport(read_route(settings));
     std::string next;
     do {
@@ -172,7 +173,8 @@ void gather_in_cluster(Settings settings, std::string space, std::vector<Cluster
                                             percent_encode(space), encode_form(query)));
       request.reply_limit = kManifestLimit;
       const std::string asked = std::exchange(
-          next, gather_page(transport(request, settings.deadline().renewed()), place, clusters));
+          next,
+          gather_page(transport(request, settings.files().deadline().renewed()), place, clusters));
       if (!next.empty() && next == asked) {
         fail({.code = Exit::kProviderDown, .message = "the cluster sent the same page twice"});
       }

@@ -77,7 +77,8 @@ std::optional<Diagnostic> botched_command(const ExecStanza& stanza) {
                        : R"(start `args` with "azure", "aws" or "gcp", each word a separate item)"};
   }
   if (program != kOurCommand && likely_meant(program, std::array{kOurCommand})) {
-    return Diagnostic{.message = fmt::format("`command` is {}", printable_command(stanza)),
+    return Diagnostic{.severity = Severity::kWarning,
+                      .message = fmt::format("`command` is {}", printable_command(stanza)),
                       .help = fmt::format("did you mean {}?", kOurCommand)};
   }
   return std::nullopt;
@@ -101,9 +102,11 @@ std::optional<TimePoint> certificate_expiry(std::string_view pem) {
 void check_expiry(std::string_view what, TimePoint end, Depth depth, Step& step) {
   step.facts.push_back({"expires", format_time(end)});
   if (end <= system_now()) {
-    step.findings.push_back({.code = depth == Depth::kConnect ? Exit::kOk : Exit::kCredentialFile,
-                             .message = fmt::format("the {} expired at {}", what, format_time(end)),
-                             .help = "issue a new one, or log in through a cloud identity"});
+    step.diagnostics.push_back(
+        {.severity = depth == Depth::kConnect ? Severity::kWarning : Severity::kFault,
+         .code = Exit::kCredentialFile,
+         .message = fmt::format("the {} expired at {}", what, format_time(end)),
+         .help = "issue a new one, or log in through a cloud identity"});
   }
 }
 
@@ -128,14 +131,14 @@ void check_source(const Cluster& cluster, bool for_argocd, Examination& result) 
   result.source = cluster.place;
 
   Step& step = result.steps[Stage::kSource];
-  step.findings = cluster.findings;
+  step.diagnostics = cluster.diagnostics;
   if (cluster.unreadable) {
     return;
   }
   if (cluster.exec) {
-    if (auto finding = botched_command(*cluster.exec)) {
-      finding->origin = cluster.place;
-      step.findings.push_back(*std::move(finding));
+    if (auto diagnostic = botched_command(*cluster.exec)) {
+      diagnostic->origin = cluster.place;
+      step.diagnostics.push_back(*std::move(diagnostic));
     }
   }
   if (cluster.insecure) {
@@ -165,9 +168,9 @@ void check_static_credential(const Cluster& cluster, Depth depth, Step& step) {
     if (const auto end = certificate_expiry(cluster.client_certificate_pem)) {
       check_expiry("client certificate", *end, depth, step);
     } else {
-      step.findings.push_back({.code = Exit::kCredentialFile,
-                               .message = "the client certificate cannot be read",
-                               .help = "give the whole certificate, as base64 of its PEM form"});
+      step.diagnostics.push_back({.code = Exit::kCredentialFile,
+                                  .message = "the client certificate cannot be read",
+                                  .help = "give the whole certificate, as base64 of its PEM form"});
     }
   } else if (const auto claims = jwt_claims(cluster.bearer_token.reveal());
              claims && cluster.token_file.empty()) {  // the file would take its place
@@ -178,7 +181,7 @@ void check_static_credential(const Cluster& cluster, Depth depth, Step& step) {
   }
 }
 
-Step check_cache(Settings& settings) {
+Step check_cache(SettingsReader& settings) {
   constexpr std::string_view kHelp =
       "mount a writable volume, and name it in --cache-dir or ARGOCD_K8S_AUTH_CACHE_DIR";
   std::vector<std::string> problems;

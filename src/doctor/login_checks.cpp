@@ -21,7 +21,7 @@ bool is_common(const Reading& reading) {
 }
 
 // The provider's settings first. A common one that nobody set would only be noise.
-std::vector<Reading> readings_to_show(const Settings& settings) {
+std::vector<Reading> readings_to_show(const SettingsReader& settings) {
   std::vector<Reading> shown;
   for (const Reading& reading : settings.readings()) {
     const std::string& origin = reading.value.origin;
@@ -41,7 +41,7 @@ bool is_flag_alone(const Provider* provider, std::string_view name) {
 }
 
 // An emptied variable hides the pod's, though an env file, which --lint does not open, beats it.
-bool is_emptied(const Settings& settings, std::string_view name) {
+bool is_emptied(const SettingsReader& settings, std::string_view name) {
   return !settings.peek(kEnvFile) &&
          std::ranges::any_of(settings.readings(), [&](const Reading& reading) {
            return reading.name == name && !reading.value && !reading.value.origin.empty();
@@ -67,56 +67,39 @@ std::vector<Diagnostic> resolve_faults(Attempt& attempt, const Cluster* cluster,
   }
 }
 
-// Unlike a login, `doctor` lets a warning's exit code count.
-void add_settings_warnings(Attempt& attempt, std::vector<Diagnostic>& findings) {
-  Settings& settings = attempt.settings();
-  const auto more = std::back_inserter(findings);
+// Unlike a login, `doctor` fails on a fault that was tolerated.
+void add_settings_warnings(Attempt& attempt, std::vector<Diagnostic>& diagnostics) {
+  SettingsReader& settings = attempt.settings();
+  const auto more = std::back_inserter(diagnostics);
   std::ranges::move(settings.take_warnings(), more);
   if (const Provider* provider = attempt.provider()) {
     std::ranges::move(misspelt_variables(settings, *provider), more);
     std::ranges::move(exposed_secrets(settings, *provider), more);
   }
-  for (const std::string& suspicion : settings.suspicions()) {
-    findings.push_back({.message = suspicion});
-  }
+  std::ranges::copy(settings.hints(), more);
 }
 
 // False when the credential cannot be used at all.
 bool check_credential(Login login, Depth depth, Step& step) {
   try {
-    if (const auto inspect = std::exchange(login.inspect, nullptr)) {
-      inspect(login);
+    if (const auto inspect = std::exchange(login.source.inspect, nullptr)) {
+      inspect(login.source);
     }
   } catch (const Error& error) {
     step.add(error);
     return false;
   }
-  step.summary = login.identity.empty() ? "only the exchange can tell whose it is" : login.identity;
-  step.facts = std::move(login.facts);
-  for (Diagnostic& doubt : login.doubts) {
+  step.summary =
+      login.identity().empty() ? "only the exchange can tell whose it is" : login.identity();
+  step.facts = login.facts();
+  for (Diagnostic& hint : login.hints()) {
     if (depth == Depth::kConnect) {
-      step.warn(std::move(doubt));  // the provider has the last word
+      step.warn(std::move(hint));  // the provider has the last word
     } else {
-      step.findings.push_back(std::move(doubt));
+      step.diagnostics.push_back(std::move(hint));
     }
   }
   return true;
-}
-
-// Makes `login` take its token from whichever cluster of the same identity asks first. What is
-// made from that token, such as an EKS token for one cluster's name, stays each cluster's own.
-void share_exchange(Login& login, Attempt& attempt, SharedExchanges& exchanges, Traffic& traffic) {
-  if (login.complete) {
-    login.complete = [&, complete = std::move(login.complete)](Io& io) {
-      Login completed = complete(io);
-      share_exchange(completed, attempt, exchanges, traffic);
-      return completed;
-    };
-  } else {
-    login.exchange = [&, exchange = std::move(login.exchange)](Io& io) {
-      return exchanges.once(attempt.identity_key(), traffic, [&] { return exchange(io); });
-    };
-  }
 }
 
 Stage stage_of(const Error& error, const Traffic& traffic) {
@@ -138,29 +121,29 @@ void describe_token(const Token& token, Examination& result) {
   Step& step = result.steps[Stage::kExchange];
   step.summary = fmt::format("a token{}{}, good until {}", result.identity.empty() ? "" : " for ",
                              result.identity, format_time(token.expires_at));
-  add_claims(token.value, step);
+  add_claims(token.bearer(), step);
 }
 
 }  // namespace
 
 bool check_login(Attempt& attempt, const Cluster* cluster, const Plan& plan, Examination& result) {
-  std::vector<Diagnostic> findings = resolve_faults(attempt, cluster, plan);
-  const bool resolved = findings.empty();
-  Settings& settings = attempt.settings();
+  std::vector<Diagnostic> diagnostics = resolve_faults(attempt, cluster, plan);
+  const bool resolved = diagnostics.empty();
+  SettingsReader& settings = attempt.settings();
   result.settings = readings_to_show(settings);
   result.provider = attempt.provider() != nullptr ? attempt.provider()->command : "";
   if (resolved && plan.depth != Depth::kLint) {  // the pod has a say in both
     result.method = attempt.login().method;
-    result.identity = attempt.login().identity;
+    result.identity = attempt.login().identity();
   }
 
-  add_settings_warnings(attempt, findings);
+  add_settings_warnings(attempt, diagnostics);
   Step& step = result.steps[Stage::kSettings];
-  for (Diagnostic& finding : findings) {
-    if (plan.depth != Depth::kLint || shows_in_the_files(finding, attempt)) {
-      const bool of_credential = finding.code == Exit::kCredentialFile;
+  for (Diagnostic& diagnostic : diagnostics) {
+    if (plan.depth != Depth::kLint || shows_in_the_files(diagnostic, attempt)) {
+      const bool of_credential = diagnostic.code == Exit::kCredentialFile;
       (of_credential ? result.steps[Stage::kCredential] : step)
-          .findings.push_back(std::move(finding));
+          .diagnostics.push_back(std::move(diagnostic));
     }
   }
   if (step.status() == Status::kPass) {
@@ -182,13 +165,13 @@ std::optional<Secret> check_exchange(Attempt& attempt, SharedExchanges& exchange
   Io& io = attempt.io();
   const Transport unwatched = io.transport;
   io.transport = traffic.watch(unwatched, attempt.route());
-  share_exchange(attempt.login(), attempt, exchanges, traffic);
 
   std::optional<Secret> token;
   try {
-    const Grant grant = attempt.exchange();
+    const Grant grant = attempt.exchange(
+        [&](const std::string& key, const auto& run) { return exchanges.once(key, traffic, run); });
     describe_token(grant.token, result);
-    token = grant.token.value;
+    token = grant.token.bearer();
   } catch (...) {
     const Error error = current_error();
     result.steps[stage_of(error, traffic)].add(error);

@@ -46,22 +46,22 @@ void put_facts(const Step& step, Page& page) {
 }
 
 std::string headline_of(const Step& step) {
-  if (step.findings.empty() || (!step.summary.empty() && step.status() != Status::kFailure)) {
+  if (step.diagnostics.empty() || (!step.summary.empty() && step.status() != Status::kFailure)) {
     return step.summary;
   }
-  const std::size_t more = step.findings.size() - 1;
-  const Diagnostic& worst = *std::ranges::max_element(step.findings, {}, status_of);
+  const std::size_t more = step.diagnostics.size() - 1;
+  const Diagnostic& worst = *std::ranges::max_element(step.diagnostics, {}, status_of);
   return more == 0 ? worst.message : fmt::format("{} (and {} more)", worst.message, more);
 }
 
-void put_headline(std::string_view prefix, const Diagnostic& finding, Page& page) {
-  const Status status = status_of(finding);
+void put_headline(std::string_view prefix, const Diagnostic& diagnostic, Page& page) {
+  const Status status = status_of(diagnostic);
   const std::string kind = status == Status::kFailure
-                               ? fmt::format("error {}", static_cast<int>(finding.code))
+                               ? fmt::format("error {}", static_cast<int>(diagnostic.code))
                                : std::string{"warning"};
   page.gap();
   page.line({{.text = fmt::format("{}{}: ", prefix, kind), .colour = colour_of(status)}},
-            finding.message, Colour::kBold);
+            diagnostic.message, Colour::kBold);
 }
 
 void put_detail(std::string_view label, std::string text, Page& page) {
@@ -73,12 +73,12 @@ void put_detail(std::string_view label, std::string text, Page& page) {
             text);
 }
 
-void put_findings(const Examination& result, Status wanted, Page& page) {
+void put_diagnostics(const Examination& result, Status wanted, Page& page) {
   for (const auto& [stage, step] : result.steps) {
-    for (const Diagnostic& finding : step.findings) {
-      if (status_of(finding) == wanted) {
-        put_headline("", finding, page);
-        for (const Detail& detail : details_of(finding)) {
+    for (const Diagnostic& diagnostic : step.diagnostics) {
+      if (status_of(diagnostic) == wanted) {
+        put_headline("", diagnostic, page);
+        for (const Detail& detail : details_of(diagnostic)) {
           if (detail.text != result.source) {
             put_detail(detail.label, short_origin(detail.text, result), page);
           }
@@ -143,9 +143,10 @@ void put_cause(std::size_t number, const Cause& cause, std::span<const Examinati
   put_detail("affects", affected, page);
 
   std::size_t variants = 0;
-  for (const auto& [cluster, finding] : cause.cases) {
-    if (finding->message != first.message && ++variants < kCasesShown) {
-      put_detail("likewise", fmt::format("{}: {}", results[cluster].name, finding->message), page);
+  for (const auto& [cluster, diagnostic] : cause.cases) {
+    if (diagnostic->message != first.message && ++variants < kCasesShown) {
+      put_detail("likewise", fmt::format("{}: {}", results[cluster].name, diagnostic->message),
+                 page);
     }
   }
   for (const Detail& detail : details_of(first)) {
@@ -177,8 +178,8 @@ void report_one(const Examination& result, Page& page) {
     page.line({{"skip", kMarkWidth, Colour::kDim}, {"the rest", kStageWidth, Colour::kDim}},
               result.unchecked, Colour::kDim);
   }
-  put_findings(result, Status::kWarning, page);
-  put_findings(result, Status::kFailure, page);
+  put_diagnostics(result, Status::kWarning, page);
+  put_diagnostics(result, Status::kFailure, page);
   if (result.status() == Status::kPass) {
     page.gap();
     page.line({}, "No problem found.", Colour::kGreen);

@@ -26,9 +26,9 @@ Json reading_to_json(const Reading& reading) {
   return object;
 }
 
-Json finding_to_json(const Diagnostic& finding) {
-  Json object{{"status", name_of(status_of(finding))}};
-  object.update(diagnostic_to_json(finding));
+Json diagnostic_with_status(const Diagnostic& diagnostic) {
+  Json object{{"status", name_of(status_of(diagnostic))}};
+  object.update(diagnostic_to_json(diagnostic));
   return object;
 }
 
@@ -42,8 +42,8 @@ Json step_to_json(Stage stage, const Step& step) {
     object["facts"].push_back(
         {{"label", escape_controls(fact.label)}, {"text", escape_controls(fact.text)}});
   }
-  for (const Diagnostic& finding : step.findings) {
-    object["findings"].push_back(finding_to_json(finding));
+  for (const Diagnostic& diagnostic : step.diagnostics) {
+    object["findings"].push_back(diagnostic_with_status(diagnostic));
   }
   return object;
 }
@@ -72,7 +72,7 @@ Json examination_to_json(const Examination& result) {
 
 Json cause_to_json(const Cause& cause) {
   return {{"step", name_of(cause.stage)},
-          {"finding", finding_to_json(cause.first())},
+          {"finding", diagnostic_with_status(cause.first())},
           {"clusters", cause.clusters()}};
 }
 

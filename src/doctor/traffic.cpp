@@ -87,7 +87,7 @@ std::string describe_roots(const Call& call, const Route& route) {
 }
 
 void extend_summary(Step& step, std::string_view text) {
-  if (step.findings.empty()) {
+  if (step.diagnostics.empty()) {
     step.summary += fmt::format("{}{}", step.summary.empty() ? "" : "; ", text);
   }
 }

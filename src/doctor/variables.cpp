@@ -66,7 +66,7 @@ std::size_t evidence_for(const Provider& provider, const Settings& settings) {
 }  // namespace
 
 std::vector<Diagnostic> misspelt_variables(const Settings& settings, const Provider& provider) {
-  std::vector<Diagnostic> findings;
+  std::vector<Diagnostic> diagnostics;
   std::vector<std::string_view> candidates;
   for (const Layer& layer : settings.layers()) {
     for (const Assignment& variable : layer.assignments) {
@@ -78,17 +78,18 @@ std::vector<Diagnostic> misspelt_variables(const Settings& settings, const Provi
       }
       const auto meant = likely_meant(variable.name, candidates);
       if (meant && is_likely_slip(settings, layer, variable.name, *meant)) {
-        findings.push_back({.message = fmt::format("no login reads \"{}\"", variable.name),
-                            .origin = layer.origin_of(variable),
-                            .help = fmt::format("did you mean {}?", *meant)});
+        diagnostics.push_back({.severity = Severity::kWarning,
+                               .message = fmt::format("no login reads \"{}\"", variable.name),
+                               .origin = layer.origin_of(variable),
+                               .help = fmt::format("did you mean {}?", *meant)});
       }
     }
   }
-  return findings;
+  return diagnostics;
 }
 
 std::vector<Diagnostic> exposed_secrets(const Settings& settings, const Provider& provider) {
-  std::vector<Diagnostic> findings;
+  std::vector<Diagnostic> diagnostics;
   for (const Layer& layer : settings.layers()) {
     if (layer.rank != Layer::Rank::kClusterArguments) {
       continue;
@@ -97,8 +98,9 @@ std::vector<Diagnostic> exposed_secrets(const Settings& settings, const Provider
       const Assignment* flag = layer.find(setting->flag);
       if (setting->kind == Kind::kSecret && flag != nullptr && !flag->value.empty()) {
         const std::string_view variable = setting->variables[0];
-        findings.push_back(
-            {.message =
+        diagnostics.push_back(
+            {.severity = Severity::kWarning,
+             .message =
                  fmt::format("--{} is in `args`, where the process list shows it", setting->flag),
              .setting = std::string{setting->name()},
              .origin = layer.origin_of(*flag),
@@ -106,7 +108,7 @@ std::vector<Diagnostic> exposed_secrets(const Settings& settings, const Provider
       }
     }
   }
-  return findings;
+  return diagnostics;
 }
 
 const Provider& likely_provider(const Settings& settings) {

@@ -20,10 +20,10 @@ Login authorized_user(const CredentialFields& fields, TimePoint /*now*/) {
   }
   const std::string account = fields.remark("account");
   return {.method = "authorized_user",
-          .identity = account.empty() ? "a user of " + client.id : account,
-          .endpoint = url,
-          .cache_key = CacheKey{},
-          .exchange = [url, form](Io& io) { return request_token(kOauthService, url, form, io); }};
+          .source = {.identity = account.empty() ? "a user of " + client.id : account,
+                     .fetch = [url, form](Io& io) {
+                       return request_token(kOauthService, url, form, io);
+                     }}};
 }
 
 }  // namespace k8s_auth::gcp

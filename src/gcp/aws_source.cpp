@@ -27,12 +27,6 @@ struct AwsSource {
   std::string verification_url;
 
   [[nodiscard]] bool needs_imds() const { return region.empty() || keys.id.empty(); }
-  [[nodiscard]] const std::string& first_imds_url() const {
-    if (!session_url.empty()) {
-      return session_url;
-    }
-    return region.empty() ? region_url : keys_url;
-  }
 };
 
 Response ask_imds(std::string method, const std::string& url, const Fields& headers, Io& io) {
@@ -40,7 +34,7 @@ Response ask_imds(std::string method, const std::string& url, const Fields& head
   if (response.ok()) {
     return response;
   }
-  Diagnostic fault = describe_failure(kImds, response, read_complaint(response));
+  Diagnostic fault = describe_failure(kImds, response, read_error_reply(response));
   if (response.status == 401) {
     fault.code = Exit::kCredentialFile;
     fault.message = "the EC2 metadata service demands IMDSv2";
@@ -89,7 +83,6 @@ void fill_from_imds(AwsSource& source, Io& io) {
   }
 }
 
-// Not a `Secret` as a whole, or its public words would be masked in the reply that explains it.
 std::string sign_caller_identity(const AwsSource& source, const std::string& audience,
                                  TimePoint now) {
   const std::string url = replace_all(source.verification_url, "{region}", source.region);
@@ -114,7 +107,7 @@ std::string sign_caller_identity(const AwsSource& source, const std::string& aud
 }
 
 AwsSource read_aws_source(const CredentialFields& fields) {
-  Settings& settings = fields.settings();
+  SettingsReader& settings = fields.settings();
   AwsSource source{.region = settings.get(kAwsRegion).text,
                    .verification_url = fields.url("regional_cred_verification_url")};
   if (source.verification_url.empty()) {
@@ -149,24 +142,13 @@ AwsSource read_aws_source(const CredentialFields& fields) {
 
 }  // namespace
 
-Login aws_source(const CredentialFields& source, const Federation& federation, TimePoint /*now*/) {
+Source aws_source(const CredentialFields& source, const Federation& federation, TimePoint /*now*/) {
   if (parse_integer(source.text("environment_id").substr(std::string_view{"aws"}.size())) != 1) {
     source.reject("environment_id", "names a version other than aws1");
   }
   const AwsSource aws = read_aws_source(source);
 
-  Login login = federation_login(federation);
-  login.identity = aws.keys.id.empty() ? "the EC2 instance's role" : "AWS key " + aws.keys.id;
-  CacheKey key = aws.keys.id.empty() ? machine_key()
-                                     : CacheKey{aws.keys.id, aws.keys.secret.reveal(),
-                                                aws.keys.session_token.reveal()};
-  key.insert(key.end(), {federation.token_url, aws.region});
-  login.cache_key = std::move(key);
-  if (aws.needs_imds()) {
-    login.endpoint = aws.first_imds_url();
-    login.endpoint_is_local = true;
-  }
-  login.exchange = [aws, federation](Io& io) {
+  const auto sign = [aws, audience = federation.audience](Io& io) {
     AwsSource filled = aws;
     try {
       if (filled.needs_imds()) {
@@ -178,10 +160,13 @@ Login aws_source(const CredentialFields& source, const Federation& federation, T
       }
       throw;
     }
-    return exchange_subject_token(federation,
-                                  sign_caller_identity(filled, federation.audience, io.now()), io);
+    return Token{Secret::with_public_words(sign_caller_identity(filled, audience, io.now()))};
   };
-  return login;
+  const bool is_instance = aws.keys.id.empty();
+  CacheKey key{aws.region, aws.keys.id, aws.keys.secret.reveal(), aws.keys.session_token.reveal()};
+  return {.identity = is_instance ? "the EC2 instance's role" : "AWS key " + aws.keys.id,
+          .key = is_instance ? machine_key(key) : key,
+          .fetch = sign};
 }
 
 }  // namespace k8s_auth::gcp

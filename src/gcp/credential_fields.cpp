@@ -61,7 +61,7 @@ std::string CredentialFields::text(std::string_view name, Need need) const {
 std::string CredentialFields::remark(std::string_view name) const {
   const Json& value = find(name);
   if (!value.is_null() && !value.is_string()) {
-    settings_->warn(fault(name, "is not a string, and is ignored", "", Exit::kOk));
+    settings_->warn(fault(name, "is not a string, and is ignored"));
   }
   return std::string{trim(text_of(value))};
 }
@@ -96,8 +96,8 @@ std::string CredentialFields::foreign_url(std::string_view name) const {
     return url(name);  // which names the fault
   }
   if (const auto placeholder = find_placeholder(value.substr(0, value.find('?')))) {
-    settings_->warn(fault(name, fmt::format("may hold {}", placeholder->description),
-                          placeholder->remedy, Exit::kOk));
+    settings_->warn(
+        fault(name, fmt::format("may hold {}", placeholder->description), placeholder->remedy));
   }
   return encoded;
 }

@@ -7,7 +7,6 @@
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/gcp/amend.h"
 #include "k8s_auth/gcp/settings.h"
 
 namespace k8s_auth::gcp {
@@ -91,7 +90,7 @@ Login read_credential(const CredentialFields& fields, TimePoint now) {
   return {};
 }
 
-Caller parse_credentials_file(const std::string& bytes, const Value& file, Settings& settings,
+Caller parse_credentials_file(const std::string& bytes, const Value& file, SettingsReader& settings,
                               TimePoint now) {
   Json document;
   try {
@@ -101,13 +100,10 @@ Caller parse_credentials_file(const std::string& bytes, const Value& file, Setti
     return {};
   }
   const CredentialFields fields{document, file, settings};
-  Caller caller{
-      amend(read_credential(fields, now), [path = file.text, digest = sha256(bytes)](Login& login) {
-        login.facts.insert(login.facts.begin(), {"credentials file", path});
-        if (login.cache_key) {
-          login.cache_key->push_back(digest);
-        }
-      })};
+  Caller caller{read_credential(fields, now)};
+  Source& source = caller.login.source;
+  source.facts.insert(source.facts.begin(), {"credentials file", file.text});
+  source.key.push_back(sha256(bytes));
   if (std::string universe = fields.remark("universe_domain"); !universe.empty()) {
     caller.universe = std::move(universe);
   }

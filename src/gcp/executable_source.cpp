@@ -98,7 +98,7 @@ std::string run_executable(const Program& program, Io& io) {
   fail(std::move(fault));
 }
 
-FederatedToken obtain_from_executable(const Executable& executable, Io& io) {
+Token obtain_from_executable(const Executable& executable, Io& io) {
   const bool keeps_answer = !executable.output_file.empty();
   const auto kept = keeps_answer ? read_if_present(executable.output_file) : std::nullopt;
   Answer answer;
@@ -115,9 +115,7 @@ FederatedToken obtain_from_executable(const Executable& executable, Io& io) {
   if (answer.token.empty()) {
     fail(answer.failure);
   }
-  // The place enters the cache key, and a relative path is another program in another folder.
-  const std::string& name = executable.program.name;
-  return {answer.token, contains(name, "/") ? absolute_path(name) : name};
+  return {Secret{std::string{trim(answer.token)}}};
 }
 
 // As Google's libraries split it: at white space, with no quoting.
@@ -146,7 +144,7 @@ std::vector<std::string> executable_environment(const Settings& settings,
   return environment;
 }
 
-std::optional<Diagnostic> check_permission(Settings& settings, const std::string& program) {
+std::optional<Diagnostic> check_permission(SettingsReader& settings, const std::string& program) {
   const Value allowed = settings.get(kAllowExecutables);
   if (allowed.text == "1") {
     return std::nullopt;
@@ -161,8 +159,8 @@ std::optional<Diagnostic> check_permission(Settings& settings, const std::string
 
 }  // namespace
 
-Login executable_source(const CredentialFields& source, const Federation& federation,
-                        TimePoint /*now*/) {
+Source executable_source(const CredentialFields& source, const Federation& federation,
+                         TimePoint /*now*/) {
   const CredentialFields fields = source.object("executable");
   Executable executable{.output_file = fields.text("output_file")};
   Program& program = executable.program;
@@ -184,10 +182,11 @@ Login executable_source(const CredentialFields& source, const Federation& federa
   if (executable.forbidden && executable.output_file.empty()) {
     source.settings().note_fault(*executable.forbidden);
   }
-  Login login = federate_later(
-      federation, [executable](Io& io) { return obtain_from_executable(executable, io); });
-  login.facts.push_back({"subject token program", program.name});
-  return login;
+  // A relative path is another program in another folder.
+  return {.name = contains(program.name, "/") ? absolute_path(program.name) : program.name,
+          .facts = {{"subject token program", program.name}},
+          .known_by = KnownBy::kClaimsOfResult,
+          .fetch = [executable](Io& io) { return obtain_from_executable(executable, io); }};
 }
 
 }  // namespace k8s_auth::gcp

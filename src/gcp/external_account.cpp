@@ -9,7 +9,7 @@ namespace {
 
 struct SubjectSource {
   std::string_view field;  // the one whose presence chooses it
-  Login (*read)(const CredentialFields&, const Federation&, TimePoint now);
+  Source (*read)(const CredentialFields&, const Federation&, TimePoint now);
 };
 
 // The first match wins: an AWS source has a `url` too.
@@ -31,8 +31,8 @@ OauthClient read_client(const CredentialFields& fields) {
   return {secret.empty() ? fields.text("client_id") : fields.id("client_id"), std::move(secret)};
 }
 
-Login read_subject_source(const CredentialFields& fields, const Federation& federation,
-                          TimePoint now) {
+Source read_subject_source(const CredentialFields& fields, const Federation& federation,
+                           TimePoint now) {
   const CredentialFields source = fields.object("credential_source");
   for (const SubjectSource& kind : kSubjectSources) {
     if (source.has(kind.field) && (kind.read != aws_source || names_aws(source.text(kind.field)))) {
@@ -71,8 +71,13 @@ Login external_account(const CredentialFields& fields, TimePoint now) {
                   "remove it");
   }
 
-  Login login = read_subject_source(fields, federation, now);
-  return target.url.empty() ? login : impersonate(std::move(login), target);
+  Source source = read_subject_source(fields, federation, now);
+  source.identity = source.identity.empty() ? federation.audience : source.identity;
+  Login login = federate({.source = std::move(source)}, pool_exchanger(federation));
+  if (!target.url.empty()) {
+    login.hops.push_back(impersonation(target, login.identity()));
+  }
+  return login;
 }
 
 }  // namespace k8s_auth::gcp

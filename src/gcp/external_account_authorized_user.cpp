@@ -12,12 +12,10 @@ Login external_account_authorized_user(const CredentialFields& fields, TimePoint
                            fields.secret("client_secret", Need::kRequired)};
   const std::string pool = fields.text("audience");
   return {.method = "external_account_authorized_user",
-          .identity = "a user of " + (pool.empty() ? client.id : pool),
-          .endpoint = url,
-          .cache_key = CacheKey{},
-          .exchange = [url, form, client](Io& io) {
-            return request_token(kStsService, url, form, io, client);
-          }};
+          .source = {.identity = "a user of " + (pool.empty() ? client.id : pool),
+                     .fetch = [url, form, client](Io& io) {
+                       return request_token(kStsService, url, form, io, client);
+                     }}};
 }
 
 }  // namespace k8s_auth::gcp

@@ -8,6 +8,7 @@
 #include "k8s_auth/gcp/settings.h"
 
 namespace k8s_auth::gcp {
+namespace {
 
 Token exchange_subject_token(const Federation& federation, const std::string& subject_token,
                              Io& io) {
@@ -25,63 +26,39 @@ Token exchange_subject_token(const Federation& federation, const std::string& su
   return request_token(kStsService, federation.token_url, form, io, federation.client);
 }
 
-Login federation_login(const Federation& federation) {
-  return {.method = "external_account",
-          .identity = federation.audience,
-          .endpoint = federation.token_url,
-          .facts = {{"pool provider", federation.audience}},
-          .cache_key = CacheKey{federation.token_url, federation.audience}};
-}
+}  // namespace
 
-Login federate(const Federation& federation, const FederatedToken& token, TimePoint now) {
-  Login login = federation_login(federation);
-  if (token.claims && !token.claims->subject.empty()) {
-    login.identity = token.claims->subject;
-  }
-  describe_federated_token(token, now, login);
-  if (!token.claims && federation.subject_token_type.ends_with(":saml2")) {
-    login.doubts.clear();  // it is not meant to be a JWT
-  }
-  login.exchange = [federation, token](Io& io) {
+Exchanger pool_exchanger(const Federation& federation) {
+  const auto exchange = [federation](const Token& given, Io& io) {
     try {
-      return exchange_subject_token(federation, token.value.reveal(), io);
+      Token token = exchange_subject_token(federation, given.bearer().reveal(), io);
+      token.identity = jwt_claims(given.bearer().reveal()).value_or(Claims{}).subject;
+      return token;
     } catch (Error& error) {
-      if (error.code() == Exit::kRefused && token.claims) {
-        error.first().notes.push_back(presented_claims(token));
-      }
-      if (error.code() == Exit::kRefused || error.code() == Exit::kUnknownIdentity) {
+      if (is_refusal(error.first())) {
         error.first().notes.push_back("the pool provider is " + federation.audience);
       }
       throw;
     }
   };
-  return login;
+  const std::string& type = federation.subject_token_type;
+  return {.method = "external_account",
+          .audience = "https:" + federation.audience,
+          .hops = {{.facts = {{"pool provider", federation.audience}},
+                    .key = {federation.token_url, federation.audience},
+                    .exchange = exchange}},
+          .takes_jwt = !type.ends_with(":saml2") && !type.ends_with(":aws4_request")};
 }
 
-Login federate_later(const Federation& federation, std::function<FederatedToken(Io&)> fetch) {
-  Login login = federation_login(federation);
-  login.cache_key.reset();
-  login.complete = [federation, fetch = std::move(fetch)](Io& io) {
-    const FederatedToken token = fetch(io);
-    return federate(federation, token, io.now());
-  };
-  return login;
-}
-
-std::string default_sts_url(Settings& settings) {
+std::string default_sts_url(SettingsReader& settings) {
   return fmt::format("{}/v1/token", trim_end(settings.get(kStsEndpoint).text, "/"));
 }
 
-Login federation_from_flags(Settings& settings, TimePoint now) {
-  const Federation federation{
-      .token_url = default_sts_url(settings),
-      .audience = audience_of(settings.require(kPoolProvider).text),
-      .subject_token_type = "urn:ietf:params:oauth:token-type:jwt",
-      .impersonation_follows = static_cast<bool>(settings.peek(kImpersonate))};
-  const Value path = require_path(settings, kFederatedTokenFile);
-  const auto token =
-      path ? read_federated_token(settings, kFederatedTokenFile, path) : std::nullopt;
-  return token ? federate(federation, *token, now) : Login{};
+Exchanger pool_from_flags(SettingsReader& settings) {
+  return pool_exchanger({.token_url = default_sts_url(settings),
+                         .audience = audience_of(settings.require(kPoolProvider).text),
+                         .subject_token_type = "urn:ietf:params:oauth:token-type:jwt",
+                         .impersonation_follows = static_cast<bool>(settings.peek(kImpersonate))});
 }
 
 SubjectFormat::SubjectFormat(const CredentialFields& source) {

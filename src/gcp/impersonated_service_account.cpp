@@ -1,4 +1,3 @@
-#include "k8s_auth/gcp/amend.h"
 #include "k8s_auth/gcp/impersonation.h"
 
 namespace k8s_auth::gcp {
@@ -11,8 +10,10 @@ Login impersonated_service_account(const CredentialFields& fields, TimePoint now
     fields.reject("source_credentials", "is missing");
     return {};
   }
-  return amend(impersonate(read_credential(fields.object("source_credentials"), now), target),
-               [](Login& login) { login.method = "impersonated_service_account"; });
+  Login login = read_credential(fields.object("source_credentials"), now);
+  login.hops.push_back(impersonation(target, login.identity()));
+  login.method = "impersonated_service_account";
+  return login;
 }
 
 }  // namespace k8s_auth::gcp

@@ -5,7 +5,6 @@
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
-#include "k8s_auth/gcp/amend.h"
 #include "k8s_auth/gcp/services.h"
 #include "k8s_auth/gcp/settings.h"
 
@@ -52,48 +51,38 @@ std::string impersonated_account(std::string_view url) {
   return replace_all(url.substr(start + kAccountsPath.size()), "%40", "@");
 }
 
-Login impersonate(Login caller, const Impersonation& target) {
-  return amend(std::move(caller), [target](Login& login) {
-    const std::string account = impersonated_account(target.url);
-    const std::string source =
-        std::exchange(login.identity, account.empty() ? printable_url(target.url) : account);
-    login.facts.push_back({"impersonated by", source});
-    if (login.cache_key) {
-      login.cache_key->push_back(target.url);
-      login.cache_key->push_back(join(target.delegates, ","));
-    }
-    if (!login.exchange) {
-      return;
-    }
-    login.exchange = [exchange = std::move(login.exchange), target, source](Io& io) {
-      const Token bearer = exchange(io);
-      try {
-        return generate_token(target, bearer.value, io);
-      } catch (Error& error) {
-        error.first().notes.push_back("the caller is " +
-                                      (bearer.identity.empty() ? source : bearer.identity));
-        throw;
-      }
-    };
-  });
+Hop impersonation(const Impersonation& target, const std::string& caller) {
+  const std::string account = impersonated_account(target.url);
+  return {.identity = account.empty() ? printable_url(target.url) : account,
+          .facts = {{"impersonated by", caller}},
+          .key = {target.url, join(target.delegates, ",")},
+          .exchange = [target, caller](const Token& given, Io& io) {
+            try {
+              return generate_token(target, given.bearer(), io);
+            } catch (Error& error) {
+              error.first().notes.push_back("the caller is " +
+                                            (given.identity.empty() ? caller : given.identity));
+              throw;
+            }
+          }};
 }
 
-Login impersonate_if_asked(Caller caller, Settings& settings) {
+std::optional<Hop> read_impersonation(SettingsReader& settings, const std::string& universe,
+                                      const std::string& caller) {
   const Value chain = settings.get(kImpersonate);
   if (!chain) {
-    return std::move(caller.login);
+    return std::nullopt;
   }
   Impersonation target;
   for (const std::string_view account : split(chain.text, ',')) {
     target.delegates.push_back(fmt::format("{}{}", kAccountsPath, trim(account)));
   }
-  // A token must not leave the universe that issued it.
   const Value endpoint = settings.get(kIamEndpoint);
-  const std::string base = endpoint ? endpoint.text : "https://iamcredentials." + caller.universe;
+  const std::string base = endpoint ? endpoint.text : "https://iamcredentials." + universe;
   target.url =
       fmt::format("{}/v1/{}{}", trim_end(base, "/"), target.delegates.back(), kGenerateVerb);
   target.delegates.pop_back();
-  return impersonate(std::move(caller.login), target);
+  return impersonation(target, caller);
 }
 
 }  // namespace k8s_auth::gcp

@@ -60,14 +60,14 @@ bool answers_as_google(const std::string& server, Io& io) {
 }
 
 // Its errors are plain text. GKE's server passes on IAM's, which the catalogue knows by name.
-Complaint read_metadata_complaint(const Response& response) {
-  Complaint complaint = read_complaint(response);
-  if (contains(complaint.message, "IAM returned 403")) {
-    complaint.code = "PERMISSION_DENIED";
-  } else if (contains(complaint.message, "IAM returned 404")) {
-    complaint.code = "NOT_FOUND";
+ErrorReply read_metadata_error(const Response& response) {
+  ErrorReply said = read_error_reply(response);
+  if (contains(said.message, "IAM returned 403")) {
+    said.code = "PERMISSION_DENIED";
+  } else if (contains(said.message, "IAM returned 404")) {
+    said.code = "NOT_FOUND";
   }
-  return complaint;
+  return said;
 }
 
 // With Workload Identity off, a pod silently gets its node's account, and only this shows it.
@@ -84,23 +84,21 @@ std::string ask_account_name(const std::string& server, Io& io) {
   }
 }
 
-Token ask_token(const std::string& server, const std::vector<std::string>& looked_for, Io& io) {
+Token ask_token(const MetadataServer& server, const std::vector<std::string>& looked_for, Io& io) {
   const Service service{"Google's metadata server", known_errors()};
-  const Response response = ask_metadata(fmt::format("{}{}token?{}", server, kDefaultAccountPath,
-                                                     encode_form({{"scopes", both_scopes(',')}})),
-                                         kMetadataRetries, io);
+  const Response response = server.ask("token?" + encode_form({{"scopes", both_scopes(',')}}), io);
   if (!response.ok()) {
-    const Complaint complaint = read_metadata_complaint(response);
-    if (response.status == 404 && complaint.code.empty()) {
-      fail_without_source(
-          looked_for,
-          fmt::format("the metadata server at {} has no service account", printable_url(server)),
-          "attach a service account to the VM or node pool");
+    const ErrorReply said = read_metadata_error(response);
+    if (response.status == 404 && said.code.empty()) {
+      fail_without_source(looked_for,
+                          fmt::format("the metadata server at {} has no service account",
+                                      printable_url(server.url())),
+                          "attach a service account to the VM or node pool");
     }
-    fail(describe_failure(service, response, complaint));
+    fail(describe_failure(service, response, said));
   }
   Token token = oauth_token(service, response);
-  token.identity = ask_account_name(server, io);
+  token.identity = ask_account_name(server.url(), io);
   return token;
 }
 
@@ -119,26 +117,44 @@ bool shows_signs_of_google(const Deadline& deadline) {
   }
 }
 
-Login metadata_login(Settings& settings, std::vector<std::string> looked_for, GoogleSigns signs) {
+MetadataServer::MetadataServer(SettingsReader& settings) {
   const Value host = settings.get(kMetadataHost);
   if (host.text.ends_with('/')) {
     settings.warn(
         {.message = "GCE_METADATA_HOST ends in a slash, which is ignored", .origin = host.origin});
   }
-  const std::string server =
-      fmt::format("http://{}", host ? trim_end(host.text, "/") : kMetadataAddress);
-  Login login{.method = "metadata",
-              .identity = "the pod's or VM's service account",
-              .endpoint = server,
-              .endpoint_is_local = true,
-              .cache_key = machine_key()};
-  login.cache_key->push_back(server);
-  for (const std::string& place : looked_for) {
-    login.facts.push_back({"passed over", place});
+  url_ = fmt::format("http://{}", host ? trim_end(host.text, "/") : kMetadataAddress);
+  is_named_ = static_cast<bool>(host);
+}
+
+bool MetadataServer::is_there(Io& io, const GoogleSigns& signs) const {
+  return is_named_ || answers_as_google(url_, io) || signs(io.deadline);
+}
+
+Response MetadataServer::ask(std::string_view path, Io& io) const {
+  try {
+    return ask_metadata(fmt::format("{}{}{}", url_, kDefaultAccountPath, path), kMetadataRetries,
+                        io);
+  } catch (Error& error) {
+    if (error.code() == Exit::kNetwork) {
+      error.first().help = is_named_ ? "check GCE_METADATA_HOST, and that its server is running"
+                                     : "let the pod's network policy allow 169.254.169.254:80 and "
+                                       "169.254.169.252:988, where GKE's metadata server listens";
+    }
+    throw;
   }
-  login.exchange = [server, must_detect = !host, looked_for = std::move(looked_for),
-                    signs = std::move(signs)](Io& io) {
-    if (must_detect && !answers_as_google(server, io) && !signs(io.deadline)) {
+}
+
+Login metadata_login(SettingsReader& settings, std::vector<std::string> looked_for,
+                     GoogleSigns signs) {
+  const MetadataServer server{settings};
+  Source source{.identity = "the pod's or VM's service account",
+                .key = machine_key({server.url()})};
+  for (const std::string& place : looked_for) {
+    source.facts.push_back({"passed over", place});
+  }
+  source.fetch = [server, looked_for = std::move(looked_for), signs = std::move(signs)](Io& io) {
+    if (!server.is_there(io, signs)) {
       fail_without_source(
           looked_for, fmt::format("no Google metadata server answers at {}", kMetadataAddress),
           "pass --workload-identity-provider and --federated-token-file, or mount a credentials "
@@ -148,16 +164,12 @@ Login metadata_login(Settings& settings, std::vector<std::string> looked_for, Go
       return ask_token(server, looked_for, io);
     } catch (Error& error) {
       if (error.code() == Exit::kNetwork) {
-        Diagnostic& fault = error.first();
-        fault.notes.insert(fault.notes.end(), looked_for.begin(), looked_for.end());
-        fault.help = must_detect ? "let the pod's network policy allow 169.254.169.254:80 and "
-                                   "169.254.169.252:988, where GKE's metadata server listens"
-                                 : "check GCE_METADATA_HOST, and that its server is running";
+        std::ranges::copy(looked_for, std::back_inserter(error.first().notes));
       }
       throw;
     }
   };
-  return login;
+  return {.method = "metadata", .source = std::move(source)};
 }
 
 }  // namespace k8s_auth::gcp

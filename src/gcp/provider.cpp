@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/base/files.h"
-#include "k8s_auth/gcp/amend.h"
 #include "k8s_auth/gcp/federation.h"
 #include "k8s_auth/gcp/impersonation.h"
 #include "k8s_auth/gcp/settings.h"
@@ -17,7 +16,7 @@ bool is_given_as_flag(const Settings& settings, const Setting& setting) {
 }
 
 // One cluster's choice must beat the pod's, whichever way round they are.
-bool wants_federation_from_flags(Settings& settings) {
+bool wants_federation_from_flags(SettingsReader& settings) {
   const Value provider = settings.peek(kPoolProvider);
   if (!provider) {
     return is_given_as_flag(settings, kFederatedTokenFile);
@@ -37,7 +36,7 @@ bool wants_federation_from_flags(Settings& settings) {
   return provider_rank <= file_rank;
 }
 
-Caller named_credentials(Settings& settings, TimePoint now) {
+Caller named_credentials(SettingsReader& settings, TimePoint now) {
   const Value path = require_path(settings, kCredentialsFile);
   const auto bytes =
       path ? settings.read_file(kCredentialsFile, path, "the credentials file") : std::nullopt;
@@ -45,8 +44,8 @@ Caller named_credentials(Settings& settings, TimePoint now) {
     return parse_credentials_file(*bytes, path, settings, now);
   }
   Diagnostic* fault = settings.fault_of(kCredentialsFile);
-  if (fault != nullptr && fault->code == Exit::kCredentialFile && settings.may_open_files() &&
-      !path_exists(path.text)) {
+  if (fault != nullptr && fault->code == Exit::kCredentialFile &&
+      settings.files().lacks(path.text)) {
     fault->help =
         "check the path; under Argo CD, mount the file in both argocd-server and the application "
         "controller";
@@ -56,12 +55,12 @@ Caller named_credentials(Settings& settings, TimePoint now) {
 
 // One that cannot be opened is passed over, as in Go. Passing over one that is too large would
 // select another identity.
-std::optional<std::string> read_gcloud_file(const std::string& path, const Deadline& deadline) {
-  if (!path_exists(path)) {
+std::optional<std::string> read_gcloud_file(const std::string& path, const FileAccess& files) {
+  if (files.lacks(path)) {
     return std::nullopt;
   }
   try {
-    return read_file(path, {"gcloud's credentials file"}, deadline);
+    return files.read_file(path, {"gcloud's credentials file"});
   } catch (const Error& error) {
     if (error.code() != Exit::kCredentialFile) {
       throw;
@@ -71,7 +70,7 @@ std::optional<std::string> read_gcloud_file(const std::string& path, const Deadl
 }
 
 // Application Default Credentials, in Google's order.
-Caller default_credentials(Settings& settings, TimePoint now, const GoogleSigns& signs) {
+Caller default_credentials(SettingsReader& settings, TimePoint now, const GoogleSigns& signs) {
   const Value named = settings.peek(kCredentialsFile);
   if (named) {
     return named_credentials(settings, now);
@@ -79,40 +78,65 @@ Caller default_credentials(Settings& settings, TimePoint now, const GoogleSigns&
   std::vector<std::string> looked_for{
       named.origin.empty() ? "GOOGLE_APPLICATION_CREDENTIALS is not set"
                            : "the credentials file's path is empty in " + named.origin};
-  if (settings.may_open_files()) {
-    const Value path{
-        .text = settings.home() + "/.config/gcloud/application_default_credentials.json",
-        .origin = "default"};
-    if (const auto bytes = read_gcloud_file(path.text, settings.deadline())) {
-      return parse_credentials_file(*bytes, path, settings, now);
-    }
-    looked_for.push_back(path.text +
-                         (path_exists(path.text) ? " cannot be read" : " does not exist"));
+  const Value path{.text = settings.home() + "/.config/gcloud/application_default_credentials.json",
+                   .origin = "default"};
+  if (const auto bytes = read_gcloud_file(path.text, settings.files())) {
+    return parse_credentials_file(*bytes, path, settings, now);
   }
+  looked_for.push_back(path.text +
+                       (settings.files().has(path.text) ? " cannot be read" : " does not exist"));
   return {metadata_login(settings, std::move(looked_for), signs)};
+}
+
+Caller federated_from_flags(SettingsReader& settings, TimePoint now) {
+  Exchanger exchanger = pool_from_flags(settings);
+  const Value path = require_path(settings, kFederatedTokenFile);
+  Source source = source_of(read_identity_token(settings, kFederatedTokenFile, path), now);
+  return {federate({.source = std::move(source)}, std::move(exchanger))};
+}
+
+constexpr std::string_view kUnauthorizedHelp =
+    "GKE takes any live Google token that has the cloud-platform scope: check that the server "
+    "is a GKE cluster, that the account is enabled, and the access scopes of a VM or node";
+
+Exchanger gke_exchanger(SettingsReader& settings, const Io& /*io*/) {
+  Exchanger exchanger = pool_from_flags(settings);
+  if (auto hop = read_impersonation(settings, Caller{}.universe, "the pool's identity")) {
+    exchanger.hops.push_back(*std::move(hop));
+  }
+  exchanger.presentation.unauthorized_help = kUnauthorizedHelp;
+  return exchanger;
+}
+
+Value credential_from_flag(const Settings& settings) {
+  for (const Setting* setting : {&kCredentialsFile, &kFederatedTokenFile}) {
+    if (is_given_as_flag(settings, *setting)) {
+      return settings.peek(*setting);
+    }
+  }
+  return {};
 }
 
 constexpr std::string_view kExamples =
     "argocd-k8s-auth gcp\n"
     "argocd-k8s-auth gcp --credentials-file key.json --output token\n"
     "argocd-k8s-auth gcp --impersonate-service-account argocd@prod.iam.gserviceaccount.com\n"
+    "argocd-k8s-auth gcp --workload-identity-provider PROVIDER --identity-from github\n"
     "argocd-k8s-auth gcp --federated-token-file /var/run/secrets/gcp/token \\\n"
     "  --workload-identity-provider "
     "projects/123/locations/global/workloadIdentityPools/argocd/providers/hub\n";
 
 }  // namespace
 
-Login resolve_login(Settings& settings, TimePoint now, const GoogleSigns& signs) {
-  Caller caller = wants_federation_from_flags(settings)
-                      ? Caller{federation_from_flags(settings, now)}
-                      : default_credentials(settings, now, signs);
-  Login login = impersonate_if_asked(std::move(caller), settings);
-  settings.raise_faults();
-  return amend(std::move(login), [](Login& finished) {
-    finished.unauthorized_help =
-        "GKE takes any live Google token that has the cloud-platform scope: check that the server "
-        "is a GKE cluster, that the account is enabled, and the access scopes of a VM or node";
-  });
+Login resolve_login(SettingsReader& settings, TimePoint now, const GoogleSigns& signs) {
+  auto [login, universe] = wants_federation_from_flags(settings)
+                               ? federated_from_flags(settings, now)
+                               : default_credentials(settings, now, signs);
+  if (auto hop = read_impersonation(settings, universe, login.identity())) {
+    login.hops.push_back(*std::move(hop));
+  }
+  login.presentation.unauthorized_help = kUnauthorizedHelp;
+  return login;
 }
 
 const Provider& provider() {
@@ -122,9 +146,12 @@ const Provider& provider() {
                             .examples = kExamples,
                             .settings = kSettings,
                             .errors = known_errors(),
-                            .resolve = [](Settings& settings, const Io& io) {
-                              return resolve_login(settings, io.now(), shows_signs_of_google);
-                            }};
+                            .resolve =
+                                [](SettingsReader& settings, const Io& io) {
+                                  return resolve_login(settings, io.now(), shows_signs_of_google);
+                                },
+                            .exchanger = gke_exchanger,
+                            .other_credential = credential_from_flag};
   return gcp;
 }
 

@@ -84,29 +84,26 @@ Login service_account(const CredentialFields& fields, TimePoint /*now*/) {
   if (contains(trim(account.pem.reveal()), "\n\n")) {
     fields.settings().warn(fields.fault("private_key",
                                         "has blank lines, which other tools may refuse",
-                                        "use the key file as Google wrote it", Exit::kOk));
+                                        "use the key file as Google wrote it"));
   }
 
-  Login login{.method = "service_account",
-              .identity = account.email,
-              .endpoint = account.token_url,
-              .cache_key = CacheKey{}};
+  Source source{.identity = account.email};
   // Only what looks like an id is shown, in case the key went into the wrong field.
   if (!account.id.empty() && is_made_of(account.id, "")) {
-    login.facts.push_back({"key id", account.id});
+    source.facts.push_back({"key id", account.id});
   }
-  login.inspect = [account](Login& inspected) {
+  source.inspect = [account](Source& inspected) {
     if (!parse_key(account.pem.reveal())) {
-      inspected.doubts.push_back(account.unusable);
+      inspected.hints.push_back(account.unusable);
     }
   };
-  login.exchange = [account](Io& io) {
+  source.fetch = [account](Io& io) {
     return request_token(kOauthService, account.token_url,
                          {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"},
                           {"assertion", sign_assertion(account, io.now()).reveal()}},
                          io);
   };
-  return login;
+  return {.method = "service_account", .source = std::move(source)};
 }
 
 }  // namespace k8s_auth::gcp

@@ -98,17 +98,16 @@ std::size_t rank_of(const Settings& settings, const Setting& setting) {
   return static_cast<std::size_t>(found - layers.begin());
 }
 
-Value require_path(Settings& settings, const Setting& setting) {
+Value require_path(SettingsReader& settings, const Setting& setting) {
+  Setting read_as = setting;
   // Weaker layers count too, as `doctor` lists the values that the strongest hides.
   if (std::ranges::any_of(settings.layers(), [&](const Layer& layer) {
         const Assignment* assignment = assignment_in(layer, setting);
         return assignment != nullptr && !kind_of_content(assignment->value).empty();
       })) {
-    Setting concealed = setting;
-    concealed.kind = Kind::kSecret;
-    settings.redeclare(setting, concealed);
+    read_as.kind = Kind::kSecret;
   }
-  Value path = settings.require(setting);
+  Value path = settings.require(read_as);
   path.text = trim(path.text);
   if (const std::string_view content = kind_of_content(path.text); !content.empty()) {
     path.text.clear();

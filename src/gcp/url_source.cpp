@@ -35,7 +35,8 @@ void conceal_request(const Request& request) {
 
 }  // namespace
 
-Login url_source(const CredentialFields& source, const Federation& federation, TimePoint /*now*/) {
+Source url_source(const CredentialFields& source, const Federation& /*federation*/,
+                  TimePoint /*now*/) {
   Request request{.url = source.foreign_url("url"), .headers = source.map("headers")};
   std::erase_if(request.headers, [](const auto& header) { return is_set_by_go(header.first); });
   request.allow_plain_http = true;
@@ -43,28 +44,28 @@ Login url_source(const CredentialFields& source, const Federation& federation, T
   conceal_request(request);
 
   const std::string place = printable_url(request.url);
-  Login login =
-      federate_later(federation, [request, place, format = SubjectFormat{source}](Io& io) {
-        Response response = io.send(request);
-        if (!response.ok()) {
-          Diagnostic fault =
-              describe_failure({"the subject token's server"}, response, read_complaint(response));
-          fault.notes.push_back("`credential_source.url` is " + place);
-          fail(std::move(fault));
-        }
-        const std::string what = "the reply of " + place;
-        const std::string token =
-            format.extract(std::move(response.body), what, Exit::kProviderDown);
-        // Neither a JWT nor SAML, which travels in base64, starts so.
-        if (token.starts_with('<')) {
-          fail({.code = Exit::kProviderDown,
-                .message = what + " is a page of markup, not a token",
-                .help = "a proxy may have answered in its place: check HTTP_PROXY and NO_PROXY"});
-        }
-        return FederatedToken{token, place};
-      });
-  login.facts.push_back({"subject token URL", place});
-  return login;
+  const auto fetch = [request, place, format = SubjectFormat{source}](Io& io) {
+    Response response = io.send(request);
+    if (!response.ok()) {
+      Diagnostic fault =
+          describe_failure({"the subject token's server"}, response, read_error_reply(response));
+      fault.notes.push_back("`credential_source.url` is " + place);
+      fail(std::move(fault));
+    }
+    const std::string what = "the reply of " + place;
+    const std::string token = format.extract(std::move(response.body), what, Exit::kProviderDown);
+    // Neither a JWT nor SAML, which travels in base64, starts so.
+    if (token.starts_with('<')) {
+      fail({.code = Exit::kProviderDown,
+            .message = what + " is a page of markup, not a token",
+            .help = "a proxy may have answered in its place: check HTTP_PROXY and NO_PROXY"});
+    }
+    return Token{Secret{token}};
+  };
+  return {.name = place,
+          .facts = {{"subject token URL", place}},
+          .known_by = KnownBy::kClaimsOfResult,
+          .fetch = fetch};
 }
 
 }  // namespace k8s_auth::gcp

@@ -19,14 +19,14 @@ namespace {
 using EditedFiles = std::list<EditedKubeconfig>;
 
 // A list may name one file in two ways, and its lock can be taken only once.
-EditedFiles open_kubeconfigs(Settings& settings) {
+EditedFiles open_kubeconfigs(SettingsReader& settings) {
   EditedFiles files;
   for (const std::string& path : kubeconfig_paths(settings)) {
     if (std::ranges::none_of(files, [&path](const EditedKubeconfig& file) {
           std::error_code ignored;
           return std::filesystem::equivalent(file.path(), path, ignored);
         })) {
-      files.emplace_back(path, settings.deadline());
+      files.emplace_back(path, settings.files().deadline());
     }
   }
   return files;
@@ -54,7 +54,7 @@ SettingList convert_settings() {
   return settings;
 }
 
-void convert_kubeconfig(Settings& settings) {
+void convert_kubeconfig(SettingsReader& settings) {
   UserConverter converter{settings};
   EditedFiles files = open_kubeconfigs(settings);
   std::optional<std::string> only_user;

@@ -9,6 +9,7 @@
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/generate/stanza_flags.h"
+#include "k8s_auth/identity/settings.h"
 #include "k8s_auth/settings/common.h"
 
 namespace k8s_auth::generate {
@@ -105,13 +106,13 @@ void set_variable(Json& variables, std::string_view name, const std::string& val
 SettingList get_token_flags() {
   SettingList table;
   append_settings(table, azure::get_token_provider().settings);
-  append_settings(table, std::array{&kTimeout, &kCacheDir});
+  append_settings(table, std::array{&identity::kServiceConnection, &kTimeout, &kCacheDir});
   std::erase_if(table, [](const Setting* setting) { return setting->flag.empty(); });
   return table;
 }
 
-UserConverter::UserConverter(Settings& settings) : settings_(settings) {
-  azure::get_token_provider().adapt(settings);
+UserConverter::UserConverter(SettingsReader& settings) : settings_(settings) {
+  settings.continue_with(azure::get_token_provider().adapt(settings));
   const std::string login = settings.get(azure::kLogin).text;
   if (const Value given = settings.peek(azure::kLogin); !given && !given.origin.empty()) {
     settings.reject(azure::kLogin, given,

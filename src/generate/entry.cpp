@@ -39,11 +39,11 @@ std::string certificates_in(std::string_view pem, std::string_view what) {
   return certificates;
 }
 
-std::string embed(const std::string& path, std::string_view role, const Settings& settings) {
-  return read_text_input(path, {.name = role}, settings.deadline());
+std::string embed(const std::string& path, std::string_view role, const SettingsReader& settings) {
+  return settings.files().read_text_input(path, {.name = role});
 }
 
-void read_trust(const Cluster& source, Settings& settings, Cluster& entry) {
+void read_trust(const Cluster& source, SettingsReader& settings, Cluster& entry) {
   const Value file = settings.get(kAuthorityFile);
   const Value data = settings.peek(kAuthorityData);  // never logged: it may hold a key
   entry.insecure = settings.is_on(kSkipVerify);
@@ -69,7 +69,7 @@ void read_trust(const Cluster& source, Settings& settings, Cluster& entry) {
   }
 }
 
-Cluster read_address(const Cluster& source, Settings& settings) {
+Cluster read_address(const Cluster& source, SettingsReader& settings) {
   const auto typed_or = [&](const Setting& setting, const std::string& inherited) {
     return settings.peek(setting).origin.empty() ? inherited : settings.get(setting).text;
   };
@@ -93,7 +93,7 @@ Cluster read_address(const Cluster& source, Settings& settings) {
   return entry;
 }
 
-void copy_static_credential(const Cluster& source, Settings& settings, Cluster& entry) {
+void copy_static_credential(const Cluster& source, SettingsReader& settings, Cluster& entry) {
   const bool has_key = !source.client_key_pem.empty() || !source.client_key_file.empty();
   if (!has_key && source.bearer_token.empty() && source.token_file.empty() &&
       source.password.empty()) {
@@ -117,7 +117,7 @@ void copy_static_credential(const Cluster& source, Settings& settings, Cluster& 
   };
   entry.username = source.username;
   entry.password = source.password;
-  entry.bearer_token = static_token(source, settings.deadline());
+  entry.bearer_token = static_token(source, settings.files().deadline());
   entry.client_certificate_pem = inline_or(
       source.client_certificate_pem, source.client_certificate_file, "the client certificate");
   entry.client_key_pem =
@@ -135,7 +135,7 @@ void refuse_login_flags(const Settings& settings) {
   }
 }
 
-void check_fit_for_pod(const StanzaLogin& login, Settings& settings) {
+void check_fit_for_pod(const StanzaLogin& login, SettingsReader& settings) {
   if (login.method() == "azurecli" || login.method() == "azd") {
     settings.warn({.message = fmt::format("the login {} runs a program that Argo CD's image lacks",
                                           login.method()),
@@ -151,12 +151,12 @@ void check_fit_for_pod(const StanzaLogin& login, Settings& settings) {
 
 }  // namespace
 
-Cluster describe_entry(Target target, const Provider* cloud, Settings& settings) {
+Cluster describe_entry(Target target, const Provider* cloud, SettingsReader& settings) {
   Cluster source;
   if (settings.peek(kKubeconfig) || settings.peek(kContext)) {
     source = load_context(settings);
     if (source.unreadable) {
-      throw Error{source.findings};
+      throw Error{source.diagnostics};
     }
   }
   Cluster entry = read_address(source, settings);

@@ -28,7 +28,7 @@ void check_typed_flags(Target target, const Settings& settings) {
 }
 
 // Reads the manifest back as its client would, and judges it as `doctor --lint` does.
-void lint_manifest(const Json& manifest, Target target, Settings& settings) {
+void lint_manifest(const Json& manifest, Target target, SettingsReader& settings) {
   const std::string where = "the new entry";
   std::vector<Cluster> clusters;
   if (target == Target::kSecret) {
@@ -36,15 +36,14 @@ void lint_manifest(const Json& manifest, Target target, Settings& settings) {
   } else {
     clusters.push_back(select_context({{where, manifest}}, ""));
   }
-  doctor::Plan plan = doctor::make_plan(doctor::Depth::kLint, {});
-  plan.for_argocd = target == Target::kSecret;
+  const doctor::Plan plan{.depth = doctor::Depth::kLint, .for_argocd = target == Target::kSecret};
   doctor::SharedExchanges none;
   for (const auto& [stage, step] : doctor::examine(&clusters.at(0), plan, none).steps) {
-    for (const Diagnostic& finding : step.findings) {
-      if (finding.code == Exit::kOk) {
-        settings.warn(finding);
+    for (const Diagnostic& diagnostic : step.diagnostics) {
+      if (!diagnostic.is_fault()) {
+        settings.tolerate(diagnostic);
       } else {
-        settings.note_fault(finding);
+        settings.note_fault(diagnostic);
       }
     }
   }
@@ -53,7 +52,7 @@ void lint_manifest(const Json& manifest, Target target, Settings& settings) {
 
 }  // namespace
 
-std::string generate_entry(Target target, const Provider* cloud, Settings& settings) {
+std::string generate_entry(Target target, const Provider* cloud, SettingsReader& settings) {
   check_typed_flags(target, settings);
   const std::string format = settings.get(kFormat).text;
   const Cluster entry = describe_entry(target, cloud, settings);

@@ -80,7 +80,7 @@ Layer translate_flags(const ExecStanza& stanza, std::span<const ForeignFlag> dic
   return ours;
 }
 
-Layer gke_flags(const ExecStanza& stanza, Settings& settings) {
+Layer gke_flags(const ExecStanza& stanza, SettingsReader& settings) {
   Layer flags = translate_flags(stanza, kGkeFlags);
   const Layer theirs = known_flags(stanza.arguments, std::array{&kGkeFlags[0].theirs});
   if (parse_boolean(theirs.value_of(kGkeDefaultCredentials)).value_or(false)) {
@@ -134,7 +134,7 @@ const Provider* counterpart_of(const ExecStanza& stanza) {
   return std::ranges::count(clouds(), ours) > 0 ? ours : nullptr;
 }
 
-StanzaLogin import_login(const ExecStanza& stanza, Settings& settings) {
+StanzaLogin import_login(const ExecStanza& stanza, SettingsReader& settings) {
   StanzaLogin login{.provider = counterpart_of(stanza),
                     .variables = {.assignments = stanza.environment}};
   if (runs_aws_cli(stanza)) {

@@ -53,7 +53,7 @@ std::string secret_name_for(const std::string& cluster_name) {
   return std::string{trim(name, "-")};
 }
 
-Json secret_labels(Settings& settings) {
+Json secret_labels(SettingsReader& settings) {
   Json labels = Json::object();
   for (const Value& label : settings.all(kLabel)) {
     if (const std::string_view flaw = check_label(label.text); !flaw.empty()) {
@@ -123,7 +123,7 @@ Json secret_config(const Cluster& entry) {
                            {"proxyUrl", entry.proxy_url}});
 }
 
-Json secret_manifest(const Cluster& entry, Settings& settings) {
+Json secret_manifest(const Cluster& entry, SettingsReader& settings) {
   const Value name = settings.get(kSecretName);
   const Value name_space = settings.get(kNamespace);
   return {{"apiVersion", "v1"},
@@ -142,7 +142,7 @@ Json secret_manifest(const Cluster& entry, Settings& settings) {
                              {"config", to_json_text(secret_config(entry), 2) + "\n"}})}};
 }
 
-Json kubeconfig_manifest(const Cluster& entry, Settings& settings) {
+Json kubeconfig_manifest(const Cluster& entry, SettingsReader& settings) {
   const auto listed = [&](const char* kind, const Json& content) {
     return Json::array({{{"name", entry.name}, {kind, without_defaults(content)}}});
   };

@@ -108,7 +108,7 @@ void leave_kubelogin_dialect(StanzaLogin& login) {
   }
 }
 
-void apply_typed_flags(StanzaLogin& login, Settings& settings) {
+void apply_typed_flags(StanzaLogin& login, SettingsReader& settings) {
   const Layer typed = typed_flags(settings);
   if (const Assignment* method = typed.find(azure::kLogin.flag);
       method != nullptr && !login.method().empty() && method->value != login.method()) {
@@ -142,7 +142,7 @@ void apply_typed_flags(StanzaLogin& login, Settings& settings) {
 }
 
 bool may_write(const Setting* setting, std::string_view name, std::string_view value,
-               Settings& settings) {
+               SettingsReader& settings) {
   const bool is_secret =
       setting == nullptr || setting->kind == Kind::kSecret ||
       (setting->kind == Kind::kUrl && value.find_first_of("@?") != std::string_view::npos);
@@ -155,7 +155,7 @@ bool may_write(const Setting* setting, std::string_view name, std::string_view v
   return false;
 }
 
-ExecStanza to_stanza(const StanzaLogin& login, Settings& settings) {
+ExecStanza to_stanza(const StanzaLogin& login, SettingsReader& settings) {
   const SettingList table = stanza_settings(*login.provider);
   ExecStanza stanza{.command = settings.get(kExecCommand).text,
                     .api_version = "client.authentication.k8s.io/v1beta1",

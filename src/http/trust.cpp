@@ -65,7 +65,8 @@ std::string quoted_name(const X509_NAME* name) {
 
 void warn_of_what_only_older_go_accepts(const SSL* session, const X509* leaf) {
   const auto warn = [leaf](std::string_view what, std::string help) {
-    log::warning({.message = fmt::format("a TLS server {}, which Argo CD 3.4 refuses", what),
+    log::warning({.severity = Severity::kWarning,
+                  .message = fmt::format("a TLS server {}, which Argo CD 3.4 refuses", what),
                   .notes = {"its certificate is " + quoted_name(X509_get_subject_name(leaf))},
                   .help = std::move(help)});
   };

@@ -14,7 +14,10 @@ std::string inline_or_file(const std::string& given, const std::string& path, st
   return given.empty() && !path.empty() ? read_text_input(path, {role}, deadline) : given;
 }
 
-void add_impersonation(const ActingAs& target, Fields& headers) {
+}  // namespace
+
+Fields impersonation_headers(const ActingAs& target) {
+  Fields headers;
   if (!target.user.empty()) {
     headers.emplace_back("Impersonate-User", target.user);
   }
@@ -27,9 +30,8 @@ void add_impersonation(const ActingAs& target, Fields& headers) {
   for (const Assignment& extra : target.extra) {
     headers.emplace_back("Impersonate-Extra-" + percent_encode(extra.name), extra.value);
   }
+  return headers;
 }
-
-}  // namespace
 
 Secret static_token(const Cluster& cluster, const Deadline& deadline) {
   std::string from_file;
@@ -71,7 +73,7 @@ KubeClient::KubeClient(const Cluster& cluster, const std::function<Secret()>& ex
     const Secret basic{to_base64(cluster.username + ":" + cluster.password.reveal())};
     base_.headers.emplace_back("Authorization", "Basic " + basic.reveal());
   }
-  add_impersonation(cluster.acting_as, base_.headers);
+  std::ranges::copy(impersonation_headers(cluster.acting_as), std::back_inserter(base_.headers));
 }
 
 Request KubeClient::request(std::string method, std::string_view path, std::string body) const {
@@ -85,7 +87,7 @@ Request KubeClient::request(std::string method, std::string_view path, std::stri
   return made;
 }
 
-Cluster pod_cluster(Settings& settings) {
+Cluster pod_cluster(SettingsReader& settings) {
   const std::string host = settings.process_variable("KUBERNETES_SERVICE_HOST");
   const std::string port = settings.process_variable("KUBERNETES_SERVICE_PORT");
   if (host.empty() || port.empty()) {
@@ -103,9 +105,9 @@ Cluster pod_cluster(Settings& settings) {
       .token_file = folder + "/token"};
 }
 
-std::string pod_namespace(Settings& settings) {
-  return std::string{trim(read_text_input(settings.get(kServiceAccountDir).text + "/namespace",
-                                          {"the pod's namespace file"}, settings.deadline()))};
+std::string pod_namespace(SettingsReader& settings) {
+  return std::string{trim(settings.files().read_text_input(
+      settings.get(kServiceAccountDir).text + "/namespace", {"the pod's namespace file"}))};
 }
 
 }  // namespace k8s_auth

@@ -7,6 +7,7 @@
 #include "k8s_auth/cache/token_cache.h"
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/login/exec_info.h"
+#include "k8s_auth/login/identity.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/settings/common.h"
 
@@ -17,48 +18,48 @@ namespace {
 constexpr Seconds kLongestStaleGrant{300};
 
 // For a login made on another's behalf: the environment and how to connect, but no identity.
-Settings settings_to_hand_down(const Settings& settings) {
+Settings settings_to_hand_down(const Settings& settings, const Provider& asker) {
   Settings handed;
   for (Layer layer : settings.layers()) {
-    if (layer.holds_flags()) {
-      std::erase_if(layer.assignments, [](const Assignment& flag) {
-        return flag.name != kNoCache.flag && flag.name != kCacheDir.flag &&
-               flag.name != kCacheMaxAge.flag && flag.name != kCaFile.flag &&
-               flag.name != kTimeout.flag;
-      });
-    }
+    std::erase_if(layer.assignments, [&](const Assignment& each) {
+      if (!layer.holds_flags()) {
+        return asker.exchanger != nullptr && each.name.starts_with("ARGOCD_K8S_AUTH_IDENTITY_");
+      }
+      return each.name != kNoCache.flag && each.name != kCacheDir.flag &&
+             each.name != kCacheMaxAge.flag && each.name != kCaFile.flag &&
+             each.name != kTimeout.flag;
+    });
     if (layer.rank == Layer::Rank::kCommandLine || layer.rank == Layer::Rank::kProcess) {
-      handed.add(std::move(layer));
+      handed = handed.with(std::move(layer));
     }
   }
-  handed.redeclare(kMinValidity, {.flag = kMinValidity.flag});
-  handed.set_deadline(settings.deadline());
-  return handed;
+  return handed.redeclaring(kMinValidity, {.flag = kMinValidity.flag});
 }
 
 }  // namespace
 
-Attempt::Attempt(Settings settings) : settings_(std::move(settings)) {}
+Attempt::Attempt(Settings settings, const Deadline& deadline, bool refuses_files)
+    : io_{.deadline = deadline},
+      settings_{std::move(settings), FileAccess{io_.deadline, refuses_files}} {}
 
 void Attempt::configure(const Provider* named, const Cluster* cluster) {
   if (cluster != nullptr && cluster->unreadable) {
-    std::vector<Diagnostic> faults = cluster->findings;
-    std::erase_if(faults, [](const Diagnostic& finding) { return finding.code == Exit::kOk; });
+    std::vector<Diagnostic> faults = cluster->diagnostics;
+    std::erase_if(faults, [](const Diagnostic& diagnostic) { return !diagnostic.is_fault(); });
     throw Error{std::move(faults)};
   }
   provider_ = cluster != nullptr ? &add_cluster_layers(settings_, *cluster, named) : named;
   add_env_files(settings_);
   if (provider_->adapt != nullptr) {
-    provider_->adapt(settings_);
+    settings_.continue_with(provider_->adapt(settings_));
   }
-  apply_timeout(settings_);
+  apply_timeout(settings_, io_.deadline);
   route_ = read_route(settings_);
   use_cache_ = !settings_.is_on(kNoCache);
   max_age_ = std::chrono::ceil<Seconds>(settings_.duration(kCacheMaxAge));
   min_validity_ = std::chrono::ceil<Seconds>(settings_.duration(kMinValidity));
 
   io_.transport = make_transport(route_);
-  io_.deadline = settings_.deadline();
   io_.person_present = read_exec_info(settings_).interactive &&
                        (cluster == nullptr || (cluster->exec && cluster->exec->may_prompt));
   io_.warn = [this](const Diagnostic& warning) { settings_.warn(warning); };
@@ -67,35 +68,37 @@ void Attempt::configure(const Provider* named, const Cluster* cluster) {
 }
 
 const Login& Attempt::resolve() {
-  login_ = provider_->resolve(settings_, io_);
-  settings_.raise_faults();
-  log::debug("{} login {} as {}", provider_->cloud, login_.method, login_.identity);
+  login_ = resolve_login(*provider_, settings_, io_);
+  log::debug("{} login {} as {}", provider_->cloud, login_.method, login_.identity());
   return login_;
 }
 
-Grant Attempt::obtain() {
-  complete_login();
-  const bool cached = login_.cache_key && (use_cache_ || login_.guards_lockout);
-  TokenRequest request{
-      .key = full_key(),
-      .provider = std::string{provider_->cloud},
-      .method = login_.method,
-      .identity = login_.identity,
-      .max_age = max_age_,
-      .min_validity = min_validity_,
-      .keeps_token = use_cache_,
-      .deadline = io_.deadline,
-      .now =
-          [this] {
-            return Moment{io_.now(), time_since_boot()};
-          },
-      .exchange = [this](const Deadline& limit) { return exchange_within(limit); }};
+Grant Attempt::obtain() { return obtain(link()); }
+
+Grant Attempt::obtain(const Chain& chain) {
+  const bool cached = chain.key && (use_cache_ || login_.guards_lockout);
+  TokenRequest request{.key = chain.key.value_or(CacheKey{}),
+                       .provider = std::string{provider_->cloud},
+                       .method = login_.method,
+                       .identity = login_.identity(),
+                       .max_age = max_age_,
+                       .min_validity = min_validity_,
+                       .keeps_token = use_cache_,
+                       .deadline = io_.deadline,
+                       .now =
+                           [this] {
+                             return Moment{io_.now(), time_since_boot()};
+                           },
+                       .exchange =
+                           [&](const Deadline& limit) {
+                             io_.deadline = limit;
+                             return run(chain);
+                           }};
   if (login_.confirm) {
     request.confirm = [this](const Token& token) { return login_.confirm(token, io_); };
   }
   TokenAnswer answer = obtain_token(cached ? cache_folder() : nullptr, request);
   if (answer.outage) {
-    answer.outage->code = Exit::kOk;
     answer.outage->message.insert(
         0, "using a stale token that is still valid, as renewing it failed: ");
     settings_.warn(*std::move(answer.outage));
@@ -103,24 +106,27 @@ Grant Attempt::obtain() {
   return grant(answer.token, answer.life, answer.source);
 }
 
-Grant Attempt::exchange() {
-  complete_login();
+Grant Attempt::exchange(const Sharing& share) {
+  const Chain own = link();
+  const Chain shared{own.key, [&](Io& io) {
+                       return share(own.key ? spell_key(*own.key) : "",
+                                    [&] { return own.run(io); });
+                     }};
   if (login_.guards_lockout) {
     use_cache_ = false;
-    return obtain();
+    return obtain(shared);
   }
-  const Token token = exchange_within(io_.deadline);
+  const Token token = run(shared);
   return grant(token, token.expires_at - io_.now(), TokenSource::kFresh);
 }
 
-CacheKey Attempt::full_key() const {
-  CacheKey key = route_.parts();
-  key.insert(key.end(), {std::string{provider_->cloud}, login_.method,
-                         spell_key(login_.cache_key.value_or(CacheKey{}))});
-  return key;
+Chain Attempt::link() {
+  Chain chain = link_steps(login_, io_);
+  if (chain.key) {
+    extend(*chain.key, {spell_key(route_.parts()), std::string{provider_->cloud}, login_.method});
+  }
+  return chain;
 }
-
-std::string Attempt::identity_key() const { return login_.cache_key ? spell_key(full_key()) : ""; }
 
 const CacheFolder* Attempt::cache_folder() {
   if (!std::exchange(folder_sought_, true)) {
@@ -134,17 +140,9 @@ const CacheFolder* Attempt::cache_folder() {
   return folder_ ? &*folder_ : nullptr;
 }
 
-void Attempt::complete_login() {
-  while (login_.complete) {
-    const auto complete = login_.complete;
-    login_ = complete(io_);
-  }
-}
-
-Token Attempt::exchange_within(const Deadline& deadline) {
-  io_.deadline = deadline;
+Token Attempt::run(const Chain& chain) {
   try {
-    Token token = login_.exchange(io_);
+    Token token = chain.run(io_);
     if (token.expires_at <= io_.now()) {
       fail({.code = Exit::kProviderDown,
             .message = "the new token expired at " + format_time(token.expires_at),
@@ -152,20 +150,16 @@ Token Attempt::exchange_within(const Deadline& deadline) {
     }
     return token;
   } catch (Error& error) {
-    if (error.code() == Exit::kRefused || error.code() == Exit::kUnknownIdentity) {
-      Diagnostic& refusal = error.first();
-      for (const Diagnostic& doubt : login_.doubts) {
-        refusal.notes.push_back(doubt.message + (doubt.help.empty() ? "" : ": " + doubt.help));
-      }
-      refusal.notes.insert(refusal.notes.end(), settings_.suspicions().begin(),
-                           settings_.suspicions().end());
+    if (is_refusal(error.first())) {
+      add_as_notes(login_.hints(), error.first());
+      add_as_notes(settings_.hints(), error.first());
     }
     throw;
   }
 }
 
 Grant Attempt::grant(const Token& token, Seconds life, TokenSource source) {
-  Grant granted{login_.present ? login_.present(token, io_) : token, source};
+  Grant granted{login_.presentation.make ? login_.presentation.make(token, io_) : token, source};
   const TimePoint now = io_.now();
   TimePoint& expiry = granted.token.expires_at;
   life = std::max(life, expiry - now);
@@ -184,22 +178,28 @@ Grant Attempt::grant(const Token& token, Seconds life, TokenSource source) {
   if (source == TokenSource::kStale) {
     expiry = std::min(expiry, now + kLongestStaleGrant);
   }
-  for (const std::string& identity : {token.identity, login_.identity}) {
+  for (const std::string& identity : {token.identity, login_.identity()}) {
     granted.token.identity = granted.token.identity.empty() ? identity : granted.token.identity;
   }
   return granted;
 }
 
 Secret Attempt::log_in_to(const Cluster& cluster) {
-  Attempt inner{settings_to_hand_down(settings_)};
+  Attempt inner{settings_to_hand_down(settings_, *provider_), io_.deadline};
   inner.configure(nullptr, &cluster);
   inner.io_.deadline = io_.deadline;
+  inner.io_.log_in_to = [&cluster](const Cluster& /*another*/) -> Secret {
+    fail({.code = Exit::kInvalid,
+          .message = "the cluster that is asked for a token needs one from a cluster itself",
+          .origin = cluster.place,
+          .help = "name a context that logs in some other way, with --identity-context"});
+  };
   inner.resolve();
-  Secret token = inner.obtain().token.value;
+  Secret token = inner.obtain().token.bearer();
   io_.deadline =
       inner.io_.deadline.remaining() > io_.deadline.remaining() ? inner.io_.deadline : io_.deadline;
   for (Diagnostic& warning : inner.settings_.take_warnings()) {
-    settings_.warn(std::move(warning));
+    settings_.tolerate(std::move(warning));
   }
   return token;
 }

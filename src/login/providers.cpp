@@ -9,6 +9,7 @@
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/gcp/provider.h"
+#include "k8s_auth/identity/settings.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/flags.h"
 
@@ -36,6 +37,9 @@ SettingList settings_of(const Provider* provider) {
   for (const Provider* candidate : providers()) {
     if (provider == nullptr || provider == candidate) {
       append_settings(list, candidate->settings);
+      if (candidate->exchanger != nullptr) {
+        append_settings(list, identity::kSettings);
+      }
     }
   }
   append_settings(list, kLoginSettings);

@@ -41,7 +41,7 @@ const Provider& choose_provider(const Cluster& cluster, const Provider* named) {
             "they should start with azure, aws, gcp or get-token; no other command is ever run"});
 }
 
-void warn_of_ignored(Settings& settings, const Layer& layer, SettingTable known) {
+void warn_of_ignored(SettingsReader& settings, const Layer& layer, SettingTable known) {
   for (const Setting* setting : known) {
     const Assignment* assignment =
         layer.find(layer.holds_flags() ? setting->flag : setting->variables[0]);
@@ -57,7 +57,7 @@ void warn_of_ignored(Settings& settings, const Layer& layer, SettingTable known)
   }
 }
 
-Layer arguments_layer(Settings& settings, const Cluster& cluster, const ExecStanza& stanza,
+Layer arguments_layer(SettingsReader& settings, const Cluster& cluster, const ExecStanza& stanza,
                       SettingTable known) {
   Layer layer{.rank = Layer::Rank::kClusterArguments,
               .place = "the args of " + cluster.place,
@@ -87,7 +87,7 @@ bool are_env_files_a_clusters(const Settings& settings) {
 
 }  // namespace
 
-void warn_of_stray_words(Settings& settings, std::size_t count, std::string origin) {
+void warn_of_stray_words(SettingsReader& settings, std::size_t count, std::string origin) {
   if (count > 0) {
     // They are not quoted: one may be a secret that lost its flag.
     settings.warn({.message = fmt::format("ignoring {} stray {} after the command", count,
@@ -97,7 +97,7 @@ void warn_of_stray_words(Settings& settings, std::size_t count, std::string orig
   }
 }
 
-std::optional<Cluster> load_cluster(Settings& settings, const Provider* named) {
+std::optional<Cluster> load_cluster(SettingsReader& settings, const Provider* named) {
   const std::vector<Value> files = settings.all(kClusterSecret);
   const bool has_context = (named == nullptr || !named->reads_kubeconfig_itself) &&
                            (settings.peek(kKubeconfig) || settings.peek(kContext));
@@ -116,13 +116,13 @@ std::optional<Cluster> load_cluster(Settings& settings, const Provider* named) {
   std::vector<Cluster> clusters;
   std::vector<std::string> names;
   for (const Value& file : files) {
-    read_cluster_secrets(file.text, settings.deadline(), clusters);
+    read_cluster_secrets(file.text, settings.files().deadline(), clusters);
     names.push_back(file.text == "-" ? "stdin" : file.text);
   }
   return select_cluster(std::move(clusters), settings.get(kCluster).text, join(names, ", "));
 }
 
-const Provider& add_cluster_layers(Settings& settings, const Cluster& cluster,
+const Provider& add_cluster_layers(SettingsReader& settings, const Cluster& cluster,
                                    const Provider* named) {
   const Provider& provider = choose_provider(cluster, named);
   const ExecStanza& stanza = cluster.exec.value();
@@ -142,37 +142,36 @@ const Provider& add_cluster_layers(Settings& settings, const Cluster& cluster,
   }
   for (Layer& layer : layers) {
     warn_of_ignored(settings, layer, known);
-    settings.add(std::move(layer));
+    settings.continue_with(settings.with(std::move(layer)));
   }
   return provider;
 }
 
-void add_env_files(Settings& settings) {
+void add_env_files(SettingsReader& settings) {
   const bool from_cluster = are_env_files_a_clusters(settings);
-  if (from_cluster && !settings.may_open_files()) {
+  if (from_cluster && !settings.has_process_environment()) {
     return;
   }
   for (const Value& path : settings.all(kEnvFile)) {
-    if (auto fault = find_fault(kEnvFile, path, true)) {
+    if (auto fault = find_fault(kEnvFile, path, settings.files())) {
       settings.reject(kEnvFile, path, *std::move(fault));
       settings.raise_faults();
     }
-    const std::string text = read_text_input(path.text, {"the env file"}, settings.deadline());
-    settings.add({.rank = Layer::Rank::kFile,
-                  .place = path.text,
-                  .assignments = parse_env_file(text, path.text),
-                  .from_cluster = from_cluster});
+    const std::string text = settings.files().read_text_input(path.text, {"the env file"});
+    settings.continue_with(settings.with({.rank = Layer::Rank::kFile,
+                                          .place = path.text,
+                                          .assignments = parse_env_file(text, path.text),
+                                          .from_cluster = from_cluster}));
   }
 }
 
-void apply_timeout(Settings& settings) {
+void apply_timeout(SettingsReader& settings, Deadline& deadline) {
   if (const Milliseconds length = settings.duration(kTimeout); length > Milliseconds{0}) {
-    settings.set_deadline(
-        settings.deadline().resized(length, static_cast<bool>(settings.peek(kTimeout))));
+    deadline = deadline.resized(length, static_cast<bool>(settings.peek(kTimeout)));
   }
 }
 
-Route read_route(Settings& settings) {
+Route read_route(SettingsReader& settings) {
   // A proxy is judged when a request needs it, and like Go we pass over a missing SSL_CERT_FILE.
   return {.https_proxy = settings.observe(kHttpsProxy).text,
           .http_proxy = settings.observe(kHttpProxy).text,
@@ -182,16 +181,16 @@ Route read_route(Settings& settings) {
           .cert_dirs = settings.observe(kCertDirs).text};
 }
 
-CachePlaces read_cache_places(Settings& settings) {
+CachePlaces read_cache_places(SettingsReader& settings) {
   // From the process alone: a Secret does not choose where its token is kept.
   const auto absolute = [&settings](std::string_view variable) {
     std::string path = settings.process_variable(variable);
     return path.starts_with('/') ? path : "";
   };
   Value chosen = settings.observe(kCacheDir);
-  if (auto fault = chosen ? find_fault(kCacheDir, chosen, true) : std::nullopt) {
+  if (auto fault = chosen ? find_fault(kCacheDir, chosen, settings.files()) : std::nullopt) {
     fault->origin = chosen.origin;
-    settings.warn(*std::move(fault));  // a cache problem never fails a login
+    settings.tolerate(*std::move(fault));  // a cache problem never fails a login
     chosen.text.clear();
   }
   CachePlaces places{.chosen = chosen.text,

@@ -1,9 +1,49 @@
 #include "k8s_auth/provider/login.h"
 
+#include <algorithm>
+
 #include "k8s_auth/base/system.h"
 
 namespace k8s_auth {
 
-CacheKey machine_key() { return {host_name(), boot_id()}; }
+std::string Login::identity() const {
+  std::string last = source.identity;
+  for (const Hop& hop : hops) {
+    last = hop.identity.empty() ? last : hop.identity;
+  }
+  return last;
+}
+
+std::vector<Fact> Login::facts() const {
+  std::vector<Fact> all = source.facts;
+  for (const Hop& hop : hops) {
+    std::ranges::copy(hop.facts, std::back_inserter(all));
+  }
+  std::ranges::copy(presentation.facts, std::back_inserter(all));
+  return all;
+}
+
+std::vector<Diagnostic> Login::hints() const {
+  std::vector<Diagnostic> all = source.hints;
+  for (const Hop& hop : hops) {
+    std::ranges::copy(hop.hints, std::back_inserter(all));
+  }
+  return all;
+}
+
+CacheKey machine_key(CacheKey parts) {
+  extend(parts, {host_name(), boot_id()});
+  return parts;
+}
+
+bool is_refusal(const Diagnostic& fault) {
+  return fault.code == Exit::kRefused || fault.code == Exit::kUnknownIdentity;
+}
+
+void add_as_notes(const std::vector<Diagnostic>& hints, Diagnostic& refusal) {
+  for (const Diagnostic& hint : hints) {
+    refusal.notes.push_back(hint.message + (hint.help.empty() ? "" : ": " + hint.help));
+  }
+}
 
 }  // namespace k8s_auth

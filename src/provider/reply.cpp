@@ -82,7 +82,7 @@ void describe_by_status(const Service& service, const Response& response, Diagno
 
 }  // namespace
 
-Complaint read_complaint(const Response& response) {
+ErrorReply read_error_reply(const Response& response) {
   const Json body = parse_object_or_null(response.body);
   if (body.is_null()) {
     return {.message = response.body};
@@ -90,21 +90,20 @@ Complaint read_complaint(const Response& response) {
   if (const Json& nested = member(body, "error"); nested.is_object()) {
     return {.code = first_text(nested, {"status", "code"}), .message = text_at(nested, "message")};
   }
-  Complaint complaint{.message = first_text(body, {"error_description", "message", "Message"}),
-                      .correlation_id = first_text(body, {"correlation_id", "correlationId"})};
-  complaint.code = entra_code(body, complaint.message);
-  if (complaint.code.empty()) {
-    complaint.code = first_text(body, {"error", "code", "Code"});
+  ErrorReply said{.message = first_text(body, {"error_description", "message", "Message"}),
+                  .correlation_id = first_text(body, {"correlation_id", "correlationId"})};
+  said.code = entra_code(body, said.message);
+  if (said.code.empty()) {
+    said.code = first_text(body, {"error", "code", "Code"});
   }
-  return complaint;
+  return said;
 }
 
 Diagnostic describe_failure(const Service& service, const Response& response,
-                            const Complaint& complaint) {
-  Diagnostic fault{.provider_code = complaint.code,
-                   .correlation_id = complaint.correlation_id,
-                   .reply = complaint.message};
-  const KnownError* known = find_known_error(service.errors, complaint.code, complaint.message);
+                            const ErrorReply& said) {
+  Diagnostic fault{
+      .provider_code = said.code, .correlation_id = said.correlation_id, .reply = said.message};
+  const KnownError* known = find_known_error(service.errors, said.code, said.message);
   // An outage stays an outage, whatever code comes with it.
   if (known != nullptr &&
       (known->exit == Exit::kProviderDown || (response.status < 500 && response.status != 429))) {
@@ -131,7 +130,7 @@ void fail_nonsense(const Service& service, std::string_view flaw) {
 
 Json json_reply(const Service& service, const Response& response) {
   if (!response.ok()) {
-    fail(describe_failure(service, response, read_complaint(response)));
+    fail(describe_failure(service, response, read_error_reply(response)));
   }
   if (is_web_page(response)) {
     fail_nonsense(service, "is a page of HTML");

@@ -36,10 +36,10 @@ std::string read_pem_field(const Json& tls, std::string_view name, Cluster& clus
     what = "base64 twice over";
     help = "a kubeconfig's value is base64 already: copy it as it is";
   }
-  add_finding(cluster, Exit::kInvalid,
-              fmt::format("{}{}.{} is {}", pem ? "" : "Argo CD will drop this Secret: ", kTlsField,
-                          name, what),
-              std::string{help});
+  add_diagnostic(cluster, Severity::kFault,
+                 fmt::format("{}{}.{} is {}",
+                             pem ? "" : "Argo CD will drop this Secret: ", kTlsField, name, what),
+                 std::string{help});
   return is_raw ? text : "";
 }
 
@@ -50,8 +50,9 @@ void read_tls(const Json& tls, Cluster& cluster) {
   cluster.client_certificate_pem = read_pem_field(tls, "certData", cluster);
   cluster.client_key_pem = Secret{read_pem_field(tls, "keyData", cluster)};
   if (cluster.insecure && !cluster.ca_pem.empty()) {
-    add_finding(cluster, Exit::kInvalid, "client-go refuses caData together with insecure: true",
-                "keep caData, and set insecure to false");
+    add_diagnostic(cluster, Severity::kFault,
+                   "client-go refuses caData together with insecure: true",
+                   "keep caData, and set insecure to false");
   }
 }
 
@@ -91,8 +92,9 @@ void report_shadowing(const Json& config, Cluster& cluster) {
   }
   const std::string_view winner = member(config, kAwsField).is_object() ? kAwsField : kExecField;
   const auto ignored = [&cluster](std::string_view loser, std::string_view cause) {
-    add_finding(cluster, Exit::kOk, fmt::format("Argo CD ignores {}, because {}", loser, cause),
-                "remove whichever is not meant");
+    add_diagnostic(cluster, Severity::kWarning,
+                   fmt::format("Argo CD ignores {}, because {}", loser, cause),
+                   "remove whichever is not meant");
   };
   if (cluster.is_in_cluster()) {
     ignored(winner, "this server means the pod's own service account");
@@ -111,30 +113,32 @@ void report_shadowing(const Json& config, Cluster& cluster) {
 
 }  // namespace
 
-void add_finding(Cluster& cluster, Exit code, std::string message, std::string help) {
-  constexpr std::size_t kMostFindings = 100;  // a huge wrong file must not make a huge report
-  if (cluster.findings.size() < kMostFindings) {
-    cluster.findings.push_back({.code = code,
-                                .message = std::move(message),
-                                .origin = cluster.place,
-                                .help = std::move(help)});
+void add_diagnostic(Cluster& cluster, Severity severity, std::string message, std::string help) {
+  constexpr std::size_t kMostDiagnostics = 100;  // a huge wrong file must not make a huge report
+  if (cluster.diagnostics.size() < kMostDiagnostics) {
+    cluster.diagnostics.push_back({.severity = severity,
+                                   .code = Exit::kInvalid,
+                                   .message = std::move(message),
+                                   .origin = cluster.place,
+                                   .help = std::move(help)});
   }
 }
 
 void check_stanza(const ExecStanza& stanza, std::string_view field, Cluster& cluster) {
   if (stanza.api_version != kExecApiV1 && stanza.api_version != kExecApiV1Beta1) {
-    add_finding(cluster, Exit::kInvalid,
-                fmt::format("{}.apiVersion is {}, so client-go will not run the plugin", field,
-                            stanza.api_version.empty() ? "missing" : "not a version that it knows"),
-                fmt::format("set it to {}", kExecApiV1Beta1));
+    add_diagnostic(
+        cluster, Severity::kFault,
+        fmt::format("{}.apiVersion is {}, so client-go will not run the plugin", field,
+                    stanza.api_version.empty() ? "missing" : "not a version that it knows"),
+        fmt::format("set it to {}", kExecApiV1Beta1));
   }
   if (stanza.command.empty()) {
-    add_finding(cluster, Exit::kInvalid, fmt::format("{}.command is missing", field),
-                "set it to argocd-k8s-auth");
+    add_diagnostic(cluster, Severity::kFault, fmt::format("{}.command is missing", field),
+                   "set it to argocd-k8s-auth");
   } else if (contains(stanza.command, "argocd-k8s-auth ")) {
-    add_finding(cluster, Exit::kInvalid,
-                fmt::format("{}.command holds arguments, but no shell splits it", field),
-                "move them to args");
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("{}.command holds arguments, but no shell splits it", field),
+                   "move them to args");
   }
 }
 
@@ -147,8 +151,8 @@ void read_config(const Json& config, Cluster& cluster) {
   if (const auto proxy = parse_url(cluster.proxy_url);
       !cluster.proxy_url.empty() &&
       !(proxy && contains(" http https socks5 ", " " + proxy->scheme + " "))) {
-    add_finding(cluster, Exit::kInvalid, "config.proxyUrl is not an http, https or socks5 URL",
-                "write it as http://HOST:PORT");
+    add_diagnostic(cluster, Severity::kFault, "config.proxyUrl is not an http, https or socks5 URL",
+                   "write it as http://HOST:PORT");
   }
   read_tls(member(known, kTlsField), cluster);
   if (member(known, kAwsField).is_object()) {

@@ -32,8 +32,8 @@ std::string secret_value(const Json& secret, std::string_view key, Cluster& clus
     return plain.get<std::string>();
   }
   if (!plain.is_null()) {
-    add_finding(
-        cluster, Exit::kInvalid,
+    add_diagnostic(
+        cluster, Severity::kFault,
         fmt::format("Kubernetes will refuse this Secret: stringData.{} is not a string", key),
         key == "config" ? "write it as `config: |` with the JSON below" : "put it in quotes");
     return to_json_text(plain);
@@ -43,16 +43,16 @@ std::string secret_value(const Json& secret, std::string_view key, Cluster& clus
   const auto decoded = from_base64(text);
   if (decoded && (encoded.is_string() || encoded.is_null())) {
     if (decoded->starts_with("\xFF\xFE")) {
-      add_finding(cluster, Exit::kInvalid,
-                  fmt::format("Argo CD cannot read data.{}: it is UTF-16", key),
-                  "encode the UTF-8 bytes");
+      add_diagnostic(cluster, Severity::kFault,
+                     fmt::format("Argo CD cannot read data.{}: it is UTF-16", key),
+                     "encode the UTF-8 bytes");
       return decode_text(*decoded);
     }
     return *decoded;
   }
   const auto placeholder = trim(text).starts_with("{\"") ? std::nullopt : find_placeholder(text);
-  add_finding(
-      cluster, Exit::kInvalid,
+  add_diagnostic(
+      cluster, Severity::kFault,
       fmt::format("Kubernetes will refuse this Secret: data.{} is {}", key,
                   placeholder ? placeholder->description : "not base64"),
       std::string{placeholder ? placeholder->remedy : "plain text belongs under stringData"});
@@ -63,9 +63,10 @@ std::string secret_value(const Json& secret, std::string_view key, Cluster& clus
 std::string trimmed_value(const Json& secret, std::string_view key, Cluster& cluster) {
   const std::string value = secret_value(secret, key, cluster);
   if (trim(value) != value) {
-    add_finding(cluster, key == "server" ? Exit::kInvalid : Exit::kOk,
-                fmt::format("{} has a space or a line break at one end, which Argo CD keeps", key),
-                "remove it; encode with printf %s, as echo adds a newline");
+    add_diagnostic(
+        cluster, key == "server" ? Severity::kFault : Severity::kWarning,
+        fmt::format("{} has a space or a line break at one end, which Argo CD keeps", key),
+        "remove it; encode with printf %s, as echo adds a newline");
   }
   return std::string{trim(value)};
 }
@@ -73,15 +74,15 @@ std::string trimmed_value(const Json& secret, std::string_view key, Cluster& clu
 void check_server(Cluster& cluster) {
   const std::string shown = printable_url(cluster.server);
   if (cluster.server.empty()) {
-    add_finding(cluster, Exit::kInvalid, "the Secret has no server",
-                "add the key server, with the URL of the cluster's API");
+    add_diagnostic(cluster, Severity::kFault, "the Secret has no server",
+                   "add the key server, with the URL of the cluster's API");
   } else if (const auto placeholder = find_placeholder(shown)) {
-    add_finding(cluster, Exit::kInvalid,
-                fmt::format("server is \"{}\", {}", shown, placeholder->description),
-                std::string{placeholder->remedy});
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("server is \"{}\", {}", shown, placeholder->description),
+                   std::string{placeholder->remedy});
   } else if (!parse_url(cluster.server)) {
-    add_finding(cluster, Exit::kInvalid, fmt::format("server \"{}\" is not a URL", shown),
-                "write it as https://HOST:PORT");
+    add_diagnostic(cluster, Severity::kFault, fmt::format("server \"{}\" is not a URL", shown),
+                   "write it as https://HOST:PORT");
   }
 }
 
@@ -90,8 +91,9 @@ void check_keys(const Json& secret, Cluster& cluster) {
     for (const auto& item : member(secret, section).items()) {
       const auto meant = likely_meant(item.key(), kSecretKeys);
       if (meant && *meant != item.key() && !has_key(secret, *meant)) {
-        add_finding(cluster, Exit::kInvalid, fmt::format("Argo CD ignores the key {}", item.key()),
-                    fmt::format("did you mean {}?", *meant));
+        add_diagnostic(cluster, Severity::kFault,
+                       fmt::format("Argo CD ignores the key {}", item.key()),
+                       fmt::format("did you mean {}?", *meant));
       }
     }
   }
@@ -107,13 +109,13 @@ void read_scope(const Json& secret, Cluster& cluster) {
   const std::string resources = secret_value(secret, "clusterResources", cluster);
   cluster.cluster_resources = resources == "true";
   if (!resources.empty() && resources != "true" && resources != "false") {
-    add_finding(cluster, Exit::kOk, "Argo CD takes this clusterResources for false",
-                "only the exact text true turns it on");
+    add_diagnostic(cluster, Severity::kWarning, "Argo CD takes this clusterResources for false",
+                   "only the exact text true turns it on");
   }
   if (const std::string shard = secret_value(secret, "shard", cluster);
       !shard.empty() && !parse_integer(shard)) {
-    add_finding(cluster, Exit::kOk, "Argo CD ignores shard, which is not a whole number",
-                "correct it or remove it");
+    add_diagnostic(cluster, Severity::kWarning,
+                   "Argo CD ignores shard, which is not a whole number", "correct it or remove it");
   }
 }
 
@@ -122,15 +124,15 @@ Cluster read_secret(const Json& secret, const std::string& where, bool labelled)
   cluster.place = fmt::format("Secret {}{}({})", cluster.secret_name,
                               cluster.secret_name.empty() ? "" : " ", where);
   if (!labelled) {
-    add_finding(cluster, Exit::kInvalid,
-                fmt::format("Argo CD will not see this Secret: it lacks the label {}: cluster",
-                            kSecretTypeLabel),
-                "add it under metadata.labels");
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("Argo CD will not see this Secret: it lacks the label {}: cluster",
+                               kSecretTypeLabel),
+                   "add it under metadata.labels");
   }
   if (const std::string kind = text_at(secret, "kind"); !kind.empty() && kind != "Secret") {
-    add_finding(cluster, Exit::kInvalid,
-                "Kubernetes will refuse this Secret: its kind is spelt " + kind,
-                "write kind: Secret");
+    add_diagnostic(cluster, Severity::kFault,
+                   "Kubernetes will refuse this Secret: its kind is spelt " + kind,
+                   "write kind: Secret");
   }
   check_keys(secret, cluster);
   cluster.name = trimmed_value(secret, "name", cluster);

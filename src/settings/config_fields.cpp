@@ -54,10 +54,10 @@ std::string shown_name(std::string_view name) {
 
 void reject_type(Cluster& cluster, std::string_view path, std::string_view wanted,
                  const Json& value, std::string help) {
-  add_finding(cluster, Exit::kInvalid,
-              fmt::format("Argo CD will drop this Secret: {} must be {}, and is a JSON {}", path,
-                          wanted, value.type_name()),
-              std::move(help));
+  add_diagnostic(cluster, Severity::kFault,
+                 fmt::format("Argo CD will drop this Secret: {} must be {}, and is a JSON {}", path,
+                             wanted, value.type_name()),
+                 std::move(help));
 }
 
 void check_string(Cluster& cluster, std::string_view path, const Json& value) {
@@ -91,13 +91,13 @@ void report_stray_field(std::string_view parent, std::string_view name, Cluster&
   std::vector<std::string_view> siblings;
   for (const ConfigField& field : kConfigFields) {
     if (equals_ignoring_case(field.name, name)) {
-      add_finding(cluster, Exit::kInvalid,
-                  fmt::format("Argo CD ignores {}, which is misplaced directly under {}",
-                              field.name, parent),
-                  field.parent == kTop
-                      ? fmt::format("move it to the top of config, beside {}", parent)
-                      : fmt::format(R"(move it to {0}.{1}: {{"{0}": {{"{1}": …}}}})", field.parent,
-                                    field.name));
+      add_diagnostic(cluster, Severity::kFault,
+                     fmt::format("Argo CD ignores {}, which is misplaced directly under {}",
+                                 field.name, parent),
+                     field.parent == kTop
+                         ? fmt::format("move it to the top of config, beside {}", parent)
+                         : fmt::format(R"(move it to {0}.{1}: {{"{0}": {{"{1}": …}}}})",
+                                       field.parent, field.name));
       return;
     }
     if (field.parent == parent) {
@@ -105,9 +105,9 @@ void report_stray_field(std::string_view parent, std::string_view name, Cluster&
     }
   }
   const auto meant = likely_meant(name, siblings);
-  add_finding(cluster, meant ? Exit::kInvalid : Exit::kOk,
-              fmt::format("Argo CD ignores the unknown field {}.{}", parent, shown_name(name)),
-              meant ? fmt::format("did you mean {}?", *meant) : "remove it");
+  add_diagnostic(cluster, meant ? Severity::kFault : Severity::kWarning,
+                 fmt::format("Argo CD ignores the unknown field {}.{}", parent, shown_name(name)),
+                 meant ? fmt::format("did you mean {}?", *meant) : "remove it");
 }
 
 // Gives each field its proper spelling and drops the rest. Go matches names in any case, and the

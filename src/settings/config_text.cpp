@@ -74,9 +74,9 @@ void read_config_text(std::string_view text, Cluster& cluster) {
     return;
   }
   if (text.starts_with("\xEF\xBB\xBF")) {
-    add_finding(cluster, Exit::kInvalid,
-                "Argo CD will drop this Secret: config starts with a byte-order mark",
-                "save it as UTF-8 without one");
+    add_diagnostic(cluster, Severity::kFault,
+                   "Argo CD will drop this Secret: config starts with a byte-order mark",
+                   "save it as UTF-8 without one");
   }
   Json config;
   try {
@@ -95,7 +95,7 @@ void read_config_text(std::string_view text, Cluster& cluster) {
     }
     fault.message = "Argo CD will drop this Secret: " + fault.message;
     fault.origin = cluster.place;
-    cluster.findings.push_back(std::move(fault));
+    cluster.diagnostics.push_back(std::move(fault));
   }
   read_config(config, cluster);
 }

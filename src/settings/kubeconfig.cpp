@@ -80,9 +80,9 @@ KubeconfigEntry find_entry(const Json& files, const std::string& kind, std::stri
 std::string decoded_at(const Json& body, std::string_view key, Cluster& cluster) {
   const auto bytes = from_base64(text_at(body, key));
   if (!bytes) {
-    add_finding(cluster, Exit::kInvalid,
-                fmt::format("kubectl will refuse this file: {} is not base64", key),
-                "give the PEM file as one line of base64: base64 -w0 FILE");
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("kubectl will refuse this file: {} is not base64", key),
+                   "give the PEM file as one line of base64: base64 -w0 FILE");
   }
   return bytes.value_or("");
 }
@@ -91,9 +91,9 @@ std::string listed_text(const Json& value, std::string_view field, Cluster& clus
   if (value.is_string() || value.is_null()) {
     return value.is_null() ? "" : value.get<std::string>();
   }
-  add_finding(cluster, Exit::kInvalid,
-              fmt::format("kubectl will refuse this file: a value in {} is not a string", field),
-              "put it in quotes");
+  add_diagnostic(cluster, Severity::kFault,
+                 fmt::format("kubectl will refuse this file: a value in {} is not a string", field),
+                 "put it in quotes");
   return to_json_text(value);
 }
 
@@ -104,8 +104,9 @@ void read_exec(const Json& exec, Cluster& cluster) {
     stanza.arguments.push_back(listed_text(argument, "exec.args", cluster));
   }
   if (member(exec, "env").is_object()) {
-    add_finding(cluster, Exit::kInvalid, "kubectl will refuse this file: exec.env is not a list",
-                "write each variable as `- {name: NAME, value: text}`");
+    add_diagnostic(cluster, Severity::kFault,
+                   "kubectl will refuse this file: exec.env is not a list",
+                   "write each variable as `- {name: NAME, value: text}`");
     cluster.unreadable = true;
   }
   for (const Json& variable : array_at(exec, "env")) {
@@ -114,9 +115,9 @@ void read_exec(const Json& exec, Cluster& cluster) {
   }
   check_stanza(stanza, "exec", cluster);
   if (stanza.api_version == kExecApiV1 && text_at(exec, "interactiveMode").empty()) {
-    add_finding(cluster, Exit::kInvalid,
-                "kubectl will refuse this user: v1 needs exec.interactiveMode",
-                "add interactiveMode: IfAvailable");
+    add_diagnostic(cluster, Severity::kFault,
+                   "kubectl will refuse this user: v1 needs exec.interactiveMode",
+                   "add interactiveMode: IfAvailable");
   }
   stanza.may_prompt = text_at(exec, "interactiveMode") != "Never";
   cluster.exec = std::move(stanza);
@@ -127,8 +128,8 @@ void check_types(const Json& body, std::initializer_list<std::string_view> keys,
                  Cluster& cluster) {
   for (const std::string_view key : keys) {
     if (const Json& value = member(body, key); !value.is_null() && value.type() != type) {
-      add_finding(
-          cluster, Exit::kInvalid,
+      add_diagnostic(
+          cluster, Severity::kFault,
           fmt::format("kubectl will refuse this file: {} is of type {}", key, value.type_name()),
           fmt::format("give it a value of type {}", Json(type).type_name()));
       cluster.unreadable = true;
@@ -141,9 +142,10 @@ void check_apart(const Json& body, std::string_view one, std::string_view other,
     return !text_at(body, key).empty() || is_true_at(body, key);
   };
   if (is_set(one) && is_set(other)) {
-    add_finding(cluster, Exit::kInvalid,
-                fmt::format("kubectl will refuse this context: it has both {} and {}", one, other),
-                "remove one of them");
+    add_diagnostic(
+        cluster, Severity::kFault,
+        fmt::format("kubectl will refuse this context: it has both {} and {}", one, other),
+        "remove one of them");
   }
 }
 
@@ -164,9 +166,9 @@ void read_acting_as(const Json& user, Cluster& cluster) {
     }
   }
   if (target.user.empty() && !target.empty()) {
-    add_finding(cluster, Exit::kInvalid,
-                "kubectl will refuse this user: as-uid, as-groups and as-user-extra need `as`",
-                "name the user to act as, or remove them");
+    add_diagnostic(cluster, Severity::kFault,
+                   "kubectl will refuse this user: as-uid, as-groups and as-user-extra need `as`",
+                   "name the user to act as, or remove them");
   }
 }
 
@@ -175,8 +177,8 @@ void check_names(const Json& content, const std::string& path, Cluster& cluster)
     std::set<std::string> names;
     for (const Json& entry : array_at(content, list)) {
       if (const std::string name = text_at(entry, "name"); !names.insert(name).second) {
-        add_finding(
-            cluster, Exit::kInvalid,
+        add_diagnostic(
+            cluster, Severity::kFault,
             fmt::format("kubectl will refuse {}: it has two {} called \"{}\"", path, list, name),
             "remove or rename one of them");
         break;
@@ -224,17 +226,18 @@ void read_user(const KubeconfigEntry& entry, Cluster& cluster) {
   cluster.client_certificate_file = entry.path_at("client-certificate");
   cluster.client_key_file = entry.path_at("client-key");
   if (member(user, "auth-provider").is_object()) {
-    add_finding(cluster, member(user, "exec").is_object() ? Exit::kInvalid : Exit::kOk,
-                "this user has an auth-provider, which cannot go with an exec plugin",
-                "remove it; convert-kubeconfig replaces Azure's");
+    add_diagnostic(cluster,
+                   member(user, "exec").is_object() ? Severity::kFault : Severity::kWarning,
+                   "this user has an auth-provider, which cannot go with an exec plugin",
+                   "remove it; convert-kubeconfig replaces Azure's");
   }
   if (!member(user, "exec").is_object()) {
     return;
   }
   read_exec(member(user, "exec"), cluster);
   if (cluster.has_static_credential()) {
-    add_finding(
-        cluster, Exit::kOk,
+    add_diagnostic(
+        cluster, Severity::kWarning,
         "kubectl skips the plugin, because this user has a token, a password or a certificate too",
         "remove whichever is not meant");
   }
@@ -242,8 +245,8 @@ void read_user(const KubeconfigEntry& entry, Cluster& cluster) {
 
 }  // namespace
 
-std::vector<std::string> kubeconfig_paths(Settings& settings) {
-  if (const Value chosen = settings.get(kKubeconfig)) {
+std::vector<std::string> kubeconfig_paths(SettingsReader& settings, const Setting& kubeconfig) {
+  if (const Value chosen = settings.get(kubeconfig)) {
     return {chosen.text};
   }
   std::string list = settings.process_variable("KUBECONFIG");
@@ -251,14 +254,14 @@ std::vector<std::string> kubeconfig_paths(Settings& settings) {
   std::vector<std::string> paths;
   for (const std::string_view path : split(list, ':')) {
     if (std::find(paths.begin(), paths.end(), path) == paths.end() &&
-        path_exists(std::string{path})) {
+        !settings.files().lacks(std::string{path})) {
       paths.emplace_back(path);
     }
   }
   if (paths.empty()) {
     fail({.code = Exit::kMissing,
           .message = "there is no kubeconfig at " + list,
-          .help = "pass --kubeconfig, or set KUBECONFIG"});
+          .help = fmt::format("pass --{}, or set KUBECONFIG", kubeconfig.flag)});
   }
   return paths;
 }
@@ -284,7 +287,7 @@ KubeconfigFile parse_kubeconfig(std::string_view text, const std::string& path) 
   return file;
 }
 
-Cluster select_context(const Json& files, std::string_view wanted) {
+Cluster select_context(const Json& files, std::string_view wanted, std::string_view flag) {
   std::string name{wanted};
   for (const Json& content : files) {
     name = name.empty() ? text_at(content, "current-context") : name;
@@ -292,7 +295,7 @@ Cluster select_context(const Json& files, std::string_view wanted) {
   if (name.empty()) {
     fail({.code = Exit::kMissing,
           .message = "the kubeconfig has no current-context",
-          .help = "choose one with --context"});
+          .help = fmt::format("choose one with --{}", flag)});
   }
   const KubeconfigEntry context = find_entry(files, "context", name);
   const KubeconfigEntry server = find_entry(files, "cluster", text_at(*context.body, "cluster"));
@@ -306,6 +309,7 @@ Cluster select_context(const Json& files, std::string_view wanted) {
                   .proxy_url = text_at(*server.body, "proxy-url"),
                   .insecure = is_true_at(*server.body, "insecure-skip-tls-verify"),
                   .ca_file = server.path_at("certificate-authority")};
+  cluster.context_namespace = text_at(*context.body, "namespace");
   cluster.ca_pem = decoded_at(*server.body, "certificate-authority-data", cluster);
   for (const auto& [path, content] : files.items()) {
     check_names(content, path, cluster);
@@ -317,23 +321,23 @@ Cluster select_context(const Json& files, std::string_view wanted) {
   return cluster;
 }
 
-Cluster load_context(Settings& settings) {
+Cluster load_context(SettingsReader& settings, const Setting& kubeconfig, const Setting& context) {
   Json files = Json::object();
   std::vector<std::string> read_in_part;
-  for (const std::string& path : kubeconfig_paths(settings)) {
-    const std::string text = read_text_input(
-        path, {"the kubeconfig", Exit::kInvalid, kManifestLimit}, settings.deadline());
+  for (const std::string& path : kubeconfig_paths(settings, kubeconfig)) {
+    const std::string text =
+        settings.files().read_text_input(path, {"the kubeconfig", Exit::kInvalid, kManifestLimit});
     KubeconfigFile file = parse_kubeconfig(text, path);
     if (file.has_more_json || std::ranges::any_of(split(file.unread, '\n'), holds_content)) {
       read_in_part.push_back(path);
     }
     files[path] = std::move(file.content);
   }
-  Cluster cluster = select_context(files, settings.get(kContext).text);
+  Cluster cluster = select_context(files, settings.get(context).text, context.flag);
   for (const std::string& path : read_in_part) {
-    add_finding(cluster, Exit::kOk,
-                path + " holds several documents, and kubectl reads only the first",
-                "give each a file of its own, and list the files in KUBECONFIG");
+    add_diagnostic(cluster, Severity::kWarning,
+                   path + " holds several documents, and kubectl reads only the first",
+                   "give each a file of its own, and list the files in KUBECONFIG");
   }
   return cluster;
 }

@@ -51,6 +51,12 @@ std::string_view check_positive_duration(std::string_view value) {
   return parse_duration(value) > Milliseconds{0} ? "" : "must be longer than zero";
 }
 
+// Names go into a URL's path, where `..` would lead to another resource.
+std::string_view check_object_name(std::string_view value) {
+  const bool fits = !value.empty() && is_alphanumeric(value.front()) && is_made_of(value, "-.");
+  return fits ? "" : "must be a Kubernetes name: letters, digits, - and .";
+}
+
 std::string_view check_variable_name(std::string_view value) {
   return !value.empty() && !is_digit(value[0]) && is_made_of(value, "_")
              ? ""

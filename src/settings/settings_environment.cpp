@@ -28,13 +28,16 @@ bool steers_loading(std::string_view name) {
 }  // namespace
 
 std::string Settings::process_variable(std::string_view name) const {
-  const bool has_process = !layers_.empty() && layers_.back().rank == Layer::Rank::kProcess;
-  return has_process ? layers_.back().value_of(name) : "";
+  return has_process_environment() ? layers().back().value_of(name) : "";
+}
+
+bool Settings::has_process_environment() const {
+  return !layers().empty() && layers().back().rank == Layer::Rank::kProcess;
 }
 
 bool Settings::run_by_kubernetes_client() const {
   return !process_variable("KUBERNETES_EXEC_INFO").empty() ||
-         std::any_of(layers_.begin(), layers_.end(), [](const Layer& layer) {
+         std::any_of(layers().begin(), layers().end(), [](const Layer& layer) {
            return layer.rank == Layer::Rank::kClusterEnvironment;
          });
 }
@@ -47,7 +50,7 @@ std::string Settings::home() const {
 
 std::vector<std::string> Settings::helper_environment() const {
   std::vector<std::string> environment;
-  for (auto layer = layers_.rbegin(); layer != layers_.rend() && !layer->holds_flags(); ++layer) {
+  for (auto layer = layers().rbegin(); layer != layers().rend() && !layer->holds_flags(); ++layer) {
     for (const auto& [name, value, line] : layer->assignments) {
       // A name with = in it would smuggle in another variable.
       if (!layer->from_cluster || (!steers_loading(name) && is_made_of(name, "_.-"))) {

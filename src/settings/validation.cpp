@@ -17,17 +17,17 @@ bool is_path(const Setting& setting) {
 }
 
 std::optional<Placeholder> placeholder_in(const Setting& setting, const std::string& text,
-                                          bool may_look) {
+                                          const FileAccess& files) {
   if (setting.is_verbatim()) {
     return std::nullopt;
   }
   // A URL's password and query may hold anything.
   const auto placeholder = find_placeholder(shown_value(setting, text));
-  return placeholder && is_path(setting) && may_look && path_exists(text) ? std::nullopt
-                                                                          : placeholder;
+  return placeholder && is_path(setting) && files.has(text) ? std::nullopt : placeholder;
 }
 
-std::string unmet_requirement(const Setting& setting, const std::string& text, bool may_look) {
+std::string unmet_requirement(const Setting& setting, const std::string& text,
+                              const FileAccess& files) {
   if (setting.kind == Kind::kSwitch && !parse_switch(text)) {
     return "must be true or false";
   }
@@ -45,7 +45,7 @@ std::string unmet_requirement(const Setting& setting, const std::string& text, b
   if (const auto lack = setting.check != nullptr ? setting.check(text) : ""; !lack.empty()) {
     return std::string{lack};
   }
-  if (is_path(setting) && shown_value(setting, text) != text && !(may_look && path_exists(text))) {
+  if (is_path(setting) && shown_value(setting, text) != text && !(files.has(text))) {
     return "must be the path of a file, not its content";
   }
   if ((setting.kind == Kind::kId || setting.kind == Kind::kUrl || is_path(setting)) &&
@@ -84,15 +84,16 @@ std::optional<bool> parse_switch(std::string_view text) {
   return parse_boolean(lower);
 }
 
-std::optional<Diagnostic> find_fault(const Setting& setting, const Value& value, bool may_look) {
-  if (const auto placeholder = placeholder_in(setting, value.text, may_look)) {
+std::optional<Diagnostic> find_fault(const Setting& setting, const Value& value,
+                                     const FileAccess& files) {
+  if (const auto placeholder = placeholder_in(setting, value.text, files)) {
     return Diagnostic{
         .code = Exit::kInvalid,
         .message = fmt::format("{} is \"{}\", {}", setting_label(setting, value),
                                shown_value(setting, value.text), placeholder->description),
         .help = std::string{placeholder->remedy}};
   }
-  const std::string requirement = unmet_requirement(setting, value.text, may_look);
+  const std::string requirement = unmet_requirement(setting, value.text, files);
   if (requirement.empty()) {
     return std::nullopt;
   }

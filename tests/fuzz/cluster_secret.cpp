@@ -13,12 +13,11 @@ void k8s_auth::try_input(std::string_view input) {
   allow_diagnosis(
       [&] { parse_cluster_secrets(decode_text(std::string{input}), "fuzz", clusters); });
   for (const Cluster& cluster : clusters) {
-    for (const Diagnostic& finding : cluster.findings) {
-      insist(to_line(finding).find('\n') == std::string::npos);
+    for (const Diagnostic& diagnostic : cluster.diagnostics) {
+      insist(to_line(diagnostic).find('\n') == std::string::npos);
     }
     allow_diagnosis([&] {
-      Attempt attempt{Settings{}};
-      attempt.settings().forbid_files();
+      Attempt attempt{Settings{}, Deadline{Seconds{20}}, true};
       attempt.configure(nullptr, &cluster);
       attempt.io().transport = [](const Request&, const Deadline&) -> Response { std::abort(); };
       attempt.resolve();

@@ -1,6 +1,6 @@
+#include "../unit/attempts.h"
 #include "fuzz.h"
 #include "k8s_auth/base/json.h"
-#include "k8s_auth/login/attempt.h"
 #include "k8s_auth/login/providers.h"
 
 namespace k8s_auth {
@@ -52,21 +52,14 @@ void try_input(std::string_view input) {
       .headers = {{"retry-after", body}, {"location", body}},
       .body = body,
       .asked_at = system_now()};
-  Settings settings;
-  settings.add({.rank = Layer::Rank::kCommandLine, .assignments = login.flags});
-  Layer environment{.assignments = login.variables};
-  environment.assignments.push_back({"HOME", "/nonexistent"});
-  settings.add(environment);
-  Attempt attempt{settings};
-  attempt.configure(find_provider(login.command), nullptr);
-  attempt.io().transport = [response](const Request&, const Deadline&) {
-    return Response{response};
-  };
-  attempt.resolve();
-  allow_diagnosis([&attempt] {
-    const Grant grant = attempt.exchange();
-    insist(!grant.token.value.empty() && grant.token.expires_at >= system_now());
+  Attempt attempt{settings_from(login.variables, login.flags), Deadline{Seconds{20}}};
+  allow_diagnosis([&] {
+    const Grant grant =
+        log_in_through(attempt, *find_provider(login.command),
+                       [response](const Request&, const Deadline&) { return Response{response}; });
+    insist(!grant.token.bearer().empty() && grant.token.expires_at >= system_now());
   });
+  insist(!attempt.login().method.empty());  // only the reply may fail it, and not the settings
 }
 
 }  // namespace k8s_auth

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "attempts.h"
 #include "k8s_auth/aws/provider.h"
 
 // Addresses that no stand-in can have. Resolving a login sends no request.
@@ -7,11 +8,20 @@ namespace k8s_auth::aws {
 namespace {
 
 Login resolve_aws(std::vector<Assignment> variables) {
-  Settings settings;
-  settings.forbid_files();
-  settings.add({.rank = Layer::Rank::kCommandLine, .assignments = {{"cluster-name", "demo"}}});
-  settings.add({.assignments = std::move(variables)});
-  return provider().resolve(settings, Io{});
+  Attempt attempt{settings_from(std::move(variables), {{"cluster-name", "demo"}}),
+                  Deadline{Seconds{20}}};
+  attempt.configure(&provider(), nullptr);
+  return attempt.resolve();
+}
+
+std::string first_url(std::vector<Assignment> variables) {
+  std::string url;
+  Io io{.transport = [&url](const Request& request, const Deadline& /*limit*/) -> Response {
+    url = url.empty() ? request.url : url;
+    fail({.code = Exit::kTls});
+  }};
+  EXPECT_THROW(resolve_aws(std::move(variables)).source.fetch(io), Error);
+  return url;
 }
 
 Exit aws_outcome(std::string variable, std::string value) {
@@ -24,9 +34,9 @@ Exit aws_outcome(std::string variable, std::string value) {
 }
 
 TEST(AwsEndpoints, TheMetadataServiceHasAnAddressForEachIpVersion) {
-  EXPECT_EQ(resolve_aws({}).endpoint, "http://169.254.169.254");
-  EXPECT_EQ(resolve_aws({{"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE", "ipv6"}}).endpoint,
-            "http://[fd00:ec2::254]");
+  EXPECT_EQ(first_url({}), "http://169.254.169.254/latest/api/token");
+  EXPECT_EQ(first_url({{"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE", "ipv6"}}),
+            "http://[fd00:ec2::254]/latest/api/token");
 }
 
 TEST(AwsEndpoints, ASilentMetadataAddressIsGivenLessThanTwoSeconds) {
@@ -36,7 +46,7 @@ TEST(AwsEndpoints, ASilentMetadataAddressIsGivenLessThanTwoSeconds) {
     limit.expire("waiting for a reply");
   }};
   try {
-    resolve_aws({}).exchange(io);
+    resolve_aws({}).source.fetch(io);
     FAIL() << "the login succeeded";
   } catch (const Error& error) {
     EXPECT_EQ(error.code(), Exit::kMissing);
@@ -45,19 +55,18 @@ TEST(AwsEndpoints, ASilentMetadataAddressIsGivenLessThanTwoSeconds) {
 }
 
 TEST(AwsEndpoints, ARelativeUriWinsAndCannotChangeTheHost) {
-  EXPECT_EQ(resolve_aws({{"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/credentials/1"},
-                         {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://127.0.0.1/"}})
-                .endpoint,
+  EXPECT_EQ(first_url({{"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/credentials/1"},
+                       {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://127.0.0.1/"}}),
             "http://169.254.170.2/v2/credentials/1");
   EXPECT_EQ(aws_outcome("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "@example.test/"),
             Exit::kInvalid);
 }
 
-TEST(AwsEndpoints, TwoContainerAddressesAreDoubtedAsOlderReleasesTakeTheOther) {
+TEST(AwsEndpoints, TwoContainerAddressesGetAHintAsOlderReleasesTakeTheOther) {
   const Login login = resolve_aws({{"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/credentials/1"},
                                    {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://127.0.0.1/"}});
-  ASSERT_EQ(login.doubts.size(), 1U);
-  EXPECT_THAT(login.doubts[0].message,
+  ASSERT_EQ(login.hints().size(), 1U);
+  EXPECT_THAT(login.hints()[0].message,
               testing::HasSubstr("3.3 would use AWS_CONTAINER_CREDENTIALS_FULL_URI"));
 }
 
@@ -71,8 +80,13 @@ TEST(AwsEndpoints, AContainerUrlNeedsHttpsOrALocalAddress) {
   }
 }
 
-TEST(AwsEndpoints, AProfileIsNotMissedWhereNoFileMayBeOpened) {
-  EXPECT_EQ(aws_outcome("AWS_PROFILE", "in-the-pod"), Exit::kOk);
+TEST(AwsEndpoints, AProfileIsNotMissedWhereThePodIsUnseen) {
+  const Settings flags_alone =
+      Settings{}.with({.rank = Layer::Rank::kCommandLine,
+                       .assignments = {{"cluster-name", "demo"}, {"profile", "in-the-pod"}}});
+  Attempt attempt{flags_alone, Deadline{Seconds{20}}, true};
+  attempt.configure(&provider(), nullptr);
+  EXPECT_NO_THROW(attempt.resolve());
 }
 
 }  // namespace

@@ -27,12 +27,12 @@ std::string example_authorization(const sigv4::Message& message) {
 }
 
 Token example_eks_token(const sigv4::Keys& keys, Seconds life) {
-  return sign_eks_token(pack_keys(keys, kExampleTime + life), "demo", {.name = "us-east-1"},
+  return sign_eks_token(Token{keys, kExampleTime + life}, "demo", {.name = "us-east-1"},
                         kExampleTime);
 }
 
 std::string example_eks_url(const sigv4::Keys& keys) {
-  const std::string token = example_eks_token(keys, kUnstatedLife).value.reveal();
+  const std::string token = example_eks_token(keys, kUnstatedLife).bearer().reveal();
   return from_base64url(token.substr(token.find('.') + 1)).value_or("");
 }
 

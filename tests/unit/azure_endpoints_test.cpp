@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "attempts.h"
 #include "k8s_auth/azure/provider.h"
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/base/text.h"
@@ -18,27 +19,22 @@ struct AzureRun {
 AzureRun run_azure(const std::vector<Assignment>& variables,
                    const std::vector<Assignment>& flags = {},
                    const Provider& command = provider()) {
-  Layer environment{.assignments = {{"AAD_LOGIN_METHOD", "spn"},
-                                    {"AZURE_CLIENT_ID", "client"},
-                                    {"AZURE_TENANT_ID", "tenant"},
-                                    {"AZURE_CLIENT_SECRET", "s3cret"}}};
-  environment.assignments.insert(environment.assignments.end(), variables.begin(), variables.end());
-  Settings settings;
-  settings.add(environment);
-  settings.add({.rank = Layer::Rank::kCommandLine, .assignments = flags});
-  command.adapt(settings);
-
+  std::vector<Assignment> environment{{"AAD_LOGIN_METHOD", "spn"},
+                                      {"AZURE_CLIENT_ID", "client"},
+                                      {"AZURE_TENANT_ID", "tenant"},
+                                      {"AZURE_CLIENT_SECRET", "a client secret"}};
+  environment.insert(environment.end(), variables.begin(), variables.end());
+  Attempt attempt{settings_from(environment, flags), Deadline{Seconds{20}}};
   AzureRun run;
-  Io io{.transport = [&run](const Request& request, const Deadline&) {
+  log_in_through(attempt, command, [&run](const Request& request, const Deadline&) {
     run.urls.push_back(request.url);
     return Response{.status = 200,
                     .body = contains(request.url, "/compute/location")
                                 ? "northeurope"
                                 : R"({"access_token": "an-access-token", "expires_in": 3599})",
                     .asked_at = system_now()};
-  }};
-  command.resolve(settings, io).exchange(io);
-  run.warnings = settings.take_warnings();
+  });
+  run.warnings = attempt.settings().take_warnings();
   return run;
 }
 
@@ -115,14 +111,10 @@ TEST(AzureEndpoints, AdfsHasNoVersionInItsPath) {
 
 TEST(AzureMethods, EachChoiceHasALogin) {
   for (const std::string_view name : split(kLogin.choices, '|')) {
-    Settings settings;
-    settings.add({.assignments = {{"AAD_LOGIN_METHOD", std::string{name}}}});
-    settings.forbid_files();
-    try {
-      EXPECT_EQ(provider().resolve(settings, Io{}).method, name);
-    } catch (const Error& error) {
-      EXPECT_EQ(error.code(), Exit::kMissing) << name;
-    }
+    const Io io;
+    SettingsReader settings{settings_from({{"AAD_LOGIN_METHOD", std::string{name}}}),
+                            FileAccess{io.deadline, true}};
+    EXPECT_EQ(provider().resolve(settings, io).method, name);
   }
 }
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "attempts.h"
 #include "k8s_auth/gcp/provider.h"
 
 // Everything here would reach a real metadata address, so the transport is a lambda.
@@ -14,8 +15,6 @@ class GcpDetection : public testing::Test {
  protected:
   // Logs in on a machine with no credentials file, where the probe meets `probe`.
   Token log_in(const std::function<Response()>& probe, bool signs_of_google) {
-    Settings settings;
-    settings.add({.place = "the test", .assignments = {{"HOME", "/nonexistent"}}});
     Io io{.transport = [&](const Request& request, const Deadline& /*deadline*/) {
       requests_.push_back(request);
       if (request.url == "http://169.254.169.254/") {
@@ -25,8 +24,9 @@ class GcpDetection : public testing::Test {
                       .body = R"({"access_token": "ya29.detected", "expires_in": 300})",
                       .asked_at = system_now()};
     }};
+    SettingsReader settings{settings_from({}), FileAccess{io.deadline}};
     return resolve_login(settings, io.now(), [=](const Deadline&) { return signs_of_google; })
-        .exchange(io);
+        .source.fetch(io);
   }
 
   Diagnostic failure(const std::function<Response()>& probe) {
@@ -50,7 +50,7 @@ TEST_F(GcpDetection, TakesTheTokenOfAServerThatAnswersAsGoogle) {
   const auto google = [] {
     return Response{.status = 200, .headers = {{"metadata-flavor", "Google"}}};
   };
-  EXPECT_EQ(log_in(google, false).value.reveal(), "ya29.detected");
+  EXPECT_EQ(log_in(google, false).bearer().reveal(), "ya29.detected");
   EXPECT_EQ(requests().at(1).url,
             "http://169.254.169.254/computeMetadata/v1/instance/service-accounts/default/token"
             "?scopes=https%3A%2F%2Fwww.googleapis.com%2Fauth%2Fcloud-platform"
@@ -77,7 +77,7 @@ TEST_F(GcpDetection, DoesNotTakeAnotherCloudsServerForGoogles) {
 }
 
 TEST_F(GcpDetection, WaitsForASilentServerOnGooglesCloud) {
-  EXPECT_EQ(log_in(unreachable, true).value.reveal(), "ya29.detected");
+  EXPECT_EQ(log_in(unreachable, true).bearer().reveal(), "ya29.detected");
   EXPECT_EQ(requests().at(1).retry.attempts, std::nullopt);
   EXPECT_FALSE(requests().at(1).retry.may_be_absent);
 }

@@ -10,7 +10,7 @@
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/settings/env_file.h"
 #include "k8s_auth/settings/flags.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 #include "random_text.h"
 
 namespace k8s_auth {
@@ -41,11 +41,13 @@ TEST(Property, TheStrongestDefinitionWinsEvenWhenEmpty) {
         layers.at(layer).assignments.push_back({name, defined.back()});
       }
     }
-    Settings settings;
+    Settings layered;
     for (const std::size_t layer : {5U, 2U, 0U, 4U, 3U, 1U}) {
       layers.at(layer).rank = kRanks.at(layer);
-      settings.add(layers.at(layer));
+      layered = layered.with(layers.at(layer));
     }
+    const Deadline deadline{Seconds{20}};
+    SettingsReader settings{layered, FileAccess{deadline}};
     const bool falls_back = defined.empty() || defined.front().empty();
     ASSERT_EQ(settings.get(kTwoNames).text, falls_back ? "fallback" : defined.front()) << round;
     ASSERT_EQ(settings.readings().at(0).hidden.size(), defined.size() - (falls_back ? 0 : 1));

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::argocd {
 
@@ -10,7 +10,7 @@ namespace k8s_auth::argocd {
 // that nothing else defines.
 class CliDefaults {
  public:
-  explicit CliDefaults(Settings& settings);
+  explicit CliDefaults(SettingsReader& settings);
 
   Value get(const Setting& setting);
   bool is_on(const Setting& setting);
@@ -20,7 +20,7 @@ class CliDefaults {
   void read_context();
   [[nodiscard]] std::string config_path() const;
 
-  Settings& settings_;
+  SettingsReader& settings_;
   std::map<const Setting*, Value> values_;
 };
 

@@ -20,13 +20,13 @@ struct SecretKey {
 };
 
 struct Password {
-  Secret value;                     // empty until `fetch_password`, when it is in a Secret
+  Secret value;                     // empty when it is in a Secret
   std::string place;                // "the file /run/password"
   std::optional<SecretKey> secret;  // when it is in one
 };
 
 // Nothing when no source is named. A fault is noted in `settings`.
-std::optional<Password> locate_password(Settings& settings);
+std::optional<Password> locate_password(SettingsReader& settings);
 
 // Why there is neither a password nor a token.
 Diagnostic missing_password(const Settings& settings);

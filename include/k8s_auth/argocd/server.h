@@ -4,7 +4,7 @@
 #include <string>
 
 #include "k8s_auth/argocd/cli_defaults.h"
-#include "k8s_auth/kube/client.h"
+#include "k8s_auth/provider/home_cluster.h"
 #include "k8s_auth/provider/login.h"
 
 namespace k8s_auth::argocd {
@@ -13,23 +13,23 @@ namespace k8s_auth::argocd {
 class Server {
  public:
   // Faults and warnings are noted in `settings`.
-  Server(Settings& settings, CliDefaults& defaults);
+  Server(SettingsReader& settings, CliDefaults& defaults);
 
   [[nodiscard]] bool is_proxied() const { return !name_space_.empty(); }
 
   // A proxied server needs this before the functions below.
-  void go_through(const Cluster& cluster, KubeClient client);
+  void go_through(const HomeCluster& home) { home_ = home; }
 
-  [[nodiscard]] std::string url(std::string_view path) const;
-  [[nodiscard]] CacheKey cache_key() const;
+  [[nodiscard]] CacheKey cache_key(const FileAccess& files) const;
 
   // Sends `body` once, whatever happens. Like `get`, it returns only what Argo CD answered.
   [[nodiscard]] Response post_once(std::string_view path, std::string body, const Io& io) const;
   [[nodiscard]] Response get(std::string_view path, const Secret& token, const Io& io) const;
 
  private:
-  void read_address(const Value& address, Settings& settings, CliDefaults& defaults);
-  [[nodiscard]] Request request(std::string method, std::string_view path, std::string body) const;
+  void read_address(const Value& address, SettingsReader& settings, CliDefaults& defaults);
+  [[nodiscard]] Request request(std::string method, std::string_view path, std::string body,
+                                const Io& io) const;
   [[nodiscard]] Response send(const Request& request, const Io& io) const;
   [[nodiscard]] Response send_through_cluster(Request request, const Io& io) const;
   [[nodiscard]] std::string proxy_path(std::string_view kind, std::string_view name,
@@ -44,8 +44,7 @@ class Server {
   bool plaintext_ = false;
   std::string name_space_;
   std::string service_;
-  std::optional<KubeClient> cluster_;
-  CacheKey cluster_key_;
+  std::optional<HomeCluster> home_;
 };
 
 }  // namespace k8s_auth::argocd

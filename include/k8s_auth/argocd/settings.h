@@ -7,7 +7,6 @@
 
 namespace k8s_auth::argocd {
 
-std::string_view check_object_name(std::string_view value);
 std::string_view check_secret_reference(std::string_view value);
 std::string_view check_username(std::string_view value);
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "k8s_auth/aws/profile_file.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::aws {
 
@@ -13,7 +13,7 @@ namespace k8s_auth::aws {
 bool is_path(std::string_view profile_name);
 
 // For a setting that a login can do without: warns if `value` is faulty, and says whether it is.
-bool ignores(Settings& settings, const Setting& setting, const Value& value);
+bool ignores(SettingsReader& settings, const Setting& setting, const Value& value);
 
 // A section of the shared files. One that does not exist has no keys.
 struct SectionRef {
@@ -32,9 +32,9 @@ class Config {
  public:
   using Check = std::string_view (*)(std::string_view);
 
-  explicit Config(Settings& settings);
+  explicit Config(SettingsReader& settings);
 
-  Settings& settings() { return *settings_; }
+  SettingsReader& settings() { return *settings_; }
 
   // Empty when nothing names a profile; then "default" is the chosen one.
   [[nodiscard]] const Value& profile_name() const { return profile_name_; }
@@ -62,7 +62,7 @@ class Config {
   [[nodiscard]] std::string describe_files() const;
 
   [[noreturn]] void refuse(Diagnostic fault);
-  [[noreturn]] void refuse(const Value& value, std::string_view complaint, std::string help = "");
+  [[noreturn]] void refuse(const Value& value, std::string_view flaw, std::string help = "");
 
  private:
   struct File {
@@ -73,7 +73,7 @@ class Config {
 
   File load(const Setting& setting, std::string_view name);
 
-  Settings* settings_;
+  SettingsReader* settings_;
   Value profile_name_;
   File config_file_;
   File credentials_file_;

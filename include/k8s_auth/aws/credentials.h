@@ -8,14 +8,11 @@
 #include "k8s_auth/crypto/sigv4.h"
 #include "k8s_auth/provider/login.h"
 
-// An exchange yields keys and not a bearer token. They travel, and are cached, inside a `Token`.
+// Reading the keys that a service or a program hands out.
 namespace k8s_auth::aws {
 
 // For keys that state no expiry. It outlasts any token that they sign.
 inline constexpr Seconds kUnstatedLife{3600};
-
-Token pack_keys(const sigv4::Keys& keys, TimePoint expires_at);
-sigv4::Keys unpack_keys(const Token& packed);
 
 struct KeyIssuer {
   std::string_view name;

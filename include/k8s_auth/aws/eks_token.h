@@ -11,7 +11,7 @@ namespace k8s_auth::aws {
 inline constexpr std::size_t kLongestEksToken = 4096;
 
 // A presigned GetCallerIdentity request that names `cluster`. It ends after 15 minutes, or with
-// the packed `keys` if that is sooner.
+// `keys` if that is sooner.
 Token sign_eks_token(const Token& keys, std::string_view cluster, const Region& region,
                      TimePoint now);
 

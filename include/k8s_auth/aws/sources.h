@@ -8,16 +8,12 @@
 #include "k8s_auth/aws/sts.h"
 #include "k8s_auth/provider/login.h"
 
-// The sources of credentials, each in the file of its name. A source is a `Login` whose exchange
-// yields packed keys.
+// The sources of credentials, each in the file of its name. Each is a login that yields keys.
 namespace k8s_auth::aws {
 
 // static_keys.cpp. Nothing unless both halves of a key are there.
-std::optional<Login> keys_from_variables(Settings& settings);
+std::optional<Login> keys_from_variables(SettingsReader& settings);
 std::optional<Login> keys_from_profile(Config& config, const SectionRef& profile);
-
-Login web_identity(Settings& settings, const Value& token_file, const Role& role,
-                   const Endpoint& sts, TimePoint now);
 
 bool has_sso(const SectionRef& profile);
 Login sso(Config& config, const SectionRef& profile, TimePoint now);
@@ -25,7 +21,7 @@ Login sso(Config& config, const SectionRef& profile, TimePoint now);
 Login credential_process(Config& config, const SectionRef& profile);
 
 // Nothing when no variable names an endpoint.
-std::optional<Login> container(Settings& settings, TimePoint now);
+std::optional<Login> container(SettingsReader& settings, TimePoint now);
 
 // As the chain's last resort it gets `no_source`, the fault to throw if no instance role answers.
 Login instance_metadata(Config& config, const std::optional<Diagnostic>& no_source);

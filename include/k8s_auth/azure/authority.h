@@ -13,6 +13,11 @@ std::string read_authority(const Inputs& inputs, std::string_view tenant);
 // Whether AZURE_AUTHORITY_HOST is the public cloud's, though another cloud is named.
 bool authority_contradicts_cloud(const Settings& settings);
 
+inline constexpr std::string_view kPublicExchangeAudience = "api://AzureADTokenExchange";
+
+// The audience that this authority expects of another issuer's token.
+std::string exchange_audience(std::string_view authority);
+
 struct Region {
   std::string name;       // empty: the global authority
   std::string detect_at;  // in place of a name: the metadata service that knows it
@@ -20,7 +25,7 @@ struct Region {
 
 // The peers pass over `kRegion` in some logins, and `kForcedRegion` in none.
 enum class RegionFrom { kEitherVariable, kForcedOnly };
-Region read_region(Settings& settings, RegionFrom variables);
+Region read_region(SettingsReader& settings, RegionFrom variables);
 
 // The region's name. Empty when it has to be detected and that fails.
 std::string region_name(const Region& region, Io& io);

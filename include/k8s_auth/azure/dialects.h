@@ -8,7 +8,7 @@ namespace k8s_auth::azure {
 // The settings as `get-token` declares them.
 SettingTable kubelogin_settings();
 
-// Redeclares each setting as the dialect, and the switches given, would have it read.
-void adapt_settings(Settings& settings, Dialect dialect);
+// Each setting redeclared as the dialect, and the switches given, would have it read.
+Settings adapt_settings(SettingsReader& reader, Dialect dialect);
 
 }  // namespace k8s_auth::azure

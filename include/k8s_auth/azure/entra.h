@@ -13,7 +13,7 @@ namespace k8s_auth::azure {
 Service entra();
 
 // The server id as a resource: with no final slash and no `/.default`.
-Sourced read_resource(Settings& settings);
+Sourced read_resource(SettingsReader& settings);
 
 // An application in a tenant, and the token that it asks for.
 struct Client {
@@ -46,11 +46,8 @@ struct Client {
 Client read_client(const Inputs& inputs, Sourced tenant, Sourced id);
 Client read_client(const Inputs& inputs);
 
-// A login with the client's identity, endpoint, facts and share of the cache key.
+// A login with the client's identity, presentation and share of the cache key.
 Login client_login(const Client& client);
-
-// Extends the cache key, if the login has one.
-void add_to_key(Login& login, const CacheKey& parts);
 
 Fields assertion_grant(const Secret& assertion);
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "k8s_auth/provider/login.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::azure {
 
@@ -17,7 +17,7 @@ enum class Terraform { kNone, kVariables, kAksIdentity };
 
 // What a login is made from.
 struct Inputs {
-  Settings& settings;
+  SettingsReader& settings;
   const Io& io;
   Dialect dialect;
   Terraform terraform;
@@ -33,10 +33,10 @@ struct Sourced {
   void blame(Diagnostic& fault) const;
 };
 
-Sourced read_sourced(Settings& settings, const Setting& setting);
+Sourced read_sourced(SettingsReader& settings, const Setting& setting);
 
 // `value` if it is set. Otherwise `setting` is noted as missing.
-Sourced or_missing(Settings& settings, const Setting& setting, Sourced value);
+Sourced or_missing(SettingsReader& settings, const Setting& setting, Sourced value);
 
 // A switch's state, unchecked and unrecorded.
 bool is_switched_on(const Settings& settings, const Setting& setting);

@@ -7,11 +7,10 @@
 #include "k8s_auth/azure/inputs.h"
 
 // The logins, each in the file of its name (the two tools' in cli_tools.cpp). One notes its
-// settings' faults and returns; provider.cpp raises them.
+// settings' faults and returns; the caller raises them.
 namespace k8s_auth::azure {
 
 Login workload_identity(const Inputs& inputs);
-Login github_actions(const Inputs& inputs);  // workloadidentity in a GitHub job
 Login azure_pipelines(const Inputs& inputs);
 Login service_principal(const Inputs& inputs);
 Login managed_identity(const Inputs& inputs);
@@ -20,6 +19,9 @@ Login developer_cli(const Inputs& inputs);
 Login device_code(const Inputs& inputs);
 Login browser(const Inputs& inputs);
 Login user_password(const Inputs& inputs);
+
+// A managed identity's token for `resource`. With no `id`, it is the host's own identity.
+Source host_identity(SettingsReader& settings, const Sourced& id, const std::string& resource);
 
 struct Method {
   std::string_view name;

@@ -22,7 +22,7 @@ Login person_login(const Inputs& inputs, const Client& client, const Person& per
 using Prompt = std::function<Issued(Io&, Milliseconds patience)>;
 
 // The account that --login-hint or --username asks for.
-std::string read_account_hint(Settings& settings);
+std::string read_account_hint(SettingsReader& settings);
 
 // A login that shows `prompt` when no sign-in serves, or exits 29 when nobody is there to see it.
 Login prompting_login(const Inputs& inputs, const Client& client, const Prompt& prompt);

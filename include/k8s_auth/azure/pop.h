@@ -18,10 +18,7 @@ std::string read_pop_cluster(const Inputs& inputs);
 // What asks Entra for a token that is bound to `key`.
 Fields pop_fields(const RsaKey& key);
 
-// The token and its key as one value for the cache, so that neither outlives the other.
-Secret bundle_pop_token(const Secret& access_token, const RsaKey& key);
-
-// What the cluster receives: the bundle's token in a newly signed envelope.
-Token sign_pop_token(const Token& bundle, const std::string& cluster, TimePoint now);
+// What the cluster receives: the bound token in a newly signed envelope.
+Token sign_pop_token(const Token& bound, const std::string& cluster, TimePoint now);
 
 }  // namespace k8s_auth::azure

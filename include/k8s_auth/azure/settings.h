@@ -61,13 +61,6 @@ inline constexpr Setting kTokenFile{
     .remedy =
         "the workload identity webhook sets it in a pod that is created with the label "
         "azure.workload.identity/use: \"true\""};
-inline constexpr Setting kGitHubUrl{.variables = {"ACTIONS_ID_TOKEN_REQUEST_URL"},
-                                    .help = "workloadidentity: where a GitHub job gets its token",
-                                    .kind = Kind::kUrl,
-                                    .check = check_https_url};
-inline constexpr Setting kGitHubToken{.variables = {"ACTIONS_ID_TOKEN_REQUEST_TOKEN"},
-                                      .help = "workloadidentity: the job's credential for that",
-                                      .kind = Kind::kSecret};
 inline constexpr Setting kTokenProxy{.variables = {"AZURE_KUBERNETES_TOKEN_PROXY"},
                                      .help = "AKS identity binding: where token requests go",
                                      .kind = Kind::kUrl,
@@ -83,28 +76,11 @@ inline constexpr Setting kTokenProxyCaFile{.variables = {"AZURE_KUBERNETES_CA_FI
 inline constexpr Setting kTokenProxyCaData{.variables = {"AZURE_KUBERNETES_CA_DATA"},
                                            .help = "AKS identity binding: trust roots, as PEM",
                                            .kind = Kind::kSecret};
-inline constexpr Setting kServiceConnection{
-    .flag = "azure-pipelines-service-connection-id",
-    .help = "azurepipelines: the service connection",
-    .remedy = "the AzureCLI@2 task supplies it as AZURESUBSCRIPTION_SERVICE_CONNECTION_ID"};
-inline constexpr Setting kTaskConnection{
-    .variables = {"AZURESUBSCRIPTION_SERVICE_CONNECTION_ID"},
-    .help = "azurepipelines: the service connection, if unset"};
 inline constexpr Setting kTaskClientId{.variables = {"AZURESUBSCRIPTION_CLIENT_ID"},
                                        .help = "azurepipelines: the client id, if unset"};
 inline constexpr Setting kTaskTenantId{.variables = {"AZURESUBSCRIPTION_TENANT_ID"},
                                        .help = "azurepipelines: the tenant, if unset",
                                        .check = check_tenant};
-inline constexpr Setting kPipelinesUrl{.variables = {"SYSTEM_OIDCREQUESTURI"},
-                                       .help = "azurepipelines: where the job gets its token",
-                                       .kind = Kind::kUrl,
-                                       .check = check_https_url,
-                                       .remedy = "Azure Pipelines sets it in every job"};
-inline constexpr Setting kPipelinesToken{
-    .variables = {"SYSTEM_ACCESSTOKEN"},
-    .help = "azurepipelines: the job's credential for that",
-    .kind = Kind::kSecret,
-    .remedy = "add SYSTEM_ACCESSTOKEN: $(System.AccessToken) to the step's env"};
 
 // Service principals.
 inline constexpr Setting kClientSecret{
@@ -266,18 +242,12 @@ inline constexpr std::array kSettings{&kLogin,
                                       &kTenantId,
                                       &kClientId,
                                       &kTokenFile,
-                                      &kGitHubUrl,
-                                      &kGitHubToken,
                                       &kTokenProxy,
                                       &kTokenProxyName,
                                       &kTokenProxyCaFile,
                                       &kTokenProxyCaData,
-                                      &kServiceConnection,
-                                      &kTaskConnection,
                                       &kTaskClientId,
                                       &kTaskTenantId,
-                                      &kPipelinesUrl,
-                                      &kPipelinesToken,
                                       &kClientSecret,
                                       &kClientSecretFile,
                                       &kCertificate,

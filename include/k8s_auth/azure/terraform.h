@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "k8s_auth/azure/inputs.h"
-#include "k8s_auth/provider/federated_token.h"
+#include "k8s_auth/provider/federation.h"
 
 // The values that Terraform's azurerm provider may supply too, once the user opts in.
 namespace k8s_auth::azure {
@@ -20,7 +20,7 @@ Sourced read_tenant(const Inputs& inputs);
 bool has_terraform_token(const Inputs& inputs);
 
 // The federated token, given the token file's, if there is one.
-std::optional<FederatedToken> reconcile_token(const Inputs& inputs,
-                                              std::optional<FederatedToken> from_file);
+std::optional<IdentityToken> reconcile_token(const Inputs& inputs,
+                                             std::optional<IdentityToken> from_file);
 
 }  // namespace k8s_auth::azure

@@ -34,10 +34,14 @@ struct ExitMeaning {
 
 std::span<const ExitMeaning> exit_meanings();
 
+// A fault stops a login, or the client that would use it. A warning does not.
+enum class Severity { kWarning, kFault };
+
 // One fault or warning, as data. Wording starts in lower case and has no full stop.
 struct Diagnostic {
-  Exit code = Exit::kOk;  // kOk marks what is never more than a warning
-  std::string message;    // stands alone, and holds no text from a server or a helper program
+  Severity severity = Severity::kFault;
+  Exit code = Exit::kUnclassified;  // of a fault
+  std::string message;  // stands alone, and holds no text from a server or a helper program
   std::string setting;
   std::string origin;
 
@@ -51,7 +55,11 @@ struct Diagnostic {
 
   long retry_after_seconds = 0;  // how long later runs must leave the provider alone
   bool own_deadline = false;     // says nothing about runs that have more time
+
+  [[nodiscard]] bool is_fault() const { return severity == Severity::kFault; }
 };
+
+Diagnostic as_warning(Diagnostic diagnostic);
 
 // Every failure that we foresee. It holds one or more faults.
 class Error : public std::exception {

@@ -12,6 +12,13 @@ class Secret {
   Secret() = default;
   explicit Secret(std::string text);
 
+  // For text whose secret parts are `Secret`s already. Its other words stay readable in a reply.
+  static Secret with_public_words(std::string text) {
+    Secret secret;
+    secret.text_ = std::move(text);
+    return secret;
+  }
+
   [[nodiscard]] const std::string& reveal() const { return text_; }
   [[nodiscard]] bool empty() const { return text_.empty(); }
 

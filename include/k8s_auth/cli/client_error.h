@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 // --errors-to-client. client-go discards all that a failing plugin prints. But when a plugin exits
 // 0 and prints an object of an unknown `kind`, the login fails too, and the error quotes that kind.

@@ -7,14 +7,16 @@
 
 #include "k8s_auth/base/diagnostic.h"
 #include "k8s_auth/provider/provider.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::cli {
 
 inline constexpr std::string_view kProgramName = "argocd-k8s-auth";
 
 struct Invocation {
-  Settings settings;                   // the command line's flags and the process environment
+  Deadline deadline{Seconds{20}};
+  SettingsReader settings{
+      {}, FileAccess{deadline}};       // the command line's flags and the process environment
   std::vector<std::string> words;      // after the command's name
   const Provider* provider = nullptr;  // when the command is a provider's
   bool is_login = true;                // or might have been meant as one
@@ -49,6 +51,7 @@ Command install_command();
 Command completion_command();
 Command manual_command();
 
+void read_report_settings(SettingsReader& settings);  // notes their faults
 Exit run_login(Invocation& invocation);
 std::string_view version();
 

@@ -18,16 +18,16 @@ struct Output {
 
 // Under a Kubernetes client, the variables are ignored: one left in a job's environment must not
 // break every kubectl in it.
-void ignore_output_variables(Settings& settings);
+void ignore_output_variables(SettingsReader& settings);
 
 // Faults are noted in `settings`.
-Output read_output(Settings& settings, const Cluster* cluster);
+Output read_output(SettingsReader& settings, const Cluster* cluster);
 
 std::string format_grant(const Output& output, const Grant& grant, std::string_view provider);
 void deliver(const Output& output, const Grant& grant, std::string_view provider,
-             Settings& settings);
+             SettingsReader& settings);
 
 // Adds the settings in the query that Terraform's `external` data source writes to stdin.
-void add_terraform_query(Settings& settings, SettingTable known);
+void add_terraform_query(SettingsReader& settings, SettingTable known);
 
 }  // namespace k8s_auth::cli

@@ -7,7 +7,7 @@
 
 #include "k8s_auth/base/diagnostic.h"
 #include "k8s_auth/provider/login.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 // What `doctor` found, as data. Everything in it may be shown.
 namespace k8s_auth::doctor {
@@ -39,16 +39,15 @@ std::string_view name_of(Depth depth);
 std::string_view name_of(Stage stage);
 std::string_view name_of(Status status);
 
-// A finding with an exit code is a failure, and one without is a warning.
-Status status_of(const Diagnostic& finding);
+Status status_of(const Diagnostic& diagnostic);
 
 struct Step {
   std::string summary;
   std::vector<Fact> facts;
-  std::vector<Diagnostic> findings;
+  std::vector<Diagnostic> diagnostics;
 
   void add(const Error& error);
-  void warn(Diagnostic finding);  // drops its exit code
+  void warn(Diagnostic diagnostic);
   [[nodiscard]] Status status() const;
 };
 

@@ -19,19 +19,16 @@ struct Plan {
   bool for_argocd = true;              // false for a kubeconfig's context
   bool strict = false;                 // warnings become failures
 
-  Milliseconds timeout{Seconds{20}};
+  Deadline deadline{Seconds{20}};  // each cluster gets it anew, when its turn comes
   Route cluster_route;
   std::optional<Step> cache;
 };
 
-// `settings` holds the command line and the process environment. Throws 22 for a faulty one.
-Plan make_plan(Depth depth, Settings settings);
+// `settings` holds the command line and the process environment.
+Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline);
 
 // Runs the login's own code, step by step. Every fault ends up in the result. With no `cluster`,
 // the plan must name a provider.
 Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges);
-
-// What `doctor --lint` says of a cluster Secret: failures have an exit code, and warnings none.
-std::vector<Diagnostic> lint(const Cluster& cluster);
 
 }  // namespace k8s_auth::doctor

@@ -16,13 +16,13 @@ std::vector<Examination> examine_fleet(std::span<const Cluster> clusters, const 
 struct Cause {
   struct Case {
     std::size_t cluster;
-    const Diagnostic* finding;
+    const Diagnostic* diagnostic;
   };
 
   Stage stage;
   std::vector<Case> cases;
 
-  [[nodiscard]] const Diagnostic& first() const { return *cases.front().finding; }
+  [[nodiscard]] const Diagnostic& first() const { return *cases.front().diagnostic; }
   [[nodiscard]] std::vector<std::size_t> clusters() const;
 };
 

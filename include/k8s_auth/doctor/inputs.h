@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "k8s_auth/settings/cluster.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 // Gathering the clusters to examine. An input that cannot be read becomes an unreadable cluster,
 // so that it is reported in its place and stops nothing.
@@ -14,7 +14,7 @@ namespace k8s_auth::doctor {
 void gather_path(const std::string& path, const Deadline& deadline, std::vector<Cluster>& clusters);
 
 // The cluster Secrets of a namespace, listed with the pod's service account. Empty is the pod's.
-void gather_in_cluster(Settings settings, std::string space, std::vector<Cluster>& clusters);
+void gather_in_cluster(SettingsReader& settings, std::string space, std::vector<Cluster>& clusters);
 
 Cluster unreadable_input(const std::string& place, const Error& error);
 

@@ -16,7 +16,7 @@ std::string static_credential_kind(const Cluster& cluster);
 void check_static_credential(const Cluster& cluster, Depth depth, Step& step);
 
 // Opens the cache's folder as a login would.
-Step check_cache(Settings& settings);
+Step check_cache(SettingsReader& settings);
 
 // Adds what a JWT says of its holder. Only claims on an allow-list are read.
 void add_claims(const Secret& token, Step& step);

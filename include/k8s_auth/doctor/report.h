@@ -8,10 +8,10 @@
 
 namespace k8s_auth::doctor {
 
-// Each step, and then each finding with its fix.
+// Each step, and then each diagnostic with its fix.
 void report_one(const Examination& result, Page& page);
 
-// A row for each cluster, and then the findings by cause.
+// A row for each cluster, and then the diagnostics by cause.
 void report_fleet(std::span<const Examination> results, Depth depth, Page& page);
 
 // The form that docs/doctor.md describes, for one cluster or many.

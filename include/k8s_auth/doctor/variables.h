@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "k8s_auth/provider/provider.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 // What the layers hold that a login would pass over in silence.
 namespace k8s_auth::doctor {

@@ -8,7 +8,7 @@
 
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::gcp {
 
@@ -22,10 +22,11 @@ const Json& member_in_any_case(const Json& object, std::string_view name);
 // null is absence. It refers to `object`, `file` and `settings`, which must outlive it.
 class CredentialFields {
  public:
-  CredentialFields(const Json& object, const Value& file, Settings& settings, std::string path = "")
+  CredentialFields(const Json& object, const Value& file, SettingsReader& settings,
+                   std::string path = "")
       : object_(&object), file_(&file), settings_(&settings), path_(std::move(path)) {}
 
-  [[nodiscard]] Settings& settings() const { return *settings_; }
+  [[nodiscard]] SettingsReader& settings() const { return *settings_; }
 
   // Whether the field is there, and is not a blank string.
   [[nodiscard]] bool has(std::string_view name) const;
@@ -67,7 +68,7 @@ class CredentialFields {
 
   const Json* object_;
   const Value* file_;
-  Settings* settings_;
+  SettingsReader* settings_;
   std::string path_;  // "source_credentials."
 };
 

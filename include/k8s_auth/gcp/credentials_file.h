@@ -14,7 +14,7 @@ struct Caller {
 };
 
 // The credential in `bytes`, which `file` held. Faults are noted in `settings`.
-Caller parse_credentials_file(const std::string& bytes, const Value& file, Settings& settings,
+Caller parse_credentials_file(const std::string& bytes, const Value& file, SettingsReader& settings,
                               TimePoint now);
 
 // A credential of any type. Its faults are noted, and the login is then of no use.

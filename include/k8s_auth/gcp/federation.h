@@ -6,7 +6,7 @@
 
 #include "k8s_auth/gcp/credential_fields.h"
 #include "k8s_auth/gcp/services.h"
-#include "k8s_auth/provider/federated_token.h"
+#include "k8s_auth/provider/federation.h"
 
 // Workload and workforce identity federation: another issuer's word, traded for a Google token.
 namespace k8s_auth::gcp {
@@ -21,21 +21,14 @@ struct Federation {
   std::string impersonated_account;
 };
 
-Token exchange_subject_token(const Federation& federation, const std::string& subject_token,
-                             Io& io);
-
-// The part of the login that no source of subject tokens changes.
-Login federation_login(const Federation& federation);
-
-// The login with a token in hand, and with one that must be fetched to learn whose it is.
-Login federate(const Federation& federation, const FederatedToken& token, TimePoint now);
-Login federate_later(const Federation& federation, std::function<FederatedToken(Io&)> fetch);
+// Trades a subject token at Google's token service.
+Exchanger pool_exchanger(const Federation& federation);
 
 // The token service's URL, where no file names it.
-std::string default_sts_url(Settings& settings);
+std::string default_sts_url(SettingsReader& settings);
 
-// From --workload-identity-provider and --federated-token-file.
-Login federation_from_flags(Settings& settings, TimePoint now);
+// For --workload-identity-provider.
+Exchanger pool_from_flags(SettingsReader& settings);
 
 // How a file or a reply holds its subject token.
 class SubjectFormat {
@@ -51,10 +44,10 @@ class SubjectFormat {
 };
 
 // One for each kind of `credential_source`.
-Login aws_source(const CredentialFields& source, const Federation& federation, TimePoint now);
-Login file_source(const CredentialFields& source, const Federation& federation, TimePoint now);
-Login url_source(const CredentialFields& source, const Federation& federation, TimePoint now);
-Login executable_source(const CredentialFields& source, const Federation& federation,
-                        TimePoint now);
+Source aws_source(const CredentialFields& source, const Federation& federation, TimePoint now);
+Source file_source(const CredentialFields& source, const Federation& federation, TimePoint now);
+Source url_source(const CredentialFields& source, const Federation& federation, TimePoint now);
+Source executable_source(const CredentialFields& source, const Federation& federation,
+                         TimePoint now);
 
 }  // namespace k8s_auth::gcp

@@ -17,10 +17,11 @@ struct Impersonation {
 // The account in such a URL. Empty when it has another shape.
 std::string impersonated_account(std::string_view url);
 
-// A login that trades the token of `caller` for the service account's.
-Login impersonate(Login caller, const Impersonation& target);
+// Trades the token of `caller`, who is named for messages, for the service account's.
+Hop impersonation(const Impersonation& target, const std::string& caller);
 
-// The same, if --impersonate-service-account asks for it.
-Login impersonate_if_asked(Caller caller, Settings& settings);
+// The same, if --impersonate-service-account asks for it. The token stays in its `universe`.
+std::optional<Hop> read_impersonation(SettingsReader& settings, const std::string& universe,
+                                      const std::string& caller);
 
 }  // namespace k8s_auth::gcp

@@ -8,6 +8,6 @@ namespace k8s_auth::gcp {
 const Provider& provider();
 
 // The provider's `resolve`, for a caller that says itself whether this is Google's cloud.
-Login resolve_login(Settings& settings, TimePoint now, const GoogleSigns& signs);
+Login resolve_login(SettingsReader& settings, TimePoint now, const GoogleSigns& signs);
 
 }  // namespace k8s_auth::gcp

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::gcp {
 
@@ -87,6 +87,6 @@ std::string_view kind_of_content(std::string_view text);
 
 // A path that the login needs. Where a credential was pasted in its place, that is noted (22),
 // the setting is never shown, and the value is empty.
-Value require_path(Settings& settings, const Setting& setting);
+Value require_path(SettingsReader& settings, const Setting& setting);
 
 }  // namespace k8s_auth::gcp

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::generate {
 
 SettingList convert_settings();
 
 // Converts the users of the kubeconfigs in force. No file is written unless every user converts.
-void convert_kubeconfig(Settings& settings);
+void convert_kubeconfig(SettingsReader& settings);
 
 }  // namespace k8s_auth::generate

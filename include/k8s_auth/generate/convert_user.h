@@ -3,7 +3,7 @@
 #include <string>
 
 #include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::generate {
 
@@ -22,7 +22,7 @@ SettingList get_token_flags();
 class UserConverter {
  public:
   // Throws when the command line is faulty. Warnings gather in `settings`.
-  explicit UserConverter(Settings& settings);
+  explicit UserConverter(SettingsReader& settings);
 
   // False, with `user` untouched, unless it has the old azure provider or runs kubelogin.
   bool convert(Json& user, const std::string& place);
@@ -33,7 +33,7 @@ class UserConverter {
   void update_environment(Json& exec, const std::string& place);
   [[nodiscard]] const Setting& declared(std::string_view flag) const;
 
-  Settings& settings_;
+  SettingsReader& settings_;
   SettingList table_ = get_token_flags();
   Layer asked_;  // the login, and the typed flags that it takes
 };

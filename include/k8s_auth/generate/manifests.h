@@ -4,7 +4,7 @@
 
 #include "k8s_auth/base/json_fwd.h"
 #include "k8s_auth/settings/cluster.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::generate {
 
@@ -12,8 +12,8 @@ namespace k8s_auth::generate {
 Json secret_config(const Cluster& entry);
 
 // Faults in the settings that only they read are noted.
-Json secret_manifest(const Cluster& entry, Settings& settings);
-Json kubeconfig_manifest(const Cluster& entry, Settings& settings);
+Json secret_manifest(const Cluster& entry, SettingsReader& settings);
+Json kubeconfig_manifest(const Cluster& entry, SettingsReader& settings);
 
 // A `kubernetes_secret_v1` resource.
 std::string secret_as_terraform(const Json& manifest, const Json& config);

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 // The flags in an exec stanza, and those on our own command line.
 namespace k8s_auth::generate {

@@ -31,20 +31,20 @@ struct StanzaLogin {
 const Provider* counterpart_of(const ExecStanza& stanza);
 
 // What such a stanza asks for. Throws 22 for an argument that cannot be translated.
-StanzaLogin import_login(const ExecStanza& stanza, Settings& settings);
+StanzaLogin import_login(const ExecStanza& stanza, SettingsReader& settings);
 
 // The same login under `azure`, whose exit codes tell the cause, in place of `get-token`.
 void leave_kubelogin_dialect(StanzaLogin& login);
 
 // Lays the command line's login flags and --exec-env over `login`.
-void apply_typed_flags(StanzaLogin& login, Settings& settings);
+void apply_typed_flags(StanzaLogin& login, SettingsReader& settings);
 
 // Secrets are left out, with a warning, unless --include-secrets is on.
-ExecStanza to_stanza(const StanzaLogin& login, Settings& settings);
+ExecStanza to_stanza(const StanzaLogin& login, SettingsReader& settings);
 
 // Whether a value may be written; it warns when not. `setting` is null for a variable that we do
 // not know, and `name` is for the warning.
 bool may_write(const Setting* setting, std::string_view name, std::string_view value,
-               Settings& settings);
+               SettingsReader& settings);
 
 }  // namespace k8s_auth::generate

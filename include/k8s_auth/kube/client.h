@@ -6,7 +6,7 @@
 #include "k8s_auth/base/secret.h"
 #include "k8s_auth/http/message.h"
 #include "k8s_auth/settings/cluster.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth {
 
@@ -30,10 +30,12 @@ class KubeClient {
 // empty. Empty when the cluster has neither.
 Secret static_token(const Cluster& cluster, const Deadline& deadline);
 
+Fields impersonation_headers(const ActingAs& target);
+
 // The cluster that this pod runs in, with its service account: `KUBERNETES_SERVICE_HOST`,
 // `KUBERNETES_SERVICE_PORT` and `kServiceAccountDir`. Throws 21 outside a pod.
-Cluster pod_cluster(Settings& settings);
-std::string pod_namespace(Settings& settings);
+Cluster pod_cluster(SettingsReader& settings);
+std::string pod_namespace(SettingsReader& settings);
 
 inline constexpr Setting kServiceAccountDir{
     .flag = "service-account-dir",

@@ -1,18 +1,18 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "k8s_auth/cache/folder.h"
 #include "k8s_auth/http/route.h"
+#include "k8s_auth/login/chain.h"
 #include "k8s_auth/provider/provider.h"
 #include "k8s_auth/settings/cluster.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth {
 
-// A token as the client receives it.
+// A bearer token as the client receives it.
 struct Grant {
   Token token;  // `expires_at` is the reported expiry, with the margin taken off
   TokenSource source = TokenSource::kFresh;
@@ -22,17 +22,21 @@ struct Grant {
 // then `obtain` or `exchange`. Each throws an `Error`. Warnings gather in `settings()`.
 class Attempt {
  public:
+  // Calls `run`, or returns the result of an earlier call with this key. The key is empty for a
+  // login that is never cached. It holds the credential, so it is never shown or stored.
+  using Sharing = std::function<Token(const std::string& key, const std::function<Token()>& run)>;
+
   // `settings` holds the command line and the process environment.
-  explicit Attempt(Settings settings);
+  Attempt(Settings settings, const Deadline& deadline, bool refuses_files = false);
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
   Attempt(Attempt&&) = delete;
   Attempt& operator=(Attempt&&) = delete;
   ~Attempt() = default;
 
-  // Chooses the provider, adds the cluster's layers and the env files, and starts the deadline.
+  // Chooses the provider, adds the cluster's layers and the env files, and applies --timeout.
   // `named` is the command line's provider. Either may be null, but not both. The cluster's
-  // findings are the caller's to report.
+  // diagnostics are the caller's to report.
   void configure(const Provider* named, const Cluster* cluster);
 
   // Checks the settings and reads the local credential: no request, no program.
@@ -41,32 +45,27 @@ class Attempt {
   // The token, through the cache.
   Grant obtain();
 
-  // The token, past the cache, bar its memory of a refusal that could lock the account.
-  Grant exchange();
+  // A new token. Of the cache it heeds only the memory of a refusal that could lock the account.
+  Grant exchange(const Sharing& share);
 
-  Settings& settings() { return settings_; }
-  Login& login() { return login_; }
+  SettingsReader& settings() { return settings_; }
   Io& io() { return io_; }
   [[nodiscard]] const Provider* provider() const { return provider_; }  // null until chosen
   [[nodiscard]] const Login& login() const { return login_; }
   [[nodiscard]] const Route& route() const { return route_; }
 
-  // Equal for logins that may share one exchange; empty when the login is never cached. It holds
-  // the credential, so it is never shown or stored.
-  [[nodiscard]] std::string identity_key() const;
-
  private:
   const CacheFolder* cache_folder();
-  [[nodiscard]] CacheKey full_key() const;
-  Secret log_in_to(const Cluster& cluster);
-  void complete_login();
-  Token exchange_within(const Deadline& deadline);
+  Chain link();
+  Grant obtain(const Chain& chain);
+  Token run(const Chain& chain);
   Grant grant(const Token& token, Seconds life, TokenSource source);
+  Secret log_in_to(const Cluster& cluster);
 
-  Settings settings_;
+  Io io_;
+  SettingsReader settings_;
   const Provider* provider_ = nullptr;
   Route route_;
-  Io io_;
   Login login_;
   bool use_cache_ = true;
   Seconds max_age_{};

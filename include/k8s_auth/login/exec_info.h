@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth {
 

@@ -1,36 +1,15 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/cache/sign_ins.h"
 #include "k8s_auth/cache/token.h"
-#include "k8s_auth/http/message.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/provider/io.h"
 
+// A login has three parts: a source says who we are, hops trade that for other credentials, and a
+// presentation makes what the cluster gets. login/chain.cpp runs them.
 namespace k8s_auth {
-
-// The world, as a login sees it. A test hands over lambdas.
-struct Io {
-  Transport transport;
-  std::function<TimePoint()> now = system_now;
-  Deadline deadline{Seconds{20}};
-  std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
-
-  // Opens the cache's folder on first use.
-  std::function<SignIns()> sign_ins = [] { return SignIns{}; };
-
-  // False when the client says `spec.interactive: false`, or when we stand in for Argo CD.
-  bool person_present = false;
-
-  // Runs the login of a cluster's exec stanza, if it is one of ours.
-  std::function<Secret(const Cluster&)> log_in_to;
-
-  [[nodiscard]] Response send(const Request& request) const { return transport(request, deadline); }
-};
 
 // A printable fact about the credential, for `doctor`: "issuer", "subject", "expires".
 struct Fact {
@@ -38,49 +17,75 @@ struct Fact {
   std::string text;
 };
 
-// A login whose settings are checked and whose local credential is read. Making one sends no
-// request and runs no program, and it happens on every cache hit, so it must be cheap. The
-// functions own what they capture.
-struct Login {
-  std::string method;              // "workloadidentity"
-  std::string identity;            // printable: a client id, a role, an e-mail address
-  std::string endpoint;            // the URL that `exchange` calls first; empty when it calls none
-  bool endpoint_is_local = false;  // a metadata or container endpoint: no proxy, no TLS
+// How we know whose credential a source yields. Where its `key` does not tell, the source is asked
+// on every run, and only what the hops make of its result is cached.
+enum class KnownBy { kKey, kResult, kClaimsOfResult };
 
+struct Source {
+  std::string name;      // for messages: a file's path, "GitHub's token service"
+  std::string identity;  // printable: a client id, a role, an e-mail address
   std::vector<Fact> facts;
 
   // What will probably fail, such as an expired token. A login still tries, and adds these to a
   // refusal; `doctor` reports them.
-  std::vector<Diagnostic> doubts;
+  std::vector<Diagnostic> hints;
 
-  // Optional: adds the facts and doubts that cost too much for a cache hit. Only `doctor` calls it.
-  std::function<void(Login&)> inspect;
+  // The endpoint, the scope and the credential. The provider, method and route are added for it.
+  CacheKey key;
+  KnownBy known_by = KnownBy::kKey;
 
-  // The endpoint, the scope and the credential itself. The provider's name, the method and the
-  // route are added for it. Nothing: not cached.
-  std::optional<CacheKey> cache_key;
+  std::function<Token(Io&)> fetch;
+
+  // Optional: adds the facts and hints that cost too much for a cache hit. Only `doctor` calls it.
+  std::function<void(Source&)> inspect;
+};
+
+// One exchange, such as assuming a role. Its members mean what a source's do.
+struct Hop {
+  std::string identity;  // empty: the same as before it
+  std::vector<Fact> facts;
+  std::vector<Diagnostic> hints;
+  CacheKey key;
+  std::function<Token(const Token& previous, Io&)> exchange;
+};
+
+struct Presentation {
+  std::vector<Fact> facts;
+
+  // Optional: makes the bearer token from what is cached, on every run (an EKS or a PoP token).
+  std::function<Token(const Token&, Io&)> make;
+
+  // Optional: why a cluster may answer 401 to it, for `doctor`.
+  std::string unauthorized_help;
+};
+
+// Making one checks the settings and reads the local credential. It sends no request and runs no
+// program, and it happens on every cache hit, so it must be cheap. The functions own their
+// captures.
+struct Login {
+  std::string method;  // "workloadidentity"
+  Source source;
+  std::vector<Hop> hops;
+  Presentation presentation;
 
   // Repeating a refused credential locks the account, so even --no-cache remembers the refusal.
   bool guards_lockout = false;
 
-  // What is cached. Its value need not be the token, if `present` follows.
-  std::function<Token(Io&)> exchange;
-
-  // Optional: makes the token to print from what is cached, on every run (an EKS or a PoP token).
-  std::function<Token(const Token&, Io&)> present;
-
-  // Optional: asks the server whether a cached token still holds.
+  // Optional: whether a cached token still holds.
   std::function<bool(const Token&, Io&)> confirm;
 
-  // Optional, in place of the key and the functions above: the credential has to be fetched before
-  // the identity is known. Returns the complete login.
-  std::function<Login(Io&)> complete;
-
-  // Optional: why a cluster may answer 401 to this login's token, for `doctor`.
-  std::string unauthorized_help;
+  // Of all the parts together.
+  [[nodiscard]] std::string identity() const;
+  [[nodiscard]] std::vector<Fact> facts() const;
+  [[nodiscard]] std::vector<Diagnostic> hints() const;
 };
 
-// For the key of a metadata source: this host's name and boot id.
-CacheKey machine_key();
+// For the key of a metadata source: `parts`, with this host's name and boot id.
+CacheKey machine_key(CacheKey parts);
+
+// Whether the provider said no to the identity or its credential.
+bool is_refusal(const Diagnostic& fault);
+
+void add_as_notes(const std::vector<Diagnostic>& hints, Diagnostic& refusal);
 
 }  // namespace k8s_auth

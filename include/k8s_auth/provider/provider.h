@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "k8s_auth/provider/catalogue.h"
-#include "k8s_auth/provider/login.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth {
 
@@ -18,11 +18,17 @@ struct Provider {
   SettingTable settings;      // every flag and variable that it reads, beyond the common ones
   Catalogue errors;
 
-  // Optional: redeclares settings, common ones too, before any is read.
-  void (*adapt)(Settings&) = nullptr;
+  // Optional: the settings with some redeclared, common ones too. It runs before any is read.
+  Settings (*adapt)(SettingsReader&) = nullptr;
 
-  // Ends with `raise_faults`. Of `io` it may use only the clock and `person_present`.
-  Login (*resolve)(Settings&, const Io& io) = nullptr;
+  // Notes the faults of the settings. Of `io` it may use the clock, the deadline and
+  // `person_present`.
+  Login (*resolve)(SettingsReader&, const Io& io) = nullptr;
+
+  // For --identity-from, if it takes identity tokens: the exchange in the place of `resolve`, and
+  // the value of any setting that chooses another credential instead.
+  Exchanger (*exchanger)(SettingsReader&, const Io& io) = nullptr;
+  Value (*other_credential)(const Settings&) = nullptr;
 
   bool every_failure_exits_1 = false;    // as kubelogin does
   bool reads_kubeconfig_itself = false;  // --kubeconfig names a cluster to ask, not a login

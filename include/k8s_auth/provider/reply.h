@@ -17,7 +17,7 @@ struct Service {
 };
 
 // What an error reply says, in the provider's own words.
-struct Complaint {
+struct ErrorReply {
   std::string code;
   std::string message;
   std::string correlation_id;
@@ -25,12 +25,12 @@ struct Complaint {
 
 // Reads OAuth's shape (with Entra's numbers as "AADSTS…"), Google's nested one, and a flat `code`
 // and `message`. A body that is not JSON becomes the message.
-Complaint read_complaint(const Response& response);
+ErrorReply read_error_reply(const Response& response);
 
 // A failed reply as a diagnostic: from the catalogue when it knows the code, else from the status.
 // Throttling, an outage, a redirect and a page of HTML are 28.
 Diagnostic describe_failure(const Service& service, const Response& response,
-                            const Complaint& complaint);
+                            const ErrorReply& said);
 
 // Exit 28. `flaw` continues "its reply …". The body may hold a credential, so it is not quoted.
 [[noreturn]] void fail_nonsense(const Service& service, std::string_view flaw);

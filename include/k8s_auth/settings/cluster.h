@@ -54,6 +54,8 @@ struct Cluster {
   Secret client_key_pem;
   ActingAs acting_as;
 
+  std::string context_namespace;
+
   // Only a kubeconfig names files. They are not opened here.
   std::string ca_file;
   std::string token_file;
@@ -63,9 +65,9 @@ struct Cluster {
   std::vector<std::string> namespaces;  // empty: Argo CD manages the whole cluster
   bool cluster_resources = false;
 
-  // What the client would reject (with an exit code) or ignore (without). A login only warns of
-  // them, unless the entry is `unreadable`.
-  std::vector<Diagnostic> findings;
+  // What the client would reject (faults) or ignore (warnings). A login tolerates both, unless the
+  // entry is `unreadable`.
+  std::vector<Diagnostic> diagnostics;
   bool unreadable = false;
 
   // client-go then runs no plugin.

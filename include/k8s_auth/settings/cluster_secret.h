@@ -14,7 +14,7 @@ inline constexpr std::string_view kSecretTypeLabel = "argocd.argoproj.io/secret-
 
 // The clusters in YAML or JSON text: Secrets, Lists, several documents, or a bare `config`. Other
 // kinds of object and of Secret are passed over. A syntax error throws 22, after the clusters
-// before it were appended; a bad Secret is appended with its findings.
+// before it were appended; a bad Secret is appended with its diagnostics.
 void parse_cluster_secrets(std::string_view text, const std::string& file,
                            std::vector<Cluster>& clusters);
 

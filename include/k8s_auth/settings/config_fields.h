@@ -12,7 +12,7 @@ inline constexpr std::string_view kTlsField = "tlsClientConfig";
 inline constexpr std::string_view kAwsField = "awsAuthConfig";
 inline constexpr std::string_view kExecField = "execProviderConfig";
 
-// The fields that Argo CD reads, in their proper spelling. A stray or mistyped one is a finding.
+// The fields that Argo CD reads, in their proper spelling. A stray or mistyped one is a diagnostic.
 Json known_config_fields(const Json& config, Cluster& cluster);
 
 }  // namespace k8s_auth

@@ -6,13 +6,15 @@
 
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/settings/cluster.h"
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/common.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth {
 
 // `--kubeconfig` alone; else the files of `KUBECONFIG` that exist; else ~/.kube/config. Throws 21
 // when that leaves none.
-std::vector<std::string> kubeconfig_paths(Settings& settings);
+std::vector<std::string> kubeconfig_paths(SettingsReader& settings,
+                                          const Setting& kubeconfig = kKubeconfig);
 
 struct KubeconfigFile {
   Json content;                // an object, which is empty for an empty file
@@ -25,9 +27,11 @@ KubeconfigFile parse_kubeconfig(std::string_view text, const std::string& path);
 
 // The context called `wanted`, or else the current one, by kubectl's merge rules. `files` maps
 // each path to its content, in order.
-Cluster select_context(const Json& files, std::string_view wanted);
+Cluster select_context(const Json& files, std::string_view wanted,
+                       std::string_view flag = kContext.flag);
 
-// All of the above, for `--kubeconfig` and `--context`.
-Cluster load_context(Settings& settings);
+// All of the above, for the kubeconfig and the context that these settings name.
+Cluster load_context(SettingsReader& settings, const Setting& kubeconfig = kKubeconfig,
+                     const Setting& context = kContext);
 
 }  // namespace k8s_auth

@@ -66,6 +66,7 @@ std::string shown_value(const Setting& setting, std::string_view value);
 std::string_view check_https_url(std::string_view value);
 std::string_view check_http_url(std::string_view value);  // either scheme
 std::string_view check_positive_duration(std::string_view value);
+std::string_view check_object_name(std::string_view value);
 std::string_view check_variable_name(std::string_view value);
 
 }  // namespace k8s_auth

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "k8s_auth/settings/settings.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth {
 
@@ -12,8 +12,9 @@ std::string setting_label(const Setting& setting, const Value& value);
 
 std::optional<bool> parse_switch(std::string_view text);
 
-// Why `value` cannot be used (22), if it cannot. `may_look` allows asking whether a path exists.
-std::optional<Diagnostic> find_fault(const Setting& setting, const Value& value, bool may_look);
+// Why `value` cannot be used (22), if it cannot.
+std::optional<Diagnostic> find_fault(const Setting& setting, const Value& value,
+                                     const FileAccess& files);
 
 // The 21 for a value that is absent or was emptied. It names near misses of its variable.
 Diagnostic describe_missing(const Setting& setting, const Value& value,

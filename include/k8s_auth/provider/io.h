@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/cache/sign_ins.h"
+#include "k8s_auth/http/message.h"
+#include "k8s_auth/settings/cluster.h"
+
+namespace k8s_auth {
+
+// The world, as a login sees it. A test hands over lambdas.
+struct Io {
+  Transport transport;
+  std::function<TimePoint()> now = system_now;
+  Deadline deadline{Seconds{20}};  // the attempt's only one
+  std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
+
+  // Opens the cache's folder on first use.
+  std::function<SignIns()> sign_ins = [] { return SignIns{}; };
+
+  // False when the client says `spec.interactive: false`, or when we stand in for Argo CD.
+  bool person_present = false;
+
+  // Runs the login of a cluster's exec stanza, if it is one of ours.
+  std::function<Secret(const Cluster&)> log_in_to;
+
+  [[nodiscard]] Response send(const Request& request) const { return transport(request, deadline); }
+};
+
+}  // namespace k8s_auth

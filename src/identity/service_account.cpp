@@ -1,0 +1,69 @@
+#include <fmt/core.h>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/identity/settings.h"
+#include "k8s_auth/identity/sources.h"
+#include "k8s_auth/provider/home_cluster.h"
+#include "k8s_auth/provider/reply.h"
+
+namespace k8s_auth::identity {
+namespace {
+
+constexpr int kShortestLife = 600;  // the API server refuses less
+
+Token request_token(const HomeCluster& home, const std::string& name_space, const std::string& name,
+                    const std::string& audience, const Io& io) {
+  const std::string account = fmt::format("the service account {}/{}", name_space, name);
+  const Json body{
+      {"spec", {{"audiences", Json::array({audience})}, {"expirationSeconds", kShortestLife}}}};
+  const Response response = io.send(home.client(io).request(
+      "POST", fmt::format("/api/v1/namespaces/{}/serviceaccounts/{}/token", name_space, name),
+      to_json_text(body)));
+  if (auto fault = cluster_failure(
+          response, "get a token of " + account,
+          fmt::format("`create` on `serviceaccounts/token` in the namespace {}, with {} in "
+                      "`resourceNames`",
+                      name_space, name))) {
+    if (response.status == 404) {
+      fault->code = Exit::kUnknownIdentity;
+      fault->message = account + " does not exist";
+      fault->help = "create it, or correct --identity-from";
+    }
+    fault->notes.push_back("asked through " + home.cluster().place);
+    fail(*fault);
+  }
+  const Service service{"the cluster"};
+  return {required_secret(service, member(json_reply(service, response), "status"), "token")};
+}
+
+}  // namespace
+
+Login service_account(const Query& query) {
+  const auto parts = split(query.argument, '/');
+  if (parts.size() > 2 || !check_object_name(parts.front()).empty() ||
+      !check_object_name(parts.back()).empty()) {
+    query.settings.reject(
+        kFrom, query.choice,
+        {.code = Exit::kInvalid,
+         .message = "what follows service-account: must be NAME or NAMESPACE/NAME"});
+    return {};
+  }
+  const HomeCluster home{query.settings, kHomeKubeconfig, kHomeContext};
+  const std::string name{parts.back()};
+  const std::string name_space =
+      parts.size() == 2 ? std::string{parts.front()} : home.name_space(query.settings);
+  Source source{
+      .name = "the Kubernetes API",
+      .facts = {{"token from", "the Kubernetes API, through " + home.cluster().place},
+                {"subject", fmt::format("system:serviceaccount:{}:{}", name_space, name)}},
+      .key = home.key(query.settings.files(), query.io.now()),
+      .fetch = [=, audience = query.audience](Io& io) {
+        return request_token(home, name_space, name, audience, io);
+      }};
+  source.identity = source.facts.back().text;
+  extend(source.key, {name_space, name, query.audience});
+  return {.source = std::move(source)};
+}
+
+}  // namespace k8s_auth::identity

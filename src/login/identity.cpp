@@ -1,0 +1,122 @@
+#include "k8s_auth/login/identity.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/aws/identity_token.h"
+#include "k8s_auth/azure/identity_token.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/gcp/identity_token.h"
+#include "k8s_auth/identity/settings.h"
+#include "k8s_auth/identity/sources.h"
+
+namespace k8s_auth {
+namespace {
+
+struct IdentitySource {
+  std::string_view name;
+  std::string_view argument;  // as the usage shows it; in brackets when it is optional
+  Login (*make)(const identity::Query&);
+  bool takes_audience = true;
+};
+
+constexpr auto kIdentitySources = std::to_array<IdentitySource>({
+    {"file", ":PATH", identity::file, false},
+    {"env", ":NAME", identity::variable, false},
+    {"github", "", identity::github},
+    {"azure-pipelines", "", identity::azure_pipelines, false},
+    {"service-account", ":[NAMESPACE/]NAME", identity::service_account},
+    {"aws", "", aws::identity_token},
+    {"gcp", "", gcp::identity_token},
+    {"azure", "[:CLIENT_ID]", azure::identity_token},
+});
+
+// Null when `choice` is not well formed, which is noted.
+const IdentitySource* find_source(SettingsReader& settings, const Value& choice,
+                                  std::string_view name, std::string_view argument) {
+  std::vector<std::string_view> names;
+  std::vector<std::string> forms;
+  for (const IdentitySource& source : kIdentitySources) {
+    const bool fits =
+        argument.empty() ? !source.argument.starts_with(':') : !source.argument.empty();
+    if (source.name == name && fits) {
+      return &source;
+    }
+    names.push_back(source.name);
+    forms.push_back(fmt::format("{}{}", source.name, source.argument));
+  }
+  const auto meant = std::ranges::find(names, likely_meant(name, names).value_or(name));
+  settings.reject(identity::kFrom, choice,
+                  {.code = Exit::kInvalid,
+                   .message = choice.source + " does not name a source of identity tokens",
+                   .help = meant != names.end() ? "write it as " + forms.at(meant - names.begin())
+                                                : "the sources are " + join(forms, ", ")});
+  return nullptr;
+}
+
+// A pod's variable is there for all its clusters, so it yields to one that names another
+// credential.
+bool wants_identity_token(const Provider& provider, SettingsReader& settings) {
+  const Value choice = settings.peek(identity::kFrom);
+  if (!choice) {
+    if (const Value audience = settings.peek(identity::kAudience); audience && audience.is_flag()) {
+      settings.warn({.message = "--identity-audience has no effect without --identity-from"});
+    }
+    return false;
+  }
+  const Value rival = provider.other_credential(settings);
+  if (rival && choice.is_flag()) {
+    settings.reject(
+        identity::kFrom, choice,
+        {.code = Exit::kInvalid,
+         .message = fmt::format("--identity-from and {} each choose a credential", rival.source),
+         .notes = {"the other is " + rival.origin},
+         .help = "remove one of the two"});
+  } else if (rival) {
+    settings.warn({.message = fmt::format("{} is ignored, as {} chooses another credential",
+                                          choice.source, rival.source),
+                   .origin = choice.origin,
+                   .help = "set it to \"\" for this cluster"});
+  }
+  return !rival || choice.is_flag();
+}
+
+Login federated_login(const Provider& provider, SettingsReader& settings, const Io& io) {
+  const Value choice = settings.get(identity::kFrom);
+  const Value audience = settings.get(identity::kAudience);
+  Exchanger exchanger = provider.exchanger(settings, io);
+  const std::string name = choice.text.substr(0, choice.text.find(':'));
+  const std::string argument = choice.text.substr(std::min(choice.text.size(), name.size() + 1));
+  const IdentitySource* source = find_source(settings, choice, name, argument);
+  if (source == nullptr) {
+    return {};
+  }
+  if (audience && !source->takes_audience) {
+    settings.warn({.message = fmt::format("{} has no effect: the source {} cannot be asked for an "
+                                          "audience",
+                                          audience.source, name),
+                   .origin = audience.origin,
+                   .help = "have the cloud accept the audience that its tokens carry"});
+  }
+  const identity::Query query{.settings = settings,
+                              .io = io,
+                              .choice = choice,
+                              .argument = argument,
+                              .audience = audience ? audience.text : exchanger.audience,
+                              .audience_is_chosen = static_cast<bool>(audience),
+                              .cloud = provider.cloud};
+  return federate(source->make(query), std::move(exchanger));
+}
+
+}  // namespace
+
+Login resolve_login(const Provider& provider, SettingsReader& settings, const Io& io) {
+  Login login = provider.exchanger != nullptr && wants_identity_token(provider, settings)
+                    ? federated_login(provider, settings, io)
+                    : provider.resolve(settings, io);
+  settings.raise_faults();
+  return login;
+}
+
+}  // namespace k8s_auth

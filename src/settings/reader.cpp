@@ -1,0 +1,176 @@
+#include "k8s_auth/settings/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/settings/validation.h"
+
+namespace k8s_auth {
+namespace {
+
+void add_once(std::vector<Diagnostic>& diagnostics, Diagnostic diagnostic) {
+  if (std::ranges::count(diagnostics, diagnostic.message, &Diagnostic::message) == 0) {
+    diagnostics.push_back(std::move(diagnostic));
+  }
+}
+
+}  // namespace
+
+Value SettingsReader::observe(const Setting& declared) {
+  const Setting& setting = in_force(declared);
+  const std::vector<Value> found = candidates(setting);
+  Value value = found.empty() ? Value{} : found.front();
+  const auto hidden = std::span{found}.subspan(found.empty() ? 0 : 1);
+  const auto flag =
+      std::find_if(hidden.begin(), hidden.end(), [](const Value& one) { return one.is_flag(); });
+  if (flag != hidden.end() && !value.is_flag() && flag->text != value.text) {
+    warn({.message = fmt::format("{} overrides {}, which differs", value.source, flag->source),
+          .setting = std::string{setting.name()},
+          .origin = value.origin,
+          .help = "as in kubelogin, variables beat flags; unset it, or pass "
+                  "--disable-environment-override"});
+  }
+  if (!value && !setting.fallback.empty()) {
+    value = {.text = std::string{setting.fallback}, .origin = "default"};
+    record(setting, value, found);
+  } else {
+    record(setting, value, hidden);
+  }
+  return value;
+}
+
+Value SettingsReader::get(const Setting& declared) {
+  Value value = observe(declared);
+  if (value.source.empty() || !value) {
+    return value;
+  }
+  const Setting& setting = in_force(declared);
+  if (setting.kind == Kind::kSecret) {
+    inspect_secret(value.origin, Secret{value.text}.reveal());
+  }
+  if (auto fault = find_fault(setting, value, files_)) {
+    reject(setting, value, *std::move(fault));
+  }
+  return value;
+}
+
+Value SettingsReader::require(const Setting& setting) {
+  Value value = get(setting);
+  if (!value) {
+    reject(setting, value, describe_missing(in_force(setting), value, layers()));
+  }
+  return value;
+}
+
+bool SettingsReader::is_on(const Setting& setting) {
+  const std::string text = get(setting).text;
+  return parse_switch(text).value_or(parse_integer(text) > 0);
+}
+
+Milliseconds SettingsReader::duration(const Setting& setting) {
+  return std::max(Milliseconds{0}, parse_duration(get(setting).text).value_or(Milliseconds{0}));
+}
+
+std::optional<std::string> SettingsReader::read_file(const Setting& setting, const Value& path,
+                                                     std::string_view role) {
+  if (!path || fault_of(setting) != nullptr) {
+    return std::nullopt;
+  }
+  try {
+    if (std::string text = files_.read_file(path.text, {role}); !trim(text).empty()) {
+      return text;
+    }
+    reject(setting, path,
+           {.code = Exit::kCredentialFile,
+            .message = fmt::format("{} {} is empty", role, path.text),
+            .help = "check whatever writes it, and that it has finished"});
+  } catch (Error& error) {
+    reject(setting, path, error.first());
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> SettingsReader::read_trimmed(const Setting& setting, const Value& path,
+                                                        std::string_view role) {
+  const auto bytes = read_file(setting, path, role);
+  return bytes ? std::optional{std::string{trim(decode_text(*bytes))}} : std::nullopt;
+}
+
+std::optional<Secret> SettingsReader::read_password(const Setting& setting, const Value& path,
+                                                    std::string_view role) {
+  const auto bytes = read_file(setting, path, role);
+  if (!bytes) {
+    return std::nullopt;
+  }
+  Secret password{std::string{without_final_newline(decode_text(*bytes))}};
+  inspect_secret(path.text, password.reveal());
+  return password;
+}
+
+void SettingsReader::record(const Setting& setting, const Value& value,
+                            std::span<const Value> hidden) {
+  const auto shown = [&setting](const Value& one) {
+    return Value{shown_value(setting, one.text), one.origin, one.source};
+  };
+  Reading reading{.name = std::string{setting.name()}, .value = shown(value)};
+  std::transform(hidden.begin(), hidden.end(), std::back_inserter(reading.hidden), shown);
+  const auto known =
+      std::find_if(readings_.begin(), readings_.end(),
+                   [&reading](const Reading& one) { return one.name == reading.name; });
+  if (known != readings_.end()) {
+    *known = std::move(reading);
+    return;
+  }
+  if (!value.origin.empty()) {
+    log::debug("{} = \"{}\" ({})", reading.name, reading.value.text, value.origin);
+  }
+  readings_.push_back(std::move(reading));
+}
+
+void SettingsReader::inspect_secret(std::string_view place, std::string_view secret) {
+  std::string_view oddity;
+  if (const auto placeholder = find_placeholder(secret)) {
+    oddity = placeholder->description;
+  } else if (trim(secret) != secret) {
+    oddity = "a value with a stray space or line break at one end";
+  }
+  if (!oddity.empty()) {
+    add_once(
+        hints_,
+        as_warning({.message = fmt::format("the secret from {} looks like {}", place, oddity)}));
+  }
+}
+
+void SettingsReader::reject(const Setting& setting, const Value& value, Diagnostic fault) {
+  if (fault_of(setting) == nullptr) {
+    fault.setting = setting.name();
+    fault.origin = fault.origin.empty() ? value.origin : fault.origin;
+    note_fault(std::move(fault));
+  }
+}
+
+void SettingsReader::note_fault(Diagnostic fault) { faults_.push_back(std::move(fault)); }
+
+Diagnostic* SettingsReader::fault_of(const Setting& setting) {
+  const auto fault =
+      std::find_if(faults_.begin(), faults_.end(),
+                   [&setting](const Diagnostic& one) { return one.setting == setting.name(); });
+  return fault == faults_.end() ? nullptr : &*fault;
+}
+
+void SettingsReader::raise_faults() const {
+  if (!faults_.empty()) {
+    throw Error{faults_};
+  }
+}
+
+void SettingsReader::tolerate(Diagnostic diagnostic) { add_once(warnings_, std::move(diagnostic)); }
+
+std::vector<Diagnostic> SettingsReader::take_warnings() { return std::exchange(warnings_, {}); }
+
+}  // namespace k8s_auth
