@@ -156,6 +156,7 @@ Login password_login(const Server& server, const std::string& username, const Pa
                      .known_by = KnownBy::kResult,
                      .fetch = fetch},
           .hops = {std::move(session)},
+          .costly = true,
           .guards_lockout = true,
           .confirm = [=](const Token& token, Io& io) {
             return token_holder(server, token.bearer(), io) == username;

@@ -169,11 +169,12 @@ Login sso(Config& config, const SectionRef& profile, TimePoint now) {
   CacheKey key{plan.account, plan.role, text_at(sign_in, "accessToken")};
   plan.portal.extend(key);
   return {.method = "sso",
-          .source = {
-              .identity = fmt::format("{} in account {}", plan.role, plan.account),
-              .facts = {{"sign-in", plan.sign_in_file}, {"expires", text_at(sign_in, "expiresAt")}},
-              .key = std::move(key),
-              .fetch = [plan](Io& io) { return fetch_sso_keys(plan, io); }}};
+          .source = {.identity = fmt::format("{} in account {}", plan.role, plan.account),
+                     .facts = {{"sign-in", plan.sign_in_file},
+                               {"expires", text_at(sign_in, "expiresAt")}},
+                     .key = std::move(key),
+                     .fetch = [plan](Io& io) { return fetch_sso_keys(plan, io); }},
+          .costly = true};
 }
 
 }  // namespace k8s_auth::aws

@@ -143,7 +143,8 @@ Login tool_login(const Inputs& inputs, const Tool& tool, std::vector<std::string
   const auto key = tool_key(tool, program, settings.files());
   Login login{.source = {.identity = fmt::format("the account of {}", tool.name),
                          .key = key.value_or(CacheKey{}),
-                         .known_by = key ? KnownBy::kKey : KnownBy::kResult}};
+                         .known_by = key ? KnownBy::kKey : KnownBy::kResult},
+              .costly = true};
   login.source.inspect = [program](Source& inspected) {
     if (const auto path = find_program(program)) {
       inspected.facts.push_back({"program", *path});

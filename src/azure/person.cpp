@@ -150,6 +150,7 @@ Client read_person_client(const Inputs& inputs) {
 Login person_login(const Inputs& inputs, const Client& client, const Person& person) {
   const KeptSignIn kept{client, person};
   Login login = client_login(client);
+  login.costly = true;
   if (!person.name.empty()) {
     login.source.identity = person.name;
   }
@@ -159,13 +160,12 @@ Login person_login(const Inputs& inputs, const Client& client, const Person& per
     const auto sign_in = kept.find(io.sign_ins());
     return !sign_in || sign_in->account == token.identity;
   };
-  login.source.fetch = [client, person, kept, deadline = inputs.io.deadline,
+  login.source.fetch = [client, person, kept,
                         wants_cache = !is_switched_on(inputs.settings, kNoCache)](Io& io) {
     Diagnostic refusal;
     if (auto token = renew(client, kept, io, refusal)) {
       return *token;
     }
-    io.deadline = deadline;  // the cache shortens it while it has an old token to fall back on
     const Issued issued = sign_in_afresh(person, refusal, io);
     warn_of_other_account(person, issued.token, io);
     if (!kept.replace(io.sign_ins(), issued, io.now()) && wants_cache && person.password.empty()) {

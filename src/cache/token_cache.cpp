@@ -10,9 +10,6 @@
 namespace k8s_auth {
 namespace {
 
-// With a valid token in hand, a provider that hangs is not worth the whole deadline.
-constexpr Seconds kPatienceWithFallback{3};
-
 bool is_outage(Exit code) { return code == Exit::kNetwork || code == Exit::kProviderDown; }
 
 bool is_refusal(Exit code) { return code == Exit::kUnknownIdentity || code == Exit::kRefused; }
@@ -48,8 +45,7 @@ class Renewal {
         entry_.token.reset();
       }
       respect_hold();
-      return renew(usable_token() ? request_.deadline.within(kPatienceWithFallback)
-                                  : request_.deadline);
+      return renew(request_.deadline);
     } catch (Error& error) {
       auto old = usable_token();
       if (!old || !is_outage(error.code())) {

@@ -14,6 +14,10 @@
 namespace k8s_auth {
 namespace {
 
+// A client does not tell us that it got a 401, so only age ends a token that the cluster refuses.
+constexpr Seconds kUsualMaxAge{30};
+constexpr Seconds kCostlyMaxAge{600};
+
 // So that the client soon comes back for a fresh token.
 constexpr Seconds kLongestStaleGrant{300};
 
@@ -69,6 +73,9 @@ void Attempt::configure(const Provider* named, const Cluster* cluster) {
 
 const Login& Attempt::resolve() {
   login_ = resolve_login(*provider_, settings_, io_);
+  if (!settings_.peek(kCacheMaxAge)) {
+    max_age_ = login_.costly ? kCostlyMaxAge : kUsualMaxAge;
+  }
   log::debug("{} login {} as {}", provider_->cloud, login_.method, login_.identity());
   return login_;
 }

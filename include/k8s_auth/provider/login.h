@@ -68,6 +68,10 @@ struct Login {
   std::vector<Hop> hops;
   Presentation presentation;
 
+  // A new token costs a helper program, a person or a password check, so by default one is reused
+  // for minutes and not for seconds.
+  bool costly = false;
+
   // Repeating a refused credential locks the account, so even --no-cache remembers the refusal.
   bool guards_lockout = false;
 

@@ -51,11 +51,11 @@ inline constexpr Setting kCacheDir{.flag = "cache-dir",
                                    .kind = Kind::kPath,
                                    .flag_alias = "token-cache-dir",
                                    .operator_only = true};
-inline constexpr Setting kCacheMaxAge{.flag = "cache-max-age",
-                                      .variables = {"ARGOCD_K8S_AUTH_CACHE_MAX_AGE"},
-                                      .help = "renew a cached token after this long",
-                                      .kind = Kind::kDuration,
-                                      .fallback = "10m"};
+inline constexpr Setting kCacheMaxAge{
+    .flag = "cache-max-age",
+    .variables = {"ARGOCD_K8S_AUTH_CACHE_MAX_AGE"},
+    .help = "renew a cached token after this long: 30s, or 10m if that is costly",
+    .kind = Kind::kDuration};
 inline constexpr Setting kCaFile{.flag = "ca-file",
                                  .variables = {"ARGOCD_K8S_AUTH_CA_FILE"},
                                  .help = "extra trust roots, as PEM",
