@@ -5,6 +5,7 @@
 
 #include "k8s_auth/azure/authority.h"
 #include "k8s_auth/azure/inputs.h"
+#include "k8s_auth/oauth/sign_in.h"
 #include "k8s_auth/provider/reply.h"
 
 // Microsoft Entra ID's token endpoint, which every login but msi and the helpers' ends at.
@@ -57,10 +58,7 @@ Response post_form(const Client& client, const std::string& url, const Fields& o
 // A refusal throws, and points to the id that it concerns.
 Json checked_reply(const Client& client, const Response& response);
 
-struct Issued {
-  Token token;
-  Secret refresh_token;
-};
+using oauth::Issued;
 
 Issued read_issued(const Client& client, const Response& response);
 

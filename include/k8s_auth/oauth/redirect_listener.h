@@ -9,7 +9,7 @@
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/files.h"
 
-namespace k8s_auth {
+namespace k8s_auth::oauth {
 
 // Where a browser brings the result of an OAuth sign-in. It listens on loopback only.
 class RedirectListener {
@@ -37,4 +37,4 @@ class RedirectListener {
       visitors_;  // several, as browsers open spare connections and leave them idle
 };
 
-}  // namespace k8s_auth
+}  // namespace k8s_auth::oauth

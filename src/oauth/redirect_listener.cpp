@@ -1,4 +1,4 @@
-#include "k8s_auth/http/redirect_listener.h"
+#include "k8s_auth/oauth/redirect_listener.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include "k8s_auth/base/network.h"
 #include "k8s_auth/base/text.h"
 
-namespace k8s_auth {
+namespace k8s_auth::oauth {
 namespace {
 
 constexpr std::size_t kMostVisitors = 16;
@@ -109,4 +109,4 @@ std::optional<Fields> RedirectListener::wait(const Deadline& deadline) {
   return std::nullopt;
 }
 
-}  // namespace k8s_auth
+}  // namespace k8s_auth::oauth

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "k8s_auth/provider/login.h"
+
+// What the logins of people share: a kept sign-in comes first, and a new one is kept.
+namespace k8s_auth::oauth {
+
+struct Issued {
+  Token token;  // its identity is the account's name
+  Secret refresh_token;
+};
+
+// An application at one provider.
+struct Client {
+  std::string realm;  // what its sign-ins are good for; they are filed under this very text
+  std::function<Issued(const Fields& grant, Io&)> redeem;
+  bool (*ends_sign_in)(const Diagnostic& refusal) = nullptr;
+};
+
+struct Person {
+  std::string name;  // the account that was asked for; may be empty
+  Secret password;   // a sign-in that was made with one serves only that password
+  std::function<Issued(Io&)> sign_in;
+};
+
+// Gives `login` its source. `wants_cache` says whether a sign-in that is not kept needs a warning.
+Login person_login(Login login, const Client& client, const Person& person, bool wants_cache);
+
+}  // namespace k8s_auth::oauth

@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/oauth/prompts.h"
+
+namespace k8s_auth::oauth {
+namespace {
+
+constexpr Seconds kUsualInterval{5};
+
+Seconds seconds_at(const Json& reply, std::string_view key, Seconds fallback) {
+  return Seconds{
+      std::clamp<std::int64_t>(integer_at(reply, key).value_or(fallback.count()), 1, 3600)};
+}
+
+std::string device_instructions(const Service& service, const Json& reply) {
+  if (std::string message = text_at(reply, "message"); !message.empty()) {
+    return message;
+  }
+  const std::string page =
+      text_at(reply, reply.contains("verification_uri") ? "verification_uri" : "verification_url");
+  const std::string code = text_at(reply, "user_code");
+  if (page.empty() || code.empty()) {
+    fail_nonsense(service, "has no code for a person to enter");
+  }
+  return fmt::format("To sign in, open {} and enter the code {}", page, code);
+}
+
+}  // namespace
+
+Issued sign_in_by_device(const Service& service, const Json& codes,
+                         const std::function<Response()>& poll,
+                         const std::function<Issued(const Response&)>& read, Io& io) {
+  log::tell(device_instructions(service, codes));
+  const Deadline end = persons_time(io).within(seconds_at(codes, "expires_in", Seconds{900}));
+  Seconds interval = seconds_at(codes, "interval", kUsualInterval);
+  while (!end.passed()) {
+    io.deadline = io.deadline.renewed();
+    const Response response = poll();
+    const std::string state = text_at(parse_object_or_null(response.body), "error");
+    if (state == "slow_down") {
+      interval += kUsualInterval;
+    } else if (state == "expired_token" || state == "code_expired") {
+      break;
+    } else if (state != "authorization_pending") {
+      return read(response);
+    }
+    std::this_thread::sleep_for(
+        std::min<Milliseconds>(interval, end.remaining() + Milliseconds{1}));
+  }
+  fail_unfinished_sign_in(end);
+}
+
+}  // namespace k8s_auth::oauth
