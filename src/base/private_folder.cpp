@@ -162,10 +162,9 @@ LockFile::Attempt LockFile::try_lock() const {
   if ((!locked && errno != EWOULDBLOCK) || fstat(file_.get(), &status) != 0) {
     return {State::kUnsupported};
   }
-  if (status.st_nlink == 0) {
-    return {State::kRemoved};
-  }
-  return {locked ? State::kOurs : State::kBusy, {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}};
+  const State state = locked ? State::kOurs : State::kBusy;
+  return {status.st_nlink == 0 ? State::kRemoved : state,
+          {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}};
 }
 
 void LockFile::touch() const { futimens(file_.get(), nullptr); }

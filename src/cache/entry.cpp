@@ -93,6 +93,7 @@ std::string format_entry(const CacheEntry& entry, std::string_view name) {
   if (!entry.failure.empty()) {
     Json failure{{"at", to_epoch(entry.failed.wall)},
                  {"since_boot", entry.failed.since_boot.count()},
+                 {"slowly", entry.failed_slowly},
                  {"hold", entry.hold.count()}};
     for (const Diagnostic& fault : entry.failure) {
       failure["faults"].push_back(diagnostic_to_json(fault));
@@ -124,6 +125,7 @@ std::optional<CacheEntry> parse_entry(std::string_view text, std::string_view na
   for (const Json& fault : array_at(failure, "faults")) {
     entry.failure.push_back(diagnostic_from_json(fault));
   }
+  entry.failed_slowly = !entry.failure.empty() && is_true_at(failure, "slowly");
   return entry;
 }
 

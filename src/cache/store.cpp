@@ -59,15 +59,15 @@ CacheEntry CacheSlot::read() const {
   return (text ? parse_entry(*text, name) : std::nullopt).value_or(CacheEntry{});
 }
 
-void CacheSlot::write(CacheEntry entry) const {
+bool CacheSlot::write(CacheEntry entry) const {
   const std::string name = id_ + ".json";
   entry.serial = to_hex(random_bytes(8));
   if (!tokens_.write(name, format_entry(entry, name))) {
     log::debug("cache: cannot write the entry: {}", system_reason(errno));
-    tokens_.remove(name);
-    return;
+    return false;
   }
   tokens_.set_modified_at(name, entry.useless_at());
+  return true;
 }
 
 }  // namespace k8s_auth

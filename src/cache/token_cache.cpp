@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/cache/housekeeping.h"
 #include "k8s_auth/cache/lock.h"
@@ -9,6 +11,10 @@
 
 namespace k8s_auth {
 namespace {
+
+// An outage that took this long to find spares the runs that have a valid token for a while.
+constexpr Seconds kSlowFailure{1};
+constexpr Seconds kRestAfterSlowFailure{30};
 
 bool is_outage(Exit code) { return code == Exit::kNetwork || code == Exit::kProviderDown; }
 
@@ -18,16 +24,19 @@ bool is_refused_sign_in(const Diagnostic& fault) {
   return fault.code == Exit::kNeedsPerson && !fault.provider_code.empty();
 }
 
-// Not this run's own trouble: its deadline, its files, its lack of a person.
+// The provider would say the same to any run. Anything else may be one run's bad luck.
 bool concerns_all_runs(const Diagnostic& fault) {
-  return !fault.own_deadline &&
-         (is_outage(fault.code) || is_refusal(fault.code) || fault.code == Exit::kTls);
+  return is_refusal(fault.code) || fault.retry_after_seconds > 0;
 }
 
-TokenAnswer fresh_answer(const TokenRequest& request, const Deadline& deadline) {
-  Token token = request.exchange(deadline);
+TokenAnswer fresh_answer(const TokenRequest& request) {
+  Token token = request.exchange();
   const Seconds life = token.expires_at - request.now().wall;
   return {std::move(token), life, TokenSource::kFresh};
+}
+
+TokenAnswer cached_answer(AgedToken cached) {
+  return {std::move(cached.token), cached.life, TokenSource::kCache};
 }
 
 class Renewal {
@@ -35,23 +44,28 @@ class Renewal {
   Renewal(const CacheFolder& folder, const CacheSlot& slot, const TokenRequest& request)
       : folder_(folder), slot_(slot), request_(request), entry_(slot.read()) {}
 
+  std::optional<TokenAnswer> hit() {
+    auto cached = usable_token();
+    if (!cached || cached->age >= request_.max_age || !confirm(cached->token)) {
+      return std::nullopt;
+    }
+    log::debug("cache: hit, {} old", format_duration(cached->age));
+    return cached_answer(*std::move(cached));
+  }
+
   TokenAnswer answer() {
     try {
-      if (auto cached = usable_token(); cached && cached->age < request_.max_age) {
-        if (!request_.confirm || request_.confirm(cached->token)) {
-          log::debug("cache: hit, {} old", format_duration(cached->age));
-          return {std::move(cached->token), cached->life, TokenSource::kCache};
-        }
-        entry_.token.reset();
+      if (auto cached = hit()) {
+        return *std::move(cached);
       }
       respect_hold();
-      return renew(request_.deadline);
+      return renew();
     } catch (Error& error) {
-      auto old = usable_token();
-      if (!old || !is_outage(error.code())) {
+      auto stale = is_outage(error.code()) ? stale_answer(error.first()) : std::nullopt;
+      if (!stale) {
         throw;
       }
-      return {std::move(old->token), old->life, TokenSource::kStale, std::move(error.first())};
+      return *std::move(stale);
     }
   }
 
@@ -66,6 +80,32 @@ class Renewal {
     return aged;
   }
 
+  // The login is asked once at most, as that may cost a request.
+  bool confirm(const Token& token) {
+    if (request_.confirm && !std::exchange(asked_to_confirm_, true) && !request_.confirm(token)) {
+      disowned_ = true;
+      entry_.token.reset();
+    }
+    return entry_.token.has_value();
+  }
+
+  std::optional<TokenAnswer> stale_answer(const Diagnostic& reason) {
+    try {
+      if (const auto old = usable_token()) {
+        confirm(old->token);
+      }
+    } catch (const Error& error) {
+      if (!is_outage(error.code())) {
+        throw;
+      }
+    }
+    auto old = usable_token();
+    if (!old) {
+      return std::nullopt;
+    }
+    return TokenAnswer{std::move(old->token), old->life, TokenSource::kStale, reason};
+  }
+
   void respect_hold() const {
     if (const Seconds hold = entry_.remaining_hold(request_.now()); hold > Seconds{0}) {
       std::vector<Diagnostic> faults = entry_.failure;
@@ -76,90 +116,154 @@ class Renewal {
     }
   }
 
-  TokenAnswer renew(const Deadline& deadline) {
+  [[nodiscard]] bool is_outage_known() const {
+    const Seconds rest = std::min(kRestAfterSlowFailure, request_.max_age);
+    return entry_.failed_slowly && request_.now().since(entry_.failed).value_or(rest) < rest;
+  }
+
+  [[nodiscard]] KeyLock::Patience patience() const {
+    if (usable_token()) {
+      return KeyLock::Patience::kBrief;
+    }
+    return request_.guards_lockout ? KeyLock::Patience::kWhileAlive : KeyLock::Patience::kBounded;
+  }
+
+  TokenAnswer renew() {
+    if (auto stale = is_outage_known() ? stale_answer(entry_.failure.front()) : std::nullopt) {
+      return *std::move(stale);
+    }
     for (;;) {
-      KeyLock lock{slot_.tokens(), slot_.id(), deadline};
+      KeyLock lock{slot_.tokens(), slot_.id(), request_.deadline, patience(),
+                   [this] { return is_news(slot_.read()); }};
       if (auto shared = result_of_another_run()) {
         return *std::move(shared);
       }
-      if (lock.is_our_turn()) {
-        log::debug("cache: miss");
-        lock.start_heartbeat();
-        return exchange_and_keep(deadline);
+      if (lock.outcome() == KeyLock::Outcome::kHolderSlow) {
+        if (auto stale = stale_answer({.code = Exit::kNetwork,
+                                       .message = "another run is still waiting for an answer"})) {
+          return *std::move(stale);
+        }
+      } else if (lock.outcome() != KeyLock::Outcome::kHolderDone || !request_.guards_lockout) {
+        // After a holder that left nothing, taking turns would only add up the waits.
+        return exchange_and_keep(lock);
       }
     }
+  }
+
+  [[nodiscard]] bool is_news(const CacheEntry& latest) const {
+    return !latest.serial.empty() && latest.serial != entry_.serial;
+  }
+
+  // Whether another run has written the entry since this one read it.
+  bool catch_up() {
+    CacheEntry latest = slot_.read();
+    if (!is_news(latest)) {
+      return false;
+    }
+    entry_ = std::move(latest);
+    if (disowned_ && !entry_.failure.empty()) {
+      entry_.token.reset();  // it is still the old one
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::optional<TokenAnswer> renewed_token() const {
+    auto renewed = entry_.failure.empty() ? usable_token() : std::nullopt;
+    return renewed ? std::optional{cached_answer(*std::move(renewed))} : std::nullopt;
   }
 
   std::optional<TokenAnswer> result_of_another_run() {
-    CacheEntry latest = slot_.read();
-    if (latest.serial.empty() || latest.serial == entry_.serial) {
+    if (!catch_up()) {
       return std::nullopt;
     }
-    entry_ = std::move(latest);
     log::debug("cache: another run has made the exchange");
-    if (!entry_.failure.empty()) {
+    if (entry_.failure.empty()) {
+      return renewed_token();
+    }
+    if (is_refusal(entry_.failure.front().code) || entry_.hold > Seconds{0}) {
       throw Error{entry_.failure};
     }
-    auto shared = usable_token();
-    if (!shared) {
-      return std::nullopt;
-    }
-    return TokenAnswer{std::move(shared->token), shared->life, TokenSource::kCache};
+    return stale_answer(entry_.failure.front());
   }
 
-  TokenAnswer exchange_and_keep(const Deadline& deadline) {
-    entry_.provider = request_.provider;
-    entry_.method = request_.method;
-    entry_.identity = request_.identity;
+  TokenAnswer exchange_and_keep(KeyLock& lock) {
+    log::debug("cache: miss");
+    lock.start_heartbeat(request_.guards_lockout);
+    const Deadline prompt{kSlowFailure};
     try {
-      TokenAnswer fresh = fresh_answer(request_, deadline);
-      if (request_.keeps_token) {
-        entry_.token = fresh.token;
-        entry_.issued = request_.now();
-        entry_.failure.clear();
-        keep();
+      TokenAnswer fresh = fresh_answer(request_);
+      keep_token(fresh.token);
+      if (request_.guards_lockout) {
+        lock.announce_success();
       }
       return fresh;
     } catch (const Error& error) {
-      keep_failure(error);
+      // A run that passed this one may have fared better.
+      if (auto renewed = catch_up() && is_outage(error.code()) ? renewed_token() : std::nullopt) {
+        return *std::move(renewed);
+      }
+      keep_failure(error, prompt.passed());
       throw;
     }
   }
 
-  void keep_failure(const Error& error) {
+  void keep_token(const Token& token) {
+    if (request_.keeps_token) {
+      entry_ = {.token = token, .issued = request_.now()};
+      if (!keep()) {
+        slot_.remove();
+      }
+    }
+  }
+
+  void keep_failure(const Error& error, bool was_slow) {
     const Diagnostic& fault = error.faults().front();
+    const bool covered = is_outage(fault.code) && usable_token();
     const bool shared =
-        concerns_all_runs(fault) && (request_.keeps_token || fault.retry_after_seconds > 0);
+        request_.keeps_token ? concerns_all_runs(fault) || covered : fault.retry_after_seconds > 0;
     // Were a refused token kept, the next outage would bring it back.
     const bool revokes = entry_.token && (is_refusal(fault.code) || is_refused_sign_in(fault));
-    if (!shared && !revokes) {
-      return;
-    }
     if (revokes) {
       entry_.token.reset();
+    } else if (!shared || entry_.remaining_hold(request_.now()) > Seconds{0}) {
+      return;
     }
     entry_.failure = shared ? error.faults() : std::vector<Diagnostic>{};
     entry_.failed = request_.now();
+    entry_.failed_slowly = covered && was_slow;
     entry_.hold = Seconds{fault.retry_after_seconds};
-    keep();
+    if (!keep() && revokes) {
+      slot_.remove();
+    }
   }
 
-  void keep() const {
-    slot_.write(entry_);
+  bool keep() {
+    entry_.provider = request_.provider;
+    entry_.method = request_.method;
+    entry_.identity = request_.identity;
+    const bool kept = slot_.write(entry_);
     sweep_cache(folder_, request_.now().wall);
+    return kept;
   }
 
   const CacheFolder& folder_;
   const CacheSlot& slot_;
   const TokenRequest& request_;
   CacheEntry entry_;
+  bool asked_to_confirm_ = false;
+  bool disowned_ = false;
 };
 
 }  // namespace
 
 TokenAnswer obtain_token(const CacheFolder* folder, const TokenRequest& request) {
   const auto slot = folder != nullptr ? CacheSlot::open(*folder, request.key) : std::nullopt;
-  return slot ? Renewal{*folder, *slot, request}.answer() : fresh_answer(request, request.deadline);
+  return slot ? Renewal{*folder, *slot, request}.answer() : fresh_answer(request);
+}
+
+std::optional<TokenAnswer> cached_token(const CacheFolder* folder, const TokenRequest& request) {
+  const auto slot = folder != nullptr ? CacheSlot::open(*folder, request.key) : std::nullopt;
+  return slot ? Renewal{*folder, *slot, request}.hit() : std::nullopt;
 }
 
 }  // namespace k8s_auth

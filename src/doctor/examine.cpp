@@ -33,6 +33,31 @@ Settings command_line_alone(const Settings& settings) {
   return alone;
 }
 
+// The exchange went past the cache, but a client gets what is in it.
+void check_served_token(const Cluster& cluster, Attempt& attempt, const Plan& plan,
+                        Examination& result) {
+  const bool is_accepted =
+      result.steps.contains(Stage::kAccess) && result.status() != Status::kFailure;
+  const auto served = is_accepted ? attempt.served() : std::nullopt;
+  if (!served) {
+    return;
+  }
+  Examination trial;
+  check_cluster(cluster, {served->token.bearer()}, plan, plan.deadline.renewed(), trial);
+  const Exit code = trial.exit();
+  if (code == Exit::kClusterUnauthorized || code == Exit::kClusterForbidden) {
+    result.steps[Stage::kCache].diagnostics.push_back(
+        {.code = code,
+         .message = fmt::format("the cluster accepts a new token, but refuses the cached one that "
+                                "logins still get ({})",
+                                code == Exit::kClusterForbidden ? 403 : 401),
+         .help = "run `argocd-k8s-auth cache clear` (with this run's --cache-dir, if any), or wait "
+                 "until the token is renewed"});
+  } else if (code != Exit::kOk) {
+    result.unchecked = "the cluster did not answer when the cached token was tried";
+  }
+}
+
 void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
                    Examination& result) {
   Attempt attempt{plan.settings, plan.deadline.renewed(), plan.depth == Depth::kLint};
@@ -49,6 +74,7 @@ void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& ex
   } else {
     check_cluster(*cluster, {*token, attempt.login().presentation.unauthorized_help}, plan,
                   attempt.io().deadline, result);
+    check_served_token(*cluster, attempt, plan, result);
   }
 }
 

@@ -82,32 +82,33 @@ const Login& Attempt::resolve() {
 
 Grant Attempt::obtain() { return obtain(link()); }
 
-Grant Attempt::obtain(const Chain& chain) {
-  const bool cached = chain.key && (use_cache_ || login_.guards_lockout);
-  TokenRequest request{.key = chain.key.value_or(CacheKey{}),
+TokenRequest Attempt::request_for(const CacheKey& key) {
+  TokenRequest request{.key = key,
                        .provider = std::string{provider_->cloud},
                        .method = login_.method,
                        .identity = login_.identity(),
                        .max_age = max_age_,
                        .min_validity = min_validity_,
-                       .keeps_token = use_cache_,
+                       .guards_lockout = login_.guards_lockout,
                        .deadline = io_.deadline,
-                       .now =
-                           [this] {
-                             return Moment{io_.now(), time_since_boot()};
-                           },
-                       .exchange =
-                           [&](const Deadline& limit) {
-                             io_.deadline = limit;
-                             return run(chain);
-                           }};
+                       .now = [this] {
+                         return Moment{io_.now(), time_since_boot()};
+                       }};
   if (login_.confirm) {
     request.confirm = [this](const Token& token) { return login_.confirm(token, io_); };
   }
+  return request;
+}
+
+Grant Attempt::obtain(const Chain& chain) {
+  const bool cached = chain.key && (use_cache_ || login_.guards_lockout);
+  TokenRequest request = request_for(chain.key.value_or(CacheKey{}));
+  request.keeps_token = use_cache_;
+  request.exchange = [&] { return run(chain); };
   TokenAnswer answer = obtain_token(cached ? cache_folder() : nullptr, request);
   if (answer.outage) {
     answer.outage->message.insert(
-        0, "using a stale token that is still valid, as renewing it failed: ");
+        0, "using a stale token that is still valid, as it could not be renewed: ");
     settings_.warn(*std::move(answer.outage));
   }
   return grant(answer.token, answer.life, answer.source);
@@ -115,6 +116,7 @@ Grant Attempt::obtain(const Chain& chain) {
 
 Grant Attempt::exchange(const Sharing& share) {
   const Chain own = link();
+  served_key_ = use_cache_ ? own.key : std::nullopt;
   const Chain shared{own.key, [&](Io& io) {
                        return share(own.key ? spell_key(*own.key) : "",
                                     [&] { return own.run(io); });
@@ -125,6 +127,12 @@ Grant Attempt::exchange(const Sharing& share) {
   }
   const Token token = run(shared);
   return grant(token, token.expires_at - io_.now(), TokenSource::kFresh);
+}
+
+std::optional<Grant> Attempt::served() {
+  const auto hit =
+      served_key_ ? cached_token(cache_folder(), request_for(*served_key_)) : std::nullopt;
+  return hit ? std::optional{grant(hit->token, hit->life, hit->source)} : std::nullopt;
 }
 
 Chain Attempt::link() {
@@ -202,13 +210,17 @@ Secret Attempt::log_in_to(const Cluster& cluster) {
           .help = "name a context that logs in some other way, with --identity-context"});
   };
   inner.resolve();
-  Secret token = inner.obtain().token.bearer();
+  const Grant granted = inner.obtain();
+  // Finding the outage may have used up the time that the old token is needed for.
+  if (granted.source == TokenSource::kStale) {
+    io_.deadline = io_.deadline.renewed();
+  }
   io_.deadline =
       inner.io_.deadline.remaining() > io_.deadline.remaining() ? inner.io_.deadline : io_.deadline;
   for (Diagnostic& warning : inner.settings_.take_warnings()) {
     settings_.tolerate(std::move(warning));
   }
-  return token;
+  return granted.token.bearer();
 }
 
 }  // namespace k8s_auth

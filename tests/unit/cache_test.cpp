@@ -28,13 +28,14 @@ class Cache : public testing::Test {
                                    .max_age = Seconds{600},
                                    .now = [this] { return now; },
                                    .exchange =
-                                       [this](const Deadline&) {
+                                       [this] {
                                          ++exchanges;
                                          if (trouble) {
                                            fail(*trouble);
                                          }
                                          return Token{Secret{"t0ken"}, now.wall + life};
-                                       }});
+                                       },
+                                   .confirm = confirm});
   }
 
   Exit failure_of_asking() {
@@ -51,6 +52,7 @@ class Cache : public testing::Test {
   Moment now{system_now(), Seconds{1000}};
   Seconds life{3600};
   std::optional<Diagnostic> trouble;
+  std::function<bool(const Token&)> confirm;
   int exchanges = 0;
 };
 
@@ -81,6 +83,23 @@ TEST_F(Cache, NorDoesTheTokenOfARevokedSignIn) {
   EXPECT_EQ(failure_of_asking(), Exit::kNeedsPerson);
   trouble = {.code = Exit::kNetwork, .message = "down"};
   EXPECT_EQ(failure_of_asking(), Exit::kNetwork);
+}
+
+TEST_F(Cache, AnOutageDoesNotBringBackATokenThatTheLoginDisowns) {
+  ask();
+  pass(Seconds{600});
+  confirm = [](const Token&) { return false; };
+  trouble = {.code = Exit::kNetwork, .message = "down"};
+  EXPECT_EQ(failure_of_asking(), Exit::kNetwork);
+}
+
+TEST_F(Cache, AFailureThatCostsNoTimeIsTriedAgainAtOnce) {
+  ask();
+  pass(Seconds{600});
+  trouble = {.code = Exit::kNetwork, .message = "down"};
+  EXPECT_EQ(ask().source, TokenSource::kStale);
+  trouble.reset();
+  EXPECT_EQ(ask().source, TokenSource::kFresh);
 }
 
 TEST_F(Cache, RetryAfterBindsLaterRunsForItsTimeOnly) {

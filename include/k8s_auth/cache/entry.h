@@ -41,7 +41,8 @@ struct CacheEntry {
 
   std::vector<Diagnostic> failure;
   Moment failed{};
-  Seconds hold{};  // how long `failure` binds later runs
+  bool failed_slowly = false;  // finding out again would keep a run waiting
+  Seconds hold{};              // how long `failure` binds later runs
 
   // Nothing once the token's reported expiry is at hand.
   [[nodiscard]] std::optional<AgedToken> valid_token(const Moment& now) const;

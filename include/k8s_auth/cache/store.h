@@ -20,8 +20,9 @@ class CacheSlot {
   // An entry that cannot be read is an empty one.
   [[nodiscard]] CacheEntry read() const;
 
-  // When it cannot be written, the old one is removed: it may hold a token that was just refused.
-  void write(CacheEntry entry) const;
+  // When it cannot be written, the old one stays.
+  [[nodiscard]] bool write(CacheEntry entry) const;
+  void remove() const { tokens_.remove(id_ + ".json"); }
 
   [[nodiscard]] const PrivateFolder& tokens() const { return tokens_; }
   [[nodiscard]] const std::string& id() const { return id_; }

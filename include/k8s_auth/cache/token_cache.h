@@ -19,10 +19,11 @@ struct TokenRequest {
   Seconds max_age{};
   Seconds min_validity{};
   bool keeps_token = true;  // when false, only a failure that binds later runs is kept
+  bool guards_lockout = false;
   Deadline deadline{Seconds{20}};
 
   std::function<Moment()> now;
-  std::function<Token(const Deadline&)> exchange;
+  std::function<Token()> exchange;
   std::function<bool(const Token&)> confirm;  // optional
 };
 
@@ -36,5 +37,8 @@ struct TokenAnswer {
 // The cached token, another run's result, a new exchange, or in an outage the old token. It throws
 // only what an exchange threw, or 24 at the deadline: no trouble with `folder` fails a login.
 TokenAnswer obtain_token(const CacheFolder* folder, const TokenRequest& request);
+
+// Only what `obtain_token` would return as a hit.
+std::optional<TokenAnswer> cached_token(const CacheFolder* folder, const TokenRequest& request);
 
 }  // namespace k8s_auth

@@ -12,6 +12,8 @@
 
 namespace k8s_auth {
 
+struct TokenRequest;
+
 // A bearer token as the client receives it.
 struct Grant {
   Token token;  // `expires_at` is the reported expiry, with the margin taken off
@@ -48,6 +50,9 @@ class Attempt {
   // A new token. Of the cache it heeds only the memory of a refusal that could lock the account.
   Grant exchange(const Sharing& share);
 
+  // After `exchange`: the token that the cache would hand to a login now, if any.
+  std::optional<Grant> served();
+
   SettingsReader& settings() { return settings_; }
   Io& io() { return io_; }
   [[nodiscard]] const Provider* provider() const { return provider_; }  // null until chosen
@@ -57,6 +62,7 @@ class Attempt {
  private:
   const CacheFolder* cache_folder();
   Chain link();
+  TokenRequest request_for(const CacheKey& key);
   Grant obtain(const Chain& chain);
   Token run(const Chain& chain);
   Grant grant(const Token& token, Seconds life, TokenSource source);
@@ -67,6 +73,7 @@ class Attempt {
   const Provider* provider_ = nullptr;
   Route route_;
   Login login_;
+  std::optional<CacheKey> served_key_;
   bool use_cache_ = true;
   Seconds max_age_{};
   Seconds min_validity_{};

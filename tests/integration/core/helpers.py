@@ -3,10 +3,21 @@
 import contextlib
 import json
 import os
+import subprocess
 import time
 from pathlib import Path
 
 from standins import jwt
+
+# Options for a run that can create files, but not write a byte to one.
+FULL_DISK = {"wrapper": ["sh", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$@"', "sh"],
+             "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+
+
+def token_despite_full_disk(run):
+    stdout, stderr = run.process.communicate(timeout=90)
+    assert run.process.returncode == 0, stderr
+    return json.loads(stdout)["status"]["token"]
 
 
 def whose(result):

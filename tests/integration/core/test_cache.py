@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from integration.core.helpers import entries, move_clock, whose
+from integration.azure.helpers import GET_TOKEN, Tool
+from integration.core.helpers import FULL_DISK, entries, move_clock, token_despite_full_disk, whose
 from standins import faults, jwt
 from standins.entra import Entra, Refusal
 from standins.workload import Workload
@@ -99,11 +100,22 @@ class TestKey:
 class TestFreshness:
     def test_an_entry_is_renewed_after_the_max_age(self, login, plugin):
         assert source(login) == "fresh"
-        move_clock(plugin, 8 * 60)
         assert source(login) == "cache"
-        move_clock(plugin, 3 * 60)
-        assert source(login, "--cache-max-age", "30m") == "cache"
+        move_clock(plugin, 31)
+        assert source(login, "--cache-max-age", "10m") == "cache"
         assert [source(login), source(login)] == ["fresh", "cache"]
+
+    def test_a_token_that_costs_a_helper_is_reused_for_ten_minutes(self, plugin):
+        az = Tool(plugin, "az")
+
+        def calls_after(seconds, *args):
+            move_clock(plugin, seconds)
+            assert plugin(*GET_TOKEN, "--login", "azurecli", *args).token == az.token
+            return len(az.calls)
+
+        assert calls_after(0) == calls_after(8 * 60) == 1
+        assert calls_after(3 * 60) == 2
+        assert calls_after(31, "--cache-max-age", "30s") == 3
 
     @pytest.mark.parametrize("jump", [-86400, -600, 3570, 86400])
     def test_a_clock_that_jumps_brings_a_new_token(self, login, plugin, jump):
@@ -116,9 +128,9 @@ class TestFreshness:
     def test_a_token_of_one_minute_is_reused_until_its_margin(self, login, plugin, entra):
         entra.lifetime = 60
         first = login().token
-        assert login().token == first
+        assert login("--cache-max-age", "10m").token == first
         move_clock(plugin, 55)
-        assert login().token != first
+        assert login("--cache-max-age", "10m").token != first
 
     def test_a_token_of_a_few_seconds_has_no_expiry_in_the_past(self, login, entra):
         entra.lifetime = 5
@@ -140,16 +152,42 @@ class TestOutage:
         lambda entra: entra.always(faults.stall),
         lambda entra: entra.always(faults.proxy_html()),
     ], ids=["down", "failing", "throttling", "hanging", "nonsense"])
-    def test_a_valid_token_is_served_soon_with_a_warning(self, login, entra, old_token, outage):
+    def test_a_valid_token_is_served_with_a_warning(self, login, entra, old_token, outage):
         outage(entra)
-        result = login("--timeout", "60s")
+        result = login("--timeout", "2s")
         assert result.token == old_token and result.stderr != ""
         assert time.time() < result.expires_at <= time.time() + 300
-        assert result.seconds < 15
 
-    def test_recovery_is_noticed_at_once(self, login, entra, old_token):
+    def test_a_slow_provider_is_renewed_from(self, login, entra, old_token):
+        entra.latency = 3.5
+        assert login("--timeout", "5m").token == entra.exchanges[1].token
+
+    def test_one_run_pays_for_finding_it_and_the_next_one_tries_in_30_s(
+            self, login, plugin, entra, old_token):
+        entra.script(faults.stall)
+        assert login("--timeout", "3s").token == old_token
+        asked = len(entra.requests)
+        for _ in range(3):
+            assert login().said("stale", "timed out").token == old_token
+        assert len(entra.requests) == asked
+        move_clock(plugin, 31)
+        assert source(login) == "fresh"
+
+    def test_a_run_that_cannot_use_the_old_token_tries_at_once(self, login, entra, old_token):
+        entra.latency = 1.1
         entra.script(faults.proxy_html())
-        assert [source(login), source(login)] == ["stale", "fresh"]
+        assert [source(login), source(login)] == ["stale", "stale"]
+        assert source(login, "--min-validity", "55m") == "fresh"
+
+    def test_a_full_disk_does_not_lose_the_token(self, login, start_login, entra, old_token):
+        entra.always(faults.proxy_html())
+        assert token_despite_full_disk(start_login(**FULL_DISK)) == old_token
+        assert login().token == old_token
+
+    def test_a_max_age_of_zero_tries_every_time(self, login, entra, old_token):
+        entra.latency = 1.1
+        entra.script(faults.proxy_html())
+        assert [source(login, "--cache-max-age", "0s") for _ in range(2)] == ["stale", "fresh"]
 
     def test_an_expired_token_is_never_served(self, login, plugin, entra, old_token):
         move_clock(plugin, 3600)

@@ -124,6 +124,7 @@ class TestMask:
 
 class TestMinValidity:
     def test_a_cached_token_is_used_only_while_it_lasts_long_enough(self, login, plugin):
+        plugin.env["ARGOCD_K8S_AUTH_CACHE_MAX_AGE"] = "10m"
         first = login().token
         move_clock(plugin, 8 * 60)
         assert login("--min-validity", "30m").token == first
