@@ -17,6 +17,9 @@ from support.programs import BINARY
 
 TRUE = "/bin/true"
 
+# Measuring can take longer than a token is reused by default.
+_ALWAYS_A_HIT = {"ARGOCD_K8S_AUTH_CACHE_MAX_AGE": "30m"}
+
 
 def _ours(env: Mapping[str, object]) -> Job:
     return Job([BINARY, "azure"], env)
@@ -59,7 +62,7 @@ def _expect_tokens(bench: Bench, count: int) -> None:
 def hit(bench: Bench) -> Iterator[Row]:
     """Cache hit"""
     with bench.entra() as entra:
-        env = {**bench.new_user(), **pod_env(bench, entra)}
+        env = {**bench.new_user(), **pod_env(bench, entra), **_ALWAYS_A_HIT}
         jobs = _ours(env), _kubelogin(bench, env)
         bench.run(jobs * 2)
         entra.requests.clear()
@@ -111,7 +114,7 @@ def full_cache(bench: Bench) -> Iterator[Row]:
     """Cache hit among 10,000 entries"""
     with bench.entra() as entra:
         def hit_among(count: int) -> Job:
-            job = _ours({**bench.new_user(), **pod_env(bench, entra)})
+            job = _ours({**bench.new_user(), **pod_env(bench, entra), **_ALWAYS_A_HIT})
             bench.run([job])
             [entry] = Path(str(job.env["HOME"])).glob(".cache/argocd-k8s-auth/tokens/*.json")
             for _ in range(count - 1):
