@@ -56,6 +56,7 @@ const Provider& provider() {
           "  --password-from-secret argocd/argocd-initial-admin-secret\n",
       .settings = kSettings,
       .errors = known_errors(),
+      .names_identity = {&kUsername},
       .adapt = name_the_variable,
       .resolve = resolve_session,
       .reads_kubeconfig_itself = true};

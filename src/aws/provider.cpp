@@ -8,6 +8,7 @@
 #include "k8s_auth/aws/eks_token.h"
 #include "k8s_auth/aws/errors.h"
 #include "k8s_auth/aws/settings.h"
+#include "k8s_auth/aws/stanzas.h"
 
 namespace k8s_auth::aws {
 namespace {
@@ -126,9 +127,12 @@ const Provider& provider() {
           "argocd-k8s-auth aws --cluster-name prod --profile dev --region eu-west-1\n",
       .settings = kSettings,
       .errors = known_errors(),
+      .variable_prefixes = {"AWS_"},
+      .names_identity = {&kRoleArn},
       .resolve = resolve_eks,
       .exchanger = eks_exchanger,
-      .other_credential = chosen_profile};
+      .other_credential = chosen_profile,
+      .stanzas = stanza_rules()};
   return aws_provider;
 }
 

@@ -7,6 +7,7 @@
 #include "k8s_auth/azure/federation.h"
 #include "k8s_auth/azure/methods.h"
 #include "k8s_auth/azure/settings.h"
+#include "k8s_auth/azure/stanzas.h"
 #include "k8s_auth/azure/terraform.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
@@ -85,12 +86,15 @@ const Provider& provider() {
           "argocd-k8s-auth azure --login azurecli --output token\n",
       .settings = kSettings,
       .errors = entra_errors(),
+      .variable_prefixes = {"AAD_", "AZURE_"},
+      .names_identity = {&kClientId, &kUsername},
       .adapt = [](SettingsReader& settings) { return adapt_settings(settings, Dialect::kArgoCd); },
       .resolve = [](SettingsReader& settings,
                     const Io& io) { return resolve_in(Dialect::kArgoCd, settings, io); },
       .exchanger = [](SettingsReader& settings,
                       const Io& io) { return exchanger_in(Dialect::kArgoCd, settings, io); },
-      .other_credential = other_credential};
+      .other_credential = other_credential,
+      .stanzas = stanza_rules()};
   return instance;
 }
 
@@ -104,6 +108,8 @@ const Provider& get_token_provider() {
           "argocd-k8s-auth get-token --login spn --server-id ID --use-azurerm-env-vars\n",
       .settings = kubelogin_settings(),
       .errors = entra_errors(),
+      .variable_prefixes = {"AAD_", "AZURE_"},
+      .names_identity = {&kClientId, &kUsername},
       .adapt =
           [](SettingsReader& settings) { return adapt_settings(settings, Dialect::kKubelogin); },
       .resolve = [](SettingsReader& settings,
@@ -111,6 +117,7 @@ const Provider& get_token_provider() {
       .exchanger = [](SettingsReader& settings,
                       const Io& io) { return exchanger_in(Dialect::kKubelogin, settings, io); },
       .other_credential = other_credential,
+      .stanzas = kubelogin_stanza_rules(),
       .every_failure_exits_1 = true};
   return instance;
 }

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "k8s_auth/azure/provider.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/render.h"
 #include "k8s_auth/base/unicode.h"
 #include "k8s_auth/cache/housekeeping.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/settings/common.h"
 
@@ -105,8 +105,8 @@ Exit run_cache(Invocation& invocation) {
 }
 
 Exit run_remove_cache_dir(Invocation& invocation) {
-  invocation.settings.continue_with(azure::get_token_provider().adapt(
-      invocation.settings));  // so that it finds get-token's folder
+  // It has to find get-token's folder.
+  invocation.settings.continue_with(kubelogin().adapt(invocation.settings));
   if (const auto folder = existing_cache(invocation.settings)) {
     remove_cache(*folder);
   }

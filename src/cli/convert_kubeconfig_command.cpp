@@ -1,6 +1,7 @@
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/generate/convert.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 
 namespace k8s_auth::cli {
@@ -9,7 +10,8 @@ namespace {
 Exit run_convert_kubeconfig(Invocation& invocation) {
   warn_of_stray_words(invocation.settings, invocation.words.size(), "the command line");
   try {
-    generate::convert_kubeconfig(invocation.settings);
+    generate::convert_kubeconfig(kubelogin().stanzas.converter(invocation.settings),
+                                 invocation.settings);
   } catch (const Error& error) {
     log::failure(error);
     return Exit::kUsage;  // kubelogin's code for every failure
@@ -28,7 +30,7 @@ Command convert_kubeconfig_command() {
           .examples =
               "argocd-k8s-auth convert-kubeconfig --login azurecli\n"
               "argocd-k8s-auth convert-kubeconfig --login workloadidentity --context prod\n",
-          .settings = generate::convert_settings,
+          .settings = kubelogin().stanzas.convert_settings,
           .run = run_convert_kubeconfig};
 }
 

@@ -6,17 +6,20 @@
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/generate/entry.h"
 #include "k8s_auth/generate/settings.h"
-#include "k8s_auth/generate/stanza_login.h"
+#include "k8s_auth/login/providers.h"
 
 namespace k8s_auth::cli {
 namespace {
 
-constexpr std::string_view kGenerateOperands = "secret|kubeconfig [azure|aws|gcp]";
+std::string_view generate_operands() {
+  static const std::string operands = "secret|kubeconfig [" + list_clouds("|", "|") + "]";
+  return operands;
+}
 
 Exit run_generate(Invocation& invocation) {
   const std::vector<std::string>& words = invocation.words;
   const Provider* cloud = nullptr;
-  for (const Provider* candidate : generate::clouds()) {
+  for (const Provider* candidate : clouds()) {
     if (words.size() == 2 && words[1] == candidate->command) {
       cloud = candidate;
     }
@@ -24,7 +27,7 @@ Exit run_generate(Invocation& invocation) {
   if (words.size() != (cloud == nullptr ? 1 : 2) ||
       (words[0] != "secret" && words[0] != "kubeconfig")) {
     fail({.code = Exit::kUsage,
-          .message = fmt::format("usage: {} generate {}", kProgramName, kGenerateOperands)});
+          .message = fmt::format("usage: {} generate {}", kProgramName, generate_operands())});
   }
 
   SettingsReader& settings = invocation.settings;
@@ -46,7 +49,7 @@ Exit run_generate(Invocation& invocation) {
 
 Command generate_command() {
   return {.name = "generate",
-          .operands = kGenerateOperands,
+          .operands = generate_operands(),
           .summary = "Write an Argo CD cluster Secret or a kubeconfig",
           .examples =
               "argocd-k8s-auth generate secret --context aks-prod --login workloadidentity\n"

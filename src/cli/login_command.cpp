@@ -26,11 +26,12 @@ void warn_of_foreign_flags(SettingsReader& settings, const Provider& provider) {
 }
 
 // The best name for an identity whose login could not be resolved.
-std::string identity_so_far(const SettingsReader& settings) {
+std::string identity_so_far(const Provider& provider, const SettingsReader& settings) {
   for (const Reading& reading : settings.readings()) {
-    if (reading.value &&
-        (reading.name == "client-id" || reading.name == "role-arn" || reading.name == "username")) {
-      return reading.value.text;
+    for (const Setting* setting : provider.names_identity) {
+      if (reading.value && setting != nullptr && setting->name() == reading.name) {
+        return reading.value.text;
+      }
     }
   }
   return "";
@@ -85,9 +86,12 @@ Exit run_login(Invocation& invocation) {
   Attempt attempt{invocation.settings, invocation.deadline};
   log::Subject subject;
   const auto report_warnings = [&] {
-    subject.provider = attempt.provider() != nullptr ? attempt.provider()->cloud : "";
-    subject.identity = attempt.login().identity().empty() ? identity_so_far(attempt.settings())
-                                                          : attempt.login().identity();
+    if (const Provider* provider = attempt.provider()) {
+      subject.provider = provider->cloud;
+      subject.identity = attempt.login().identity().empty()
+                             ? identity_so_far(*provider, attempt.settings())
+                             : attempt.login().identity();
+    }
     log::set_subject(subject);
     for (const Diagnostic& warning : attempt.settings().take_warnings()) {
       log::warning(warning);

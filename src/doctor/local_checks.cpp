@@ -74,7 +74,8 @@ std::optional<Diagnostic> botched_command(const ExecStanza& stanza) {
         .code = Exit::kInvalid,
         .message = "`args` does not name a login",
         .help = likely ? fmt::format("did you mean \"{}\"?", *likely)
-                       : R"(start `args` with "azure", "aws" or "gcp", each word a separate item)"};
+                       : fmt::format(R"(start `args` with "{}", each word a separate item)",
+                                     list_clouds(R"(" or ")", R"(", ")"))};
   }
   if (program != kOurCommand && likely_meant(program, std::array{kOurCommand})) {
     return Diagnostic{.severity = Severity::kWarning,

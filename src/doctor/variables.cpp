@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/login/providers.h"
@@ -43,10 +42,14 @@ bool is_likely_slip(const Settings& settings, const Layer& layer, std::string_vi
   if (layer.rank != Layer::Rank::kProcess) {
     return layer.find(meant) == nullptr;
   }
-  constexpr std::array kPrefixes{"AAD_", "AZURE_", "AWS_", "GOOGLE_", "ARGOCD_K8S_AUTH_"};
-  return !is_set_anywhere(settings, meant) && std::ranges::any_of(kPrefixes, [&](const char* each) {
-    return written.starts_with(each) && meant.starts_with(each);
-  });
+  const auto is_shared = [&](std::string_view prefix) {
+    return !prefix.empty() && written.starts_with(prefix) && meant.starts_with(prefix);
+  };
+  return !is_set_anywhere(settings, meant) &&
+         (is_shared("ARGOCD_K8S_AUTH_") ||
+          std::ranges::any_of(providers(), [&](const Provider* each) {
+            return std::ranges::any_of(each->variable_prefixes, is_shared);
+          }));
 }
 
 std::size_t evidence_for(const Provider& provider, const Settings& settings) {
@@ -114,9 +117,8 @@ std::vector<Diagnostic> exposed_secrets(const Settings& settings, const Provider
 const Provider& likely_provider(const Settings& settings) {
   const Provider* best = nullptr;
   std::size_t most = 0;
-  for (const char* command : {"azure", "aws", "gcp"}) {
-    const Provider* provider = find_provider(command);
-    const std::size_t evidence = provider != nullptr ? evidence_for(*provider, settings) : 0;
+  for (const Provider* provider : clouds()) {
+    const std::size_t evidence = evidence_for(*provider, settings);
     if (evidence >= most) {
       best = evidence > most ? provider : nullptr;
       most = evidence;
@@ -125,8 +127,8 @@ const Provider& likely_provider(const Settings& settings) {
   if (best == nullptr) {
     fail({.code = Exit::kUsage,
           .message = "nothing says which login to examine",
-          .help = "give a cluster Secret's file, --context, --in-cluster, or one of azure, aws "
-                  "and gcp"});
+          .help = "give a cluster Secret's file, --context, --in-cluster, or one of " +
+                  list_clouds(" and ")});
   }
   return *best;
 }

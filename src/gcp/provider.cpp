@@ -6,6 +6,7 @@
 #include "k8s_auth/gcp/federation.h"
 #include "k8s_auth/gcp/impersonation.h"
 #include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/gcp/stanzas.h"
 
 namespace k8s_auth::gcp {
 namespace {
@@ -146,12 +147,14 @@ const Provider& provider() {
                             .examples = kExamples,
                             .settings = kSettings,
                             .errors = known_errors(),
+                            .variable_prefixes = {"GOOGLE_"},
                             .resolve =
                                 [](SettingsReader& settings, const Io& io) {
                                   return resolve_login(settings, io.now(), shows_signs_of_google);
                                 },
                             .exchanger = gke_exchanger,
-                            .other_credential = credential_from_flag};
+                            .other_credential = credential_from_flag,
+                            .stanzas = stanza_rules()};
   return gcp;
 }
 

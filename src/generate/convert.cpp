@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <list>
 #include <set>
 
-#include <algorithm>
-#include <filesystem>
 #include "k8s_auth/base/log.h"
-#include "k8s_auth/generate/convert_user.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/kubeconfig.h"
@@ -48,14 +47,7 @@ std::string user_of_context(EditedFiles& files, const Value& wanted) {
 
 }  // namespace
 
-SettingList convert_settings() {
-  SettingList settings{&kKubeconfig, &kContext, &kAzureConfigDir, &kKubeloginCommand};
-  append_settings(settings, get_token_flags());
-  return settings;
-}
-
-void convert_kubeconfig(SettingsReader& settings) {
-  UserConverter converter{settings};
+void convert_kubeconfig(const UserConverter& convert, SettingsReader& settings) {
   EditedFiles files = open_kubeconfigs(settings);
   std::optional<std::string> only_user;
   if (const Value context = settings.get(kContext)) {
@@ -72,7 +64,7 @@ void convert_kubeconfig(SettingsReader& settings) {
       const std::string name = text_at(entry, "name");
       const std::string place = fmt::format("user {} ({})", name, file.path());
       if (named.insert(name).second && only_user.value_or(name) == name &&
-          member(entry, "user").is_object() && converter.convert(entry["user"], place)) {
+          member(entry, "user").is_object() && convert(entry["user"], place)) {
         log::debug("converted {}", place);
       }
     }

@@ -7,9 +7,9 @@
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
 #include "k8s_auth/generate/settings.h"
-#include "k8s_auth/generate/stanza_flags.h"
 #include "k8s_auth/generate/stanza_login.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/kubeconfig.h"
 
 namespace k8s_auth::generate {
@@ -103,7 +103,7 @@ void copy_static_credential(const Cluster& source, SettingsReader& settings, Clu
                                        base_name(source.exec->command))
                          : "there is no login to write",
           .origin = source.place,
-          .help = "name a cloud: azure, aws or gcp"});
+          .help = "name a cloud: " + list_clouds(" or ")});
   }
   if (!settings.is_on(kIncludeSecrets)) {
     fail({.code = Exit::kInvalid,
@@ -130,22 +130,8 @@ void refuse_login_flags(const Settings& settings) {
       fail({.code = Exit::kUsage,
             .message =
                 fmt::format("--{} is for a cloud's login, and the context has none", flag.name),
-            .help = "name a cloud: azure, aws or gcp"});
+            .help = "name a cloud: " + list_clouds(" or ")});
     }
-  }
-}
-
-void check_fit_for_pod(const StanzaLogin& login, SettingsReader& settings) {
-  if (login.method() == "azurecli" || login.method() == "azd") {
-    settings.warn({.message = fmt::format("the login {} runs a program that Argo CD's image lacks",
-                                          login.method()),
-                   .help = "unless your image adds it, pass --login workloadidentity"});
-  }
-  if (login.method() == "devicecode" || login.method() == "interactive") {
-    fail({.code = Exit::kInvalid,
-          .message =
-              fmt::format("the login {} needs a person, and Argo CD has none", login.method()),
-          .help = "choose another, such as --login workloadidentity"});
   }
 }
 
@@ -169,19 +155,13 @@ Cluster describe_entry(Target target, const Provider* cloud, SettingsReader& set
     refuse_login_flags(settings);
     return entry;
   }
-  StanzaLogin login{.provider = cloud};
   if (source.exec && inherited != nullptr &&
       (cloud == nullptr || cloud->cloud == inherited->cloud)) {
-    login = import_login(*source.exec, settings);
+    entry.exec = write_stanza(*inherited, &*source.exec, target, settings);
     entry.acting_as = source.acting_as;
+  } else {
+    entry.exec = write_stanza(*cloud, nullptr, target, settings);
   }
-  apply_typed_flags(login, settings);
-  settings.raise_faults();
-  if (target == Target::kSecret) {
-    leave_kubelogin_dialect(login);
-    check_fit_for_pod(login, settings);
-  }
-  entry.exec = to_stanza(login, settings);
   return entry;
 }
 

@@ -8,7 +8,6 @@
 #include "k8s_auth/generate/json_manifest.h"
 #include "k8s_auth/generate/manifests.h"
 #include "k8s_auth/generate/settings.h"
-#include "k8s_auth/generate/stanza_flags.h"
 #include "k8s_auth/settings/cluster_secret.h"
 #include "k8s_auth/settings/kubeconfig.h"
 

@@ -5,6 +5,7 @@
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
 #include "k8s_auth/generate/stanza_login.h"
+#include "k8s_auth/login/providers.h"
 
 namespace k8s_auth::generate {
 namespace {

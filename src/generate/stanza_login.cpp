@@ -4,53 +4,87 @@
 
 #include <algorithm>
 
-#include "k8s_auth/aws/provider.h"
-#include "k8s_auth/azure/provider.h"
-#include "k8s_auth/azure/settings.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/provider.h"
 #include "k8s_auth/generate/settings.h"
-#include "k8s_auth/generate/stanza_flags.h"
+#include "k8s_auth/identity/settings.h"
+#include "k8s_auth/login/providers.h"
 
 namespace k8s_auth::generate {
 namespace {
 
-// What belongs to the cluster, and so holds for every login method.
-constexpr std::array kMethodIndependent{&azure::kServerId, &azure::kTenantId, &azure::kCloud,
-                                        &azure::kAuthorityHost};
-
-bool ignores_variables(const StanzaLogin& login) {
-  return parse_boolean(login.flags.value_of(azure::kFlagsOnly.flag)).value_or(false);
+Value other_credential(const Provider& provider, const Settings& settings) {
+  return provider.other_credential != nullptr ? provider.other_credential(settings) : Value{};
 }
 
-// Argo CD's own plugin has no flags but three for AWS, so a variable keeps the entry working after
-// a rollback. Where that plugin would ignore the variable and log in as someone else, a flag makes
-// it fail instead.
-bool goes_in_variable(const StanzaLogin& login, const Setting& setting) {
+// Argo CD's own plugin has hardly any flags, so a variable keeps the entry working after a
+// rollback. Where that plugin would ignore the variable and log in as someone else, a flag makes it
+// fail.
+bool goes_in_variable(const Provider& provider, const StanzaLogin& login, const Setting& setting) {
   const std::string_view variable = setting.variables[0];
-  if (variable.empty() || ignores_variables(login)) {
+  const auto keeps_flag = provider.stanzas.keeps_flag;
+  if (variable.empty() || (keeps_flag != nullptr && keeps_flag(login, setting))) {
     return false;
   }
-  return setting.kind == Kind::kSecret ||
-         (login.provider != &azure::get_token_provider() && setting.flag != "profile" &&
-          !variable.starts_with("ARGOCD_K8S_AUTH_") && !variable.starts_with("ARM_"));
+  return setting.kind == Kind::kSecret || (!variable.starts_with("ARGOCD_K8S_AUTH_") &&
+                                           login.flags.value_of(identity::kFrom.flag).empty());
 }
 
-void forget_old_method(StanzaLogin& login) {
-  for (const Setting* setting : azure::kSettings) {
-    if (std::ranges::count(kMethodIndependent, setting) == 0) {
+// For the same reason, --identity-from is written as a flag even where a variable supplied it.
+void make_identity_from_a_flag(const Provider& provider, StanzaLogin& login,
+                               const FileAccess& files) {
+  if (login.variables.find(identity::kFrom.variables[0]) == nullptr) {
+    return;
+  }
+  SettingsReader reader{login.as_settings(), files};
+  const Settings settings =
+      provider.adapt != nullptr ? provider.adapt(reader) : login.as_settings();
+  if (const Value source = settings.peek(identity::kFrom);
+      source && !other_credential(provider, settings)) {
+    login.forget(identity::kFrom);
+    login.flags.assignments.push_back(
+        {.name = std::string{identity::kFrom.flag}, .value = source.text});
+  }
+}
+
+// A typed --identity-from replaces the context's credential, and the other way round.
+void forget_old_credential(const Provider& provider, StanzaLogin& login, const Layer& typed) {
+  if (other_credential(provider, Settings{}.with(typed))) {
+    for (const Setting* setting : {&identity::kFrom, &identity::kAudience,
+                                   &identity::kHomeKubeconfig, &identity::kHomeContext}) {
       login.forget(*setting);
+    }
+  } else if (!typed.value_of(identity::kFrom.flag).empty()) {
+    for (const Setting* setting : provider.settings) {
+      if (other_credential(provider, login.as_settings()).source ==
+          fmt::format("--{}", setting->flag)) {
+        login.forget(*setting);
+      }
     }
   }
 }
 
-void add_typed_variable(StanzaLogin& login, std::string_view assignment, const Layer& typed) {
+StanzaLogin import_login(const Provider& provider, const ExecStanza& stanza,
+                         SettingsReader& settings) {
+  const StanzaRules& rules = provider.stanzas;
+  StanzaLogin login{.flags = rules.translate != nullptr && rules.replaces(stanza)
+                                 ? rules.translate(stanza, settings)
+                                 : read_all_flags(stanza, settings_of(&provider)),
+                    .variables = {.assignments = stanza.environment}};
+  if (rules.prepare != nullptr) {
+    rules.prepare(login, typed_flags(settings));
+  }
+  forget_old_credential(provider, login, typed_flags(settings));
+  return login;
+}
+
+void add_typed_variable(SettingTable table, StanzaLogin& login, std::string_view assignment,
+                        const Layer& typed) {
   const std::size_t equals = assignment.find('=');
   const std::string name{assignment.substr(0, equals)};
   if (equals == std::string_view::npos || !check_variable_name(name).empty()) {
     fail({.code = Exit::kInvalid, .message = "--exec-env must be NAME=VALUE"});
   }
-  if (const Setting* setting = setting_for_variable(stanza_settings(*login.provider), name)) {
+  if (const Setting* setting = setting_for_variable(table, name)) {
     if (typed.find(setting->flag) != nullptr) {
       fail({.code = Exit::kInvalid,
             .message =
@@ -73,48 +107,9 @@ bool is_overridden(const Layer& layer, const Assignment& assignment) {
   return layer.find(assignment.name) != &assignment;
 }
 
-}  // namespace
-
-std::array<const Provider*, 3> clouds() {
-  return {&azure::provider(), &aws::provider(), &gcp::provider()};
-}
-
-SettingList stanza_settings(const Provider& provider) {
-  SettingList settings{provider.settings.begin(), provider.settings.end()};
-  append_settings(settings, kLoginSettings);
-  std::erase_if(settings, [](const Setting* setting) { return setting->operator_only; });
-  return settings;
-}
-
-void StanzaLogin::forget(const Setting& setting) {
-  std::erase_if(flags.assignments,
-                [&](const Assignment& flag) { return flag.name == setting.flag; });
-  std::erase_if(variables.assignments, [&](const Assignment& variable) {
-    return setting_for_variable(std::array{&setting}, variable.name) != nullptr;
-  });
-}
-
-std::string StanzaLogin::method() const {
-  const std::string flag = flags.value_of(azure::kLogin.flag);
-  return flag.empty() ? variables.value_of(azure::kLogin.variables[0]) : flag;
-}
-
-void leave_kubelogin_dialect(StanzaLogin& login) {
-  if (login.provider == &azure::get_token_provider()) {
-    login.provider = &azure::provider();
-    std::erase_if(login.flags.assignments, [](const Assignment& flag) {
-      return setting_for_flag(stanza_settings(azure::provider()), flag.name) == nullptr;
-    });
-  }
-}
-
-void apply_typed_flags(StanzaLogin& login, SettingsReader& settings) {
+void apply_typed_flags(const Provider& provider, StanzaLogin& login, SettingsReader& settings) {
   const Layer typed = typed_flags(settings);
-  if (const Assignment* method = typed.find(azure::kLogin.flag);
-      method != nullptr && !login.method().empty() && method->value != login.method()) {
-    forget_old_method(login);
-  }
-  const SettingList table = stanza_settings(*login.provider);
+  const SettingList table = stanza_settings(provider);
   for (const Setting* offered : login_flags()) {
     if (typed.find(offered->flag) == nullptr) {
       continue;
@@ -122,7 +117,7 @@ void apply_typed_flags(StanzaLogin& login, SettingsReader& settings) {
     const Setting* setting = setting_for_flag(table, offered->flag);
     if (setting == nullptr) {
       fail({.code = Exit::kUsage,
-            .message = fmt::format("{} has no --{}", login.provider->cloud, offered->flag)});
+            .message = fmt::format("{} has no --{}", provider.cloud, offered->flag)});
     }
     login.forget(*setting);
     const std::vector<Value> values =
@@ -136,30 +131,16 @@ void apply_typed_flags(StanzaLogin& login, SettingsReader& settings) {
   }
   for (const Assignment& flag : typed.assignments) {
     if (flag.name == kExecVariable.flag) {
-      add_typed_variable(login, flag.value, typed);
+      add_typed_variable(table, login, flag.value, typed);
     }
   }
 }
 
-bool may_write(const Setting* setting, std::string_view name, std::string_view value,
-               SettingsReader& settings) {
-  const bool is_secret =
-      setting == nullptr || setting->kind == Kind::kSecret ||
-      (setting->kind == Kind::kUrl && value.find_first_of("@?") != std::string_view::npos);
-  if (!is_secret || value.empty() || settings.is_on(kIncludeSecrets)) {
-    return true;
-  }
-  settings.warn({.message = fmt::format("left out {}, which {} a secret", name,
-                                        setting == nullptr ? "may hold" : "holds"),
-                 .help = "supply it where the entry is used, or pass --include-secrets"});
-  return false;
-}
-
-ExecStanza to_stanza(const StanzaLogin& login, SettingsReader& settings) {
-  const SettingList table = stanza_settings(*login.provider);
+ExecStanza to_stanza(const Provider& provider, const StanzaLogin& login, SettingsReader& settings) {
+  const SettingList table = stanza_settings(provider);
   ExecStanza stanza{.command = settings.get(kExecCommand).text,
-                    .api_version = "client.authentication.k8s.io/v1beta1",
-                    .arguments = {std::string{login.provider->command}}};
+                    .api_version = std::string{kExecApiV1Beta1},
+                    .arguments = {std::string{provider.command}}};
   Layer variables;
   for (const Assignment& variable : login.variables.assignments) {
     const Setting* setting = setting_for_variable(table, variable.name);
@@ -177,7 +158,7 @@ ExecStanza to_stanza(const StanzaLogin& login, SettingsReader& settings) {
     } else if ((!setting->repeats() && is_overridden(login.flags, flag)) ||
                !may_write(setting, "--" + flag.name, flag.value, settings)) {
       continue;
-    } else if (goes_in_variable(login, *setting)) {
+    } else if (goes_in_variable(provider, login, *setting)) {
       variables.assignments.push_back(
           {.name = std::string{setting->variables[0]}, .value = flag.value});
     } else {
@@ -187,6 +168,62 @@ ExecStanza to_stanza(const StanzaLogin& login, SettingsReader& settings) {
   std::ranges::copy_if(variables.assignments, std::back_inserter(stanza.environment),
                        [&](const Assignment& each) { return !is_overridden(variables, each); });
   return stanza;
+}
+
+}  // namespace
+
+SettingList stanza_settings(const Provider& provider) {
+  SettingList settings = settings_of(&provider);
+  std::erase_if(settings, [](const Setting* setting) { return setting->operator_only; });
+  return settings;
+}
+
+const Provider* counterpart_of(const ExecStanza& stanza) {
+  for (const Provider* provider : providers()) {
+    if (provider->stanzas.replaces != nullptr && provider->stanzas.replaces(stanza)) {
+      return provider;
+    }
+  }
+  const Provider* ours = provider_of(stanza);
+  return std::ranges::count(clouds(), ours) > 0 ? ours : nullptr;
+}
+
+ExecStanza write_stanza(const Provider& provider, const ExecStanza* inherited, Target target,
+                        SettingsReader& settings) {
+  StanzaLogin login =
+      inherited != nullptr ? import_login(provider, *inherited, settings) : StanzaLogin{};
+  apply_typed_flags(provider, login, settings);
+  settings.raise_faults();
+  make_identity_from_a_flag(provider, login, settings.files());
+  if (target != Target::kSecret) {
+    return to_stanza(provider, login, settings);
+  }
+  // A Secret leaves any dialect for the cloud's own command, whose exit codes tell the cause.
+  const Provider& cloud = *find_provider(provider.cloud);
+  if (&cloud != &provider) {
+    std::erase_if(login.flags.assignments,
+                  [table = stanza_settings(cloud)](const Assignment& flag) {
+                    return setting_for_flag(table, flag.name) == nullptr;
+                  });
+  }
+  if (cloud.stanzas.check_fit_for_pod != nullptr) {
+    cloud.stanzas.check_fit_for_pod(login, settings);
+  }
+  return to_stanza(cloud, login, settings);
+}
+
+bool may_write(const Setting* setting, std::string_view name, std::string_view value,
+               SettingsReader& settings) {
+  const bool is_secret =
+      setting == nullptr || setting->kind == Kind::kSecret ||
+      (setting->kind == Kind::kUrl && value.find_first_of("@?") != std::string_view::npos);
+  if (!is_secret || value.empty() || settings.is_on(kIncludeSecrets)) {
+    return true;
+  }
+  settings.warn({.message = fmt::format("left out {}, which {} a secret", name,
+                                        setting == nullptr ? "may hold" : "holds"),
+                 .help = "supply it where the entry is used, or pass --include-secrets"});
+  return false;
 }
 
 }  // namespace k8s_auth::generate

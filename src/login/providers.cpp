@@ -1,13 +1,10 @@
 #include "k8s_auth/login/providers.h"
 
-#include <algorithm>
 #include <array>
 
 #include "k8s_auth/argocd/provider.h"
 #include "k8s_auth/aws/provider.h"
 #include "k8s_auth/azure/provider.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/gcp/provider.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/settings/common.h"
@@ -32,6 +29,28 @@ const Provider* find_provider(std::string_view command) {
   return nullptr;
 }
 
+const Provider& kubelogin() { return azure::get_token_provider(); }
+
+std::vector<const Provider*> clouds() {
+  std::vector<const Provider*> all(providers().begin(), providers().end());
+  std::erase_if(all, [](const Provider* each) {
+    return each->command != each->cloud || each->reads_kubeconfig_itself;
+  });
+  return all;
+}
+
+std::string list_clouds(std::string_view last_separator, std::string_view separator) {
+  const std::vector<const Provider*> all = clouds();
+  std::string list;
+  for (const Provider* cloud : all) {
+    if (!list.empty()) {
+      list += cloud == all.back() ? last_separator : separator;
+    }
+    list += cloud->command;
+  }
+  return list;
+}
+
 SettingList settings_of(const Provider* provider) {
   SettingList list;
   for (const Provider* candidate : providers()) {
@@ -52,15 +71,8 @@ const Provider* provider_of(const ExecStanza& stanza) {
   if (provider == nullptr || provider->reads_kubeconfig_itself) {
     return nullptr;
   }
-  // Our binary may be installed under any name, but other plugins have a get-token too, and one of
-  // them is also called kubelogin.
-  const std::string_view program = base_name(stanza.command);
-  const bool is_other_get_token =
-      provider == &azure::get_token_provider() &&
-      (!(contains(program, "kubelogin") || contains(program, "argocd-k8s-auth")) ||
-       std::any_of(stanza.arguments.begin(), stanza.arguments.end(),
-                   [](const std::string& argument) { return argument.starts_with("--oidc-"); }));
-  return is_other_get_token ? nullptr : provider;
+  const auto is_namesake = provider->stanzas.is_namesake;
+  return is_namesake != nullptr && is_namesake(stanza) ? nullptr : provider;
 }
 
 }  // namespace k8s_auth

@@ -37,8 +37,8 @@ const Provider& choose_provider(const Cluster& cluster, const Provider* named) {
         .message = fmt::format("the args for {} name none of our logins",
                                base_name(split(cluster.exec->command, ' ').front())),
         .origin = cluster.place,
-        .help =
-            "they should start with azure, aws, gcp or get-token; no other command is ever run"});
+        .help = fmt::format("they should start with {} or {}; no other command is ever run",
+                            list_clouds(", "), kubelogin().command)});
 }
 
 void warn_of_ignored(SettingsReader& settings, const Layer& layer, SettingTable known) {

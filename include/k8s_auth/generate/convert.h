@@ -1,12 +1,10 @@
 #pragma once
 
-#include "k8s_auth/settings/reader.h"
+#include "k8s_auth/provider/stanza.h"
 
 namespace k8s_auth::generate {
 
-SettingList convert_settings();
-
 // Converts the users of the kubeconfigs in force. No file is written unless every user converts.
-void convert_kubeconfig(SettingsReader& settings);
+void convert_kubeconfig(const UserConverter& convert, SettingsReader& settings);
 
 }  // namespace k8s_auth::generate

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "k8s_auth/provider/provider.h"
 #include "k8s_auth/settings/cluster.h"
@@ -10,6 +12,15 @@ namespace k8s_auth {
 
 std::span<const Provider* const> providers();
 const Provider* find_provider(std::string_view command);
+
+// The provider whose commands and settings are kubelogin's.
+const Provider& kubelogin();
+
+// The providers that log in to a cluster, less their dialects.
+std::vector<const Provider*> clouds();
+
+// Their commands, as in "azure, aws or gcp".
+std::string list_clouds(std::string_view last_separator, std::string_view separator = ", ");
 
 // The provider's settings and the common ones; every provider's when it is null.
 SettingList settings_of(const Provider* provider);

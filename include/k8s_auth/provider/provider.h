@@ -1,15 +1,16 @@
 #pragma once
 
-#include <span>
+#include <array>
 #include <string_view>
 
 #include "k8s_auth/provider/catalogue.h"
 #include "k8s_auth/provider/federation.h"
-#include "k8s_auth/settings/reader.h"
+#include "k8s_auth/provider/stanza.h"
 
 namespace k8s_auth {
 
-// A command that prints a token.
+// A command that prints a token, and all that the layers above know of it. One whose `command` is
+// not its `cloud` is a dialect of the provider that has that name.
 struct Provider {
   std::string_view command;  // "get-token"
   std::string_view cloud;    // "azure": the `provider` field of the output
@@ -17,6 +18,12 @@ struct Provider {
   std::string_view examples;  // for --help: lines that end in a newline
   SettingTable settings;      // every flag and variable that it reads, beyond the common ones
   Catalogue errors;
+
+  // How its variables start. `doctor` looks for misspelt ones among those.
+  std::array<std::string_view, 2> variable_prefixes{};
+
+  // The settings that say who logs in, to name in a failure that comes before there is a login.
+  std::array<const Setting*, 2> names_identity{};
 
   // Optional: the settings with some redeclared, common ones too. It runs before any is read.
   Settings (*adapt)(SettingsReader&) = nullptr;
@@ -29,6 +36,8 @@ struct Provider {
   // the value of any setting that chooses another credential instead.
   Exchanger (*exchanger)(SettingsReader&, const Io& io) = nullptr;
   Value (*other_credential)(const Settings&) = nullptr;
+
+  StanzaRules stanzas;
 
   bool every_failure_exits_1 = false;    // as kubelogin does
   bool reads_kubeconfig_itself = false;  // --kubeconfig names a cluster to ask, not a login

@@ -15,7 +15,8 @@ include("{REPOSITORY}/cmake/Layer.cmake")
 add_layer(base)
 add_layer(left USES base)
 add_layer(right USES base)
-add_layer(top USES left)
+add_layer(middle USES left HIDES right)
+add_layer(top USES middle)
 """
 SOUND = {
     "CMakeLists.txt": PROJECT,
@@ -25,6 +26,7 @@ SOUND = {
     "src/base/linux.cpp": "#include <fcntl.h>\n#include <sys/prctl.h>\nint flags = O_PATH;\n",
     "src/base/posix.cpp": "#include <unistd.h>\n",
     "src/left/left.cpp": "",
+    "src/middle/middle.cpp": '#include "k8s_auth/right/right.h"\n',
     "src/right/right.cpp": "",
     "src/top/top.cpp": '#include "k8s_auth/base/base.h"\n',
 }
@@ -49,14 +51,15 @@ def project(tmp_path_factory):
 
 @pytest.mark.parametrize("name, line, complaint", [
     ("src/left/left.cpp", '#include "k8s_auth/top/top.h"', "left does not use the layer"),
+    ("src/left/left.cpp", '#include "k8s_auth/right/right.h"', "left does not use the layer"),
     ("src/top/top.cpp", "#include <k8s_auth/right/right.h>", "top does not use the layer"),
     ("src/top/top.cpp", '#include "../right/right.cpp"', "is not known"),
     ("src/top/top.cpp", "#include <unistd.h>", "unistd.h belongs in a source file of src/base"),
     ("include/k8s_auth/base/base.h", "#include <sys/stat.h>", "belongs in a source file"),
     ("src/base/posix.cpp", "#include <sys/prctl.h>", "belongs in src/base/linux.cpp"),
     ("src/base/posix.cpp", 'auto self = "/proc/self";', "belongs in src/base/linux.cpp"),
-], ids=["upwards", "sideways", "relative", "posix-above-base", "posix-in-a-header", "linux-header",
-        "linux-path"])
+], ids=["upwards", "sideways", "hidden", "relative", "posix-above-base", "posix-in-a-header",
+        "linux-header", "linux-path"])
 def test_a_line_that_would_compile_is_refused(project, name, line, complaint):
     (project / name).write_text(f"{SOUND[name]}{line}\n")
     result = build(project)

@@ -1,19 +1,27 @@
-#include "k8s_auth/generate/convert_user.h"
-
+// What convert-kubeconfig does to one user.
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/azure/provider.h"
+#include "k8s_auth/azure/dialects.h"
 #include "k8s_auth/azure/settings.h"
+#include "k8s_auth/azure/stanzas.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/generate/stanza_flags.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/settings/flags.h"
 
-namespace k8s_auth::generate {
+namespace k8s_auth::azure {
 namespace {
+
+constexpr Setting kAzureConfigDir{.flag = "azure-config-dir",
+                                  .help = "the Azure CLI's folder, for the azurecli login",
+                                  .kind = Kind::kPath};
+constexpr Setting kKubeloginCommand{
+    .flag = "exec-command",
+    .help = "the program that converted users run (default: their own, or else kubelogin)",
+    .kind = Kind::kPath};
 
 // A login's flags, in kubelogin's order. A bare one is written only when it is typed. One marked
 // `?` is otherwise carried over from the old entry, and one marked `!` must come from either.
@@ -41,18 +49,26 @@ constexpr std::array kRecipes{
     Recipe{"azurepipelines", "!tenant-id azure-pipelines-service-connection-id"},
 };
 
+// In place of workloadidentity's with --identity-from, where no webhook supplies the client.
+constexpr std::string_view kIdentityFromFlags =
+    "?client-id ?tenant-id ?environment ?authority-host ?use-aks-workload-identity ?identity-from "
+    "?identity-audience ?identity-kubeconfig ?identity-context ?service-account-dir "
+    "?azure-pipelines-service-connection-id";
+
 struct Ingredient {
   std::string flag;
   bool carried = false;
   bool required = false;
 };
 
-std::vector<Ingredient> ingredients_of(std::string_view login) {
+std::vector<Ingredient> ingredients_of(std::string_view login, bool has_identity_from) {
   const auto* recipe = std::ranges::find(kRecipes, login, &Recipe::login);
   if (recipe == kRecipes.end()) {
     fail({.code = Exit::kInvalid, .message = fmt::format("cannot convert to the login {}", login)});
   }
-  const std::string words = fmt::format("{} {}", kEveryLoginsFlags, recipe->flags);
+  const std::string words = fmt::format(
+      "{} {}", kEveryLoginsFlags,
+      has_identity_from && login == kLogin.fallback ? kIdentityFromFlags : recipe->flags);
   std::vector<Ingredient> ingredients;
   for (const std::string_view word : split(words, ' ')) {
     ingredients.push_back({.flag = std::string{trim(word, "!?")},
@@ -64,7 +80,7 @@ std::vector<Ingredient> ingredients_of(std::string_view login) {
 
 // The provider's `adapt` redeclares the settings of `azure`, not their copies in its own table.
 const Setting& adaptable(const Setting& setting) {
-  const Setting* original = setting_for_flag(azure::kSettings, setting.flag);
+  const Setting* original = setting_for_flag(kSettings, setting.flag);
   return original == nullptr ? setting : *original;
 }
 
@@ -101,28 +117,46 @@ void set_variable(Json& variables, std::string_view name, const std::string& val
   }
 }
 
-}  // namespace
-
+// The flags of `get-token` that a stanza can hold.
 SettingList get_token_flags() {
   SettingList table;
-  append_settings(table, azure::get_token_provider().settings);
-  append_settings(table, std::array{&identity::kServiceConnection, &kTimeout, &kCacheDir});
+  append_settings(table, kubelogin_settings());
+  append_settings(table, identity::kSettings);
+  append_settings(table, std::array{&kTimeout, &kCacheDir});
   std::erase_if(table, [](const Setting* setting) { return setting->flag.empty(); });
   return table;
 }
 
-UserConverter::UserConverter(SettingsReader& settings) : settings_(settings) {
-  settings.continue_with(azure::get_token_provider().adapt(settings));
-  const std::string login = settings.get(azure::kLogin).text;
-  if (const Value given = settings.peek(azure::kLogin); !given && !given.origin.empty()) {
-    settings.reject(azure::kLogin, given,
-                    {.code = Exit::kMissing, .message = given.source + " is empty"});
+class Converter {
+ public:
+  explicit Converter(SettingsReader& settings);
+  bool operator()(Json& user, const std::string& place);
+
+ private:
+  [[nodiscard]] Layer old_flags(const Json& user) const;
+  Layer new_flags(const Json& user, const std::string& place);
+  void update_environment(Json& exec, const std::string& place);
+  [[nodiscard]] const Setting& declared(std::string_view flag) const;
+
+  SettingsReader& settings_;
+  SettingList table_ = get_token_flags();
+  Layer asked_;  // the login, and the typed flags that it takes
+};
+
+Converter::Converter(SettingsReader& settings) : settings_(settings) {
+  settings.continue_with(adapt_settings(settings, Dialect::kKubelogin));
+  const Layer typed = typed_flags(settings);
+  const bool has_identity_from = !typed.value_of(identity::kFrom.flag).empty();
+  const std::string login = has_identity_from && !settings.peek(kLogin)
+                                ? std::string{kLogin.fallback}
+                                : settings.get(kLogin).text;
+  if (const Value given = settings.peek(kLogin); !given && !given.origin.empty()) {
+    settings.reject(kLogin, given, {.code = Exit::kMissing, .message = given.source + " is empty"});
   }
   settings.raise_faults();
   asked_.assignments.push_back({.name = "login", .value = login});
 
-  const std::vector<Ingredient> ingredients = ingredients_of(login);
-  const Layer typed = typed_flags(settings);
+  const std::vector<Ingredient> ingredients = ingredients_of(login, has_identity_from);
   for (const Setting* setting : table_) {
     const Assignment* flag = typed.find(setting->flag);
     if (flag == nullptr || flag->name == "login") {
@@ -148,9 +182,10 @@ UserConverter::UserConverter(SettingsReader& settings) : settings_(settings) {
   settings.raise_faults();
 }
 
-bool UserConverter::convert(Json& user, const std::string& place) {
+bool Converter::operator()(Json& user, const std::string& place) {
   if (!has_azure_provider(user) &&
-      !runs_kubelogin(text_at(member(user, "exec"), "command"), exec_arguments(user))) {
+      !runs_kubelogin({.command = text_at(member(user, "exec"), "command"),
+                       .arguments = exec_arguments(user)})) {
     return false;
   }
   std::vector<std::string> arguments{"get-token"};
@@ -177,9 +212,9 @@ bool UserConverter::convert(Json& user, const std::string& place) {
   return true;
 }
 
-Layer UserConverter::old_flags(const Json& user) const {
+Layer Converter::old_flags(const Json& user) const {
   if (!has_azure_provider(user)) {
-    return known_flags(exec_arguments(user), table_);
+    return {.assignments = known_flags_in(exec_arguments(user), table_)};
   }
   const Json& config = member(member(user, "auth-provider"), "config");
   const bool legacy = integer_at(config, "config-mode").value_or(0) == 0;
@@ -190,11 +225,19 @@ Layer UserConverter::old_flags(const Json& user) const {
                           {.name = "legacy", .value = legacy ? "true" : ""}}};
 }
 
-Layer UserConverter::new_flags(const Json& user, const std::string& place) const {
-  const Layer old = old_flags(user);
+Layer Converter::new_flags(const Json& user, const std::string& place) {
+  Layer old = old_flags(user);
+  const std::string login = asked_.value_of("login");
+  const bool had_identity_from =
+      !old.value_of(identity::kFrom.flag).empty() || environment_supplies(user, identity::kFrom);
+  const bool has_identity_from = asked_.find(identity::kFrom.flag) != nullptr ||
+                                 (had_identity_from && asked_.find(kTokenFile.flag) == nullptr);
+  if (has_identity_from && !had_identity_from && old.value_of("login") != login) {
+    old.assignments.push_back({.name = "client-id"});  // it was another login's application
+  }
   Layer flags;
   std::vector<Diagnostic> faults;
-  for (const auto& [flag, carried, required] : ingredients_of(asked_.value_of("login"))) {
+  for (const auto& [flag, carried, required] : ingredients_of(login, has_identity_from)) {
     const Layer& source = carried && asked_.find(flag) == nullptr ? old : asked_;
 
     if (std::string value = source.value_of(flag); !value.empty()) {
@@ -214,12 +257,20 @@ Layer UserConverter::new_flags(const Json& user, const std::string& place) const
   if (!faults.empty()) {
     throw Error{std::move(faults)};
   }
+  for (const Setting* setting : {&identity::kFrom, &identity::kAudience, &identity::kHomeKubeconfig,
+                                 &identity::kHomeContext}) {
+    if (!old.value_of(setting->flag).empty() && flags.find(setting->flag) == nullptr) {
+      settings_.warn(
+          {.message = fmt::format("removed --{}, which the new login does not use", setting->flag),
+           .origin = place});
+    }
+  }
   return flags;
 }
 
 // `get-token` lets a variable beat its flag, so one that contradicts the request has to go.
-void UserConverter::update_environment(Json& exec, const std::string& place) {
-  const bool variables_count = asked_.find(azure::kFlagsOnly.flag) == nullptr;
+void Converter::update_environment(Json& exec, const std::string& place) {
+  const bool variables_count = asked_.find(kFlagsOnly.flag) == nullptr;
   Json kept = Json::array();
   for (const Json& variable : array_at(exec, "env")) {
     const std::string name = text_at(variable, "name");
@@ -242,7 +293,7 @@ void UserConverter::update_environment(Json& exec, const std::string& place) {
   }
 }
 
-const Setting& UserConverter::declared(std::string_view flag) const {
+const Setting& Converter::declared(std::string_view flag) const {
   const Setting* setting = setting_for_flag(table_, flag);
   if (setting == nullptr) {
     fail({.code = Exit::kUnclassified, .message = fmt::format("get-token has no --{}", flag)});
@@ -250,4 +301,14 @@ const Setting& UserConverter::declared(std::string_view flag) const {
   return *setting;
 }
 
-}  // namespace k8s_auth::generate
+}  // namespace
+
+SettingList convert_settings() {
+  SettingList settings{&kKubeconfig, &kContext, &kAzureConfigDir, &kKubeloginCommand};
+  append_settings(settings, get_token_flags());
+  return settings;
+}
+
+UserConverter user_converter(SettingsReader& settings) { return Converter{settings}; }
+
+}  // namespace k8s_auth::azure
