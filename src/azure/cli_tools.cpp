@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <ctime>
+#include <filesystem>
 
 #include "k8s_auth/azure/entra.h"
 #include "k8s_auth/azure/methods.h"
@@ -15,6 +15,8 @@
 namespace k8s_auth::azure {
 namespace {
 
+namespace fs = std::filesystem;
+
 struct Tool {
   std::string_view name;
   std::string_view remedy;
@@ -23,9 +25,26 @@ struct Tool {
 
   const Setting* folder = nullptr;
   std::string_view usual_folder;  // in the home folder
-  std::string_view account_file;  // changes with every login, logout and change of account
+  std::string_view account_file;  // rewritten by every login, logout and change of account
   std::string_view options_file;
+
+  // A wrapper may choose another folder on any run, so only the tool itself is cached for.
+  bool (*is_itself)(const std::string& path);
 };
+
+// Each installer writes a launcher of its own, and all of them start this Python module.
+bool is_az_itself(const std::string& path) {
+  const std::string script = read_bytes_if_present(path).value_or("");
+  return contains(script, "azure.cli") && !contains(script, kAzConfigDir.name());
+}
+
+// azd is one compiled file of tens of MiB. A version manager's shim links to another name.
+bool is_azd_itself(const std::string& path) {
+  std::error_code failed;
+  const fs::path file = fs::canonical(path, failed);
+  return base_name(file.native()).starts_with("azd") &&
+         fs::file_size(file, failed) > 10 * kMebibyte && !failed;
+}
 
 // An older az prints only a local time with no zone.
 std::optional<TimePoint> az_expiry(const Json& output) {
@@ -52,7 +71,8 @@ constexpr Tool kAz{.name = "az",
                    .folder = &kAzConfigDir,
                    .usual_folder = ".azure",
                    .account_file = "azureProfile.json",
-                   .options_file = "config"};
+                   .options_file = "config",
+                   .is_itself = is_az_itself};
 constexpr Tool kAzd{.name = "azd",
                     .remedy = "run `azd auth login`",
                     .token_member = "token",
@@ -60,7 +80,8 @@ constexpr Tool kAzd{.name = "azd",
                     .folder = &kAzdConfigDir,
                     .usual_folder = ".azd",
                     .account_file = "auth.json",
-                    .options_file = "config.json"};
+                    .options_file = "config.json",
+                    .is_itself = is_azd_itself};
 
 std::string variable_of(const Program& program, std::string_view name) {
   const std::string prefix = std::string{name} + "=";
@@ -73,41 +94,60 @@ std::string variable_of(const Program& program, std::string_view name) {
   return value;
 }
 
-// The files that say who is signed in, where the program itself will look for them.
-std::optional<CacheKey> tool_state(const Tool& tool, const Program& program,
-                                   const FileAccess& files) {
+// Where the program itself will look for its state.
+std::string state_file(const Tool& tool, const Program& program, std::string_view name) {
   std::string folder = variable_of(program, tool.folder->name());
   if (folder.empty()) {
     const std::string home = variable_of(program, "HOME");
     folder = fmt::format("{}/{}", home.empty() ? passwd_home() : home, tool.usual_folder);
   }
-  const auto account = files.read_bytes_if_present(fmt::format("{}/{}", folder, tool.account_file));
-  if (!account || !folder.starts_with('/')) {
+  return fmt::format("{}/{}", folder, name);
+}
+
+// What says who is signed in, and since when: a new login of the same user writes the same bytes.
+std::optional<CacheKey> tool_state(const Tool& tool, const Program& program,
+                                   const FileAccess& files) {
+  const std::string account_path = state_file(tool, program, tool.account_file);
+  const auto account = files.read_bytes_if_present(account_path);
+  if (!account || !account_path.starts_with('/')) {
+    return std::nullopt;
+  }
+  const auto path =
+      find_program({.arguments = {std::string{tool.name}}, .environment = program.environment});
+  std::error_code failed;
+  const auto written_at = fs::last_write_time(account_path, failed).time_since_epoch().count();
+  if (failed || !path || !tool.is_itself(*path)) {
     return std::nullopt;
   }
   return CacheKey{
-      folder, *account,
-      files.read_bytes_if_present(fmt::format("{}/{}", folder, tool.options_file)).value_or("")};
+      *path, account_path, *account, std::to_string(written_at),
+      files.read_bytes_if_present(state_file(tool, program, tool.options_file)).value_or("")};
+}
+
+// azd can be told to pass the question on, to az or to an editor.
+bool asks_az(const Tool& tool, const Program& program, const FileAccess& files) {
+  const auto options =
+      &tool == &kAzd ? files.read_bytes_if_present(state_file(tool, program, tool.options_file))
+                     : std::nullopt;
+  return options && contains(*options, "useAzCliAuth");
 }
 
 std::optional<CacheKey> tool_key(const Tool& tool, const Program& program,
                                  const FileAccess& files) {
   auto state = tool_state(tool, program, files);
-  // azd can be told to pass the question on, to az or to an editor.
-  if (state && &tool == &kAzd && contains(state->back(), "useAzCliAuth")) {
+  if (state && asks_az(tool, program, files)) {
     const auto az_state = tool_state(kAz, program, files);
     if (!az_state) {
       return std::nullopt;
     }
-    state->insert(state->end(), az_state->begin(), az_state->end());
+    extend(*state, *az_state);
   }
   if (!state || (&tool == &kAzd && !variable_of(program, "AZD_AUTH_ENDPOINT").empty())) {
     return std::nullopt;
   }
   // Either may be signed in as the host's managed identity.
-  CacheKey key = machine_key({find_program(program).value_or("")});
-  std::ranges::copy(program.arguments, std::back_inserter(key));
-  std::ranges::copy(*state, std::back_inserter(key));
+  CacheKey key = machine_key(*std::move(state));
+  extend(key, program.arguments);
   for (const char* name : {"AZURE_CLOUD_NAME", "AZURE_TENANT_ID", "AZURE_SUBSCRIPTION_ID"}) {
     key.push_back(variable_of(program, name));
   }
@@ -145,9 +185,22 @@ Login tool_login(const Inputs& inputs, const Tool& tool, std::vector<std::string
                          .key = key.value_or(CacheKey{}),
                          .known_by = key ? KnownBy::kKey : KnownBy::kResult},
               .costly = true};
+  if (key && (&tool == &kAz || asks_az(tool, program, settings.files()))) {
+    // az keeps each token that it prints in this file, until a logout. Finding ours there proves
+    // that the folder in the key is the one that az used, whomever a left-over profile names.
+    login.confirm = [path = state_file(kAz, program, "msal_token_cache.json")](const Token& token,
+                                                                               Io& /*io*/) {
+      return contains(read_bytes_if_present(path, 16 * kMebibyte).value_or(""),
+                      token.bearer().reveal());
+    };
+  }
   login.source.inspect = [program](Source& inspected) {
     if (const auto path = find_program(program)) {
       inspected.facts.push_back({"program", *path});
+      if (inspected.known_by != KnownBy::kKey) {
+        inspected.facts.push_back(
+            {"not cached", "it is a wrapper, or its record of accounts was not found"});
+      }
     } else {
       inspected.hints.push_back({.code = Exit::kCredentialFile,
                                  .message = program.name + " is not on the PATH",

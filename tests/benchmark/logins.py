@@ -46,7 +46,10 @@ def aws_env(bench: Bench) -> dict[str, str]:
 def azurecli_env(bench: Bench, folder: Path) -> dict[str, str]:
     """A signed-in `az` in `folder`, which adds a line to `runs` there each time it runs."""
     reply = json.dumps({"accessToken": "opaque", "expires_on": int(time.time()) + 3600})
-    (folder / "az").write_text(f"#!/bin/sh\necho >> {folder}/runs\necho '{reply}'\n")
+    (folder / "az").write_text(
+        f"#!/bin/sh\n# for python -m azure.cli\necho >> {folder}/runs\necho '{reply}'\n")
+    (folder / "msal_token_cache.json").write_text(
+        json.dumps({"AccessToken": {"key": {"secret": "opaque"}}}))
     (folder / "az").chmod(0o755)
     (folder / "azureProfile.json").write_text(json.dumps({"subscriptions": [{
         "id": TENANT, "tenantId": TENANT, "isDefault": True, "environmentName": "AzureCloud",

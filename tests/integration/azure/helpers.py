@@ -1,6 +1,7 @@
 """What the Azure tests share."""
 
 import json
+import os
 import time
 
 from standins import jwt, pki
@@ -41,7 +42,10 @@ def rsa_certificate(ca, label="client", **options):
 
 
 class Tool:
-    """An `az` or `azd` on the plugin's PATH, which prints the token of whoever is signed in."""
+    """An `az` or `azd` on the plugin's PATH, which prints the token of whoever is signed in.
+
+    It passes for the tool itself: az's launcher names its Python module, and azd is a large file.
+    """
 
     def __init__(self, plugin, name):
         self.name, self.program = name, plugin.bin / name
@@ -51,9 +55,11 @@ class Tool:
         self.folder.mkdir()
         self.log.touch()
         self.program.write_text(
-            f"#!/bin/sh\nprintf '%s|' \"$@\" >>'{self.log}'\necho >>'{self.log}'\n"
+            f"#!/bin/sh\n# for python -m azure.cli\nprintf '%s|' \"$@\" >>'{self.log}'\necho >>'{self.log}'\n"
             f"cat '{self.output}' 2>/dev/null && exit\n"
             "echo 'ERROR: Please log in to set up an account.' >&2\nexit 1\n")
+        if name == "azd":
+            os.truncate(self.program, 32 * 2**20)
         self.program.chmod(0o755)
         self.log_in("first@example.test")
 
@@ -61,9 +67,9 @@ class Tool:
     def calls(self):
         return [line.split("|")[:-1] for line in self.log.read_text().splitlines()]
 
-    def log_in(self, user):
+    def log_in(self, user, **claims):
         self.expiry = int(time.time()) + 3600
-        self.token = jwt.sign({"upn": user, "aud": AKS_SERVER_ID}, pki.rsa_key("entra"))
+        self.token = jwt.sign({"upn": user, "aud": AKS_SERVER_ID, **claims}, pki.rsa_key("entra"))
         self.account_file.write_text(json.dumps({"user": user}), encoding="utf-8-sig")
         if self.name == "az":
             self.prints(accessToken=self.token, expires_on=self.expiry,
@@ -74,7 +80,11 @@ class Tool:
 
     def prints(self, **output):
         self.output.write_text(json.dumps(output))
+        if self.name == "az":
+            (self.folder / "msal_token_cache.json").write_text(json.dumps(
+                {"AccessToken": {"key": {"secret": output.get("accessToken")}}}))
 
     def log_out(self):
         self.account_file.write_text("{}")
+        (self.folder / "msal_token_cache.json").unlink(missing_ok=True)
         self.output.unlink()

@@ -1,3 +1,5 @@
+import os
+import shutil
 import time
 
 import pytest
@@ -22,6 +24,58 @@ def test_a_change_of_account_and_a_logout_take_effect_at_once(args, name, plugin
     assert who(plugin(*args)) == "second@example.test"
     tool.log_out()
     plugin(*args).failed(23, "Please log in", "login`")
+
+
+@pytest.mark.parametrize("args, name", [(AZ, "az"), (AZD, "azd")])
+def test_a_new_login_of_the_same_user_takes_effect_at_once(args, name, plugin):
+    tool = Tool(plugin, name)
+    os.utime(tool.account_file, ns=(0, 10**18))  # the next write may fall into the same tick
+    before = tool.account_file.read_bytes()
+    assert plugin(*args).token == tool.token
+    tool.log_out()
+    tool.log_in("first@example.test", groups=["admins"])
+    assert tool.account_file.read_bytes() == before
+    assert plugin(*args).token == plugin(*args).token == tool.token
+    assert len(tool.calls) == 2
+
+
+@pytest.mark.parametrize("args, name, text", [
+    (AZ, "az", ""),
+    (AZ, "az", "# AZURE_CONFIG_DIR=$chosen python -m azure.cli"),
+    (AZD, "azd", ""),
+], ids=["az", "az-that-sets-the-folder", "azd"])
+def test_a_wrapper_is_asked_every_time(args, name, text, plugin):
+    """It starts in the usual folder, and then moves on and leaves that one as it is."""
+    tool = Tool(plugin, name)
+    real = tool.program.rename(plugin.tmp / name)
+    tool.program.write_text(f'#!/bin/sh\n{text}\nexec {real} "$@"\n')
+    tool.program.chmod(0o755)
+    assert who(plugin(*args)) == "first@example.test"
+    tool.folder = shutil.copytree(tool.folder, plugin.tmp / "elsewhere")
+    tool.account_file = tool.folder / tool.account_file.name
+    tool.log_in("second@example.test")
+    assert who(plugin(*args)) == "second@example.test"
+    tool.log_out()
+    plugin(*args).failed(23, "Please log in")
+
+
+def test_a_shim_for_azd_is_asked_every_time(plugin):
+    azd = Tool(plugin, "azd")
+    azd.program.symlink_to(azd.program.rename(plugin.tmp / "version-manager"))
+    assert plugin(*AZD).token == plugin(*AZD).token == azd.token
+    assert len(azd.calls) == 2
+
+
+def test_a_left_over_profile_of_the_same_user_vouches_for_no_token(plugin, az):
+    """This az looks like the real launcher, and still keeps its state elsewhere."""
+    az.folder = shutil.copytree(az.folder, plugin.tmp / "elsewhere")
+    az.account_file = az.folder / az.account_file.name
+    az.log_in("first@example.test", uti="another token")
+    assert plugin(*AZ).token == az.token
+    az.log_in("second@example.test")
+    assert who(plugin(*AZ)) == "second@example.test"
+    az.log_out()
+    plugin(*AZ).failed(23, "Please log in")
 
 
 def test_a_cached_run_starts_no_process(plugin, peer, az, tmp_path):
@@ -49,7 +103,7 @@ def test_the_profile_is_sought_where_az_seeks_it(plugin, az, tmp_path):
 def test_an_azd_that_defers_to_az_follows_azs_account(plugin, az):
     azd = Tool(plugin, "azd")
     (azd.folder / "config.json").write_text('{"auth": {"useAzCliAuth": "true"}}')
-    plugin(*AZD).succeeded()
+    assert plugin(*AZD).token == plugin(*AZD).token == az.token
     az.log_out()
     plugin(*AZD).succeeded()
     assert len(azd.calls) == 2
