@@ -58,9 +58,18 @@ std::optional<IdentityToken> read_authorization(SettingsReader& settings) {
   return read_identity_token(settings, kContainerTokenFile, path);
 }
 
-// The Pod Identity agent refuses in plain text, with no code.
+// The Pod Identity agent refuses in plain text, with no code. Its 404 is a refusal only when it
+// passes on that EKS knows no association.
 bool is_agents_refusal(const Response& response) {
-  return response.status >= 400 && response.status <= 404 && !trim(response.body).starts_with('<');
+  if (response.status == 404) {
+    return contains(response.body, "ResourceNotFoundException") ||
+           contains(to_lower(response.body), "association");
+  }
+  const ErrorReply said = read_error_reply(response);
+  if (!said.code.empty()) {
+    return is_refusal(describe_failure({.name = kContainerService}, response, said));
+  }
+  return response.status >= 400 && response.status <= 403 && !trim(response.body).starts_with('<');
 }
 
 Token fetch_container_keys(const Url& url, const Secret& authorization, Io& io) {
@@ -70,7 +79,7 @@ Token fetch_container_keys(const Url& url, const Secret& authorization, Io& io) 
     request.headers.emplace_back("Authorization", authorization.reveal());
   }
   const Response response = io.send(request);
-  if (is_agents_refusal(response)) {
+  if (!response.ok() && is_agents_refusal(response)) {
     const ErrorReply said = read_error_reply(response);
     fail({.code = Exit::kRefused,
           .message = std::string{kContainerService} + " refused the request",

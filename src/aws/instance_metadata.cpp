@@ -44,7 +44,8 @@ class MetadataSession {
     const std::string role = role_name();
     const Json reply = json_reply(kMetadataService, get(role));
     if (const std::string code = text_at(reply, "Code"); !equals_ignoring_case(code, "Success")) {
-      fail({.code = code.empty() ? Exit::kProviderDown : Exit::kRefused,
+      const bool is_verdict = contains(code, "Unauthorized") || contains(code, "NotFound");
+      fail({.code = is_verdict ? Exit::kRefused : Exit::kProviderDown,
             .message = "the instance metadata service has no credentials for the instance's role",
             .provider_code = code,
             .reply = text_at(reply, "Message"),
@@ -155,7 +156,8 @@ class MetadataSession {
       }
       no_role("demands IMDSv2 and sent no token, as when a hop limit of 1 keeps pods out");
     }
-    if (reply.status == 404 || (reply.ok() && trim(reply.body).empty())) {
+    if ((reply.status == 404 && !tells_of_maintenance(reply)) ||
+        (reply.ok() && trim(reply.body).empty())) {
       no_role("says that the instance has no role");
     }
     const std::string_view role = trim(split(trim(reply.body), '\n').front());
@@ -171,7 +173,8 @@ class MetadataSession {
       fail_nonsense(kMetadataService, "is neither a token nor a role's name");
     }
     const Diagnostic fault = describe_failure(kMetadataService, reply, read_error_reply(reply));
-    if (plan_->no_source && reply.status / 100 == 4 && !is_transient(reply)) {
+    if (plan_->no_source && reply.status / 100 == 4 && !is_transient(reply) &&
+        !tells_of_maintenance(reply)) {
       no_role(fmt::format("answered with status {}", reply.status));
     }
     fail(fault);

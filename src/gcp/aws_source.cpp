@@ -39,7 +39,7 @@ Response ask_imds(std::string method, const std::string& url, const Fields& head
     fault.code = Exit::kCredentialFile;
     fault.message = "the EC2 metadata service demands IMDSv2";
     fault.help = "create the credentials file with --enable-imdsv2";
-  } else if (response.status == 404) {
+  } else if (response.status == 404 && !tells_of_maintenance(response)) {
     fault.code = Exit::kMissing;
     fault.message = fmt::format("the EC2 metadata service has nothing at {}", response.url);
     fault.help = kImdsHelp;

@@ -20,7 +20,7 @@ Token ask_id_token(const MetadataServer& server, const std::string& audience, Io
       server.ask("identity?" + encode_form({{"audience", audience}, {"format", "full"}}), io);
   if (!response.ok()) {
     Diagnostic fault = describe_failure(kIdTokenService, response, read_error_reply(response));
-    if (response.status == 403 || response.status == 404) {
+    if (response.status == 403 || (response.status == 404 && !tells_of_maintenance(response))) {
       fault.code = response.status == 403 ? Exit::kRefused : Exit::kUnknownIdentity;
       fault.message = "Google's metadata server gives this pod or VM no ID token";
       fault.help =

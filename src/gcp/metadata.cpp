@@ -89,6 +89,9 @@ Token ask_token(const MetadataServer& server, const std::vector<std::string>& lo
   const Response response = server.ask("token?" + encode_form({{"scopes", both_scopes(',')}}), io);
   if (!response.ok()) {
     const ErrorReply said = read_metadata_error(response);
+    if (tells_of_maintenance(response) && !contains(said.message, "IAM returned")) {
+      fail(describe_failure({service.name}, response, said));
+    }
     if (response.status == 404 && said.code.empty()) {
       fail_without_source(looked_for,
                           fmt::format("the metadata server at {} has no service account",

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
@@ -49,6 +50,19 @@ std::string page_title(std::string_view page) {
   return std::string{page.substr(start + 7, lower.find('<', start + 7) - start - 7)};
 }
 
+// The statuses by which a service judges a request. Any other speaks of the service's own state.
+bool is_verdict(int status) {
+  return status == 400 || status == 401 || status == 403 || status == 422;
+}
+
+// OAuth's, AWS's and Google's words for "not now", which may come with the status of a verdict.
+bool names_an_outage(std::string_view code) {
+  const std::string lower = to_lower(code);
+  return std::ranges::any_of(std::array{"unavailable", "server_error", "internal", "throttl",
+                                        "limitexceeded", "exhausted"},
+                             [&lower](const char* word) { return contains(lower, word); });
+}
+
 void describe_by_status(const Service& service, const Response& response, Diagnostic& fault) {
   const auto say = [&](Exit code, std::string_view what, std::string_view help) {
     fault.code = code;
@@ -70,10 +84,15 @@ void describe_by_status(const Service& service, const Response& response, Diagno
         "a proxy or a gateway probably answered in its place: check the address and the proxy "
         "variables");
     fault.reply = page_title(response.body);
-  } else if (response.status >= 500 || response.status == 408) {
+  } else if (response.status >= 500 || response.status == 408 ||
+             names_an_outage(fault.provider_code)) {
     say(Exit::kProviderDown, "is failing", "try again later, and check the provider's status page");
   } else if (fault.provider_code.empty() && response.status != 401 && response.status != 403) {
     say(Exit::kProviderDown, "gave an answer that is not one of its own", "check the address");
+  } else if (!is_verdict(response.status)) {
+    say(Exit::kProviderDown, "is not serving this request",
+        "try again later, as it may be starting or under maintenance; if it lasts, check the "
+        "address");
   } else {
     say(Exit::kRefused, "refused the request",
         "its reply says why; doctor shows each setting and its origin");
@@ -105,8 +124,8 @@ Diagnostic describe_failure(const Service& service, const Response& response,
       .provider_code = said.code, .correlation_id = said.correlation_id, .reply = said.message};
   const KnownError* known = find_known_error(service.errors, said.code, said.message);
   // An outage stays an outage, whatever code comes with it.
-  if (known != nullptr &&
-      (known->exit == Exit::kProviderDown || (response.status < 500 && response.status != 429))) {
+  const bool is_outage = response.status >= 500 || response.status == 410 || is_transient(response);
+  if (known != nullptr && (known->exit == Exit::kProviderDown || !is_outage)) {
     fault.code = known->exit;
     fault.message = fmt::format("{}: {}", service.name, known->cause);
     fault.help = known->remedy;
@@ -120,6 +139,11 @@ Diagnostic describe_failure(const Service& service, const Response& response,
     fault.notes.push_back("it asks for a pause of " + format_duration(*wait) + " (Retry-After)");
   }
   return fault;
+}
+
+bool tells_of_maintenance(const Response& response) {
+  return response.status == 410 ||
+         (response.status == 404 && !parse_object_or_null(response.body).is_null());
 }
 
 void fail_nonsense(const Service& service, std::string_view flaw) {

@@ -28,9 +28,14 @@ struct ErrorReply {
 ErrorReply read_error_reply(const Response& response);
 
 // A failed reply as a diagnostic: from the catalogue when it knows the code, else from the status.
-// Throttling, an outage, a redirect and a page of HTML are 28.
+// Only a 400, 401, 403 or 422 is taken for a refusal; throttling, an outage, a redirect and a page
+// of HTML are 28.
 Diagnostic describe_failure(const Service& service, const Response& response,
                             const ErrorReply& said);
+
+// For a metadata service: a 410, or a 404 with a JSON body. AWS's and Google's say that the host
+// has no identity by a 404 in text or HTML.
+bool tells_of_maintenance(const Response& response);
 
 // Exit 28. `flaw` continues "its reply …". The body may hold a credential, so it is not quoted.
 [[noreturn]] void fail_nonsense(const Service& service, std::string_view flaw);
