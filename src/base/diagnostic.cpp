@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <system_error>
 
 #include "k8s_auth/base/secret.h"
 
@@ -62,6 +63,11 @@ int report_order(const Diagnostic& fault) {
   }
 }
 
+Error shortage(Exit code, std::string message, std::string help) {
+  return Error{Diagnostic{
+      .code = code, .message = std::move(message), .help = std::move(help), .own_shortage = true}};
+}
+
 }  // namespace
 
 std::span<const ExitMeaning> exit_meanings() { return kExitMeanings; }
@@ -98,14 +104,23 @@ Error current_error() {
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return Error{Diagnostic{.code = Exit::kInvalid,
-                            .message = "the input is past this process's memory limit",
-                            .help = "split the input, or raise the limit"}};
-  } catch (...) {
-    return Error{Diagnostic{.code = Exit::kUnclassified,
-                            .message = "an internal error occurred",
-                            .help = "please report it, with the output of the same run under -v"}};
+    return shortage(Exit::kInvalid, "this process has reached its own memory limit",
+                    "raise the limit (`ulimit -v`, or the container's), or split the input");
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::too_many_files_open) {
+      return shortage(Exit::kUnclassified, "this process has run out of file descriptors",
+                      "raise its limit on open files (`ulimit -n`)");
+    }
+    if (error.code() == std::errc::resource_unavailable_try_again) {
+      return shortage(Exit::kUnclassified, "this process cannot start another thread or program",
+                      "raise its limits on processes and memory (`ulimit -u` and `-v`, or the "
+                      "container's)");
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): it is reported below
   }
+  return Error{Diagnostic{.code = Exit::kUnclassified,
+                          .message = "an internal error occurred",
+                          .help = "please report it, with the output of the same run under -v"}};
 }
 
 }  // namespace k8s_auth

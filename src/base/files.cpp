@@ -13,6 +13,7 @@
 #include <pwd.h>
 #include <filesystem>
 #include "k8s_auth/base/log.h"
+#include "k8s_auth/base/resources.h"
 #include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/unicode.h"
@@ -70,6 +71,7 @@ std::string describe_access(std::string path) {
 }
 
 [[noreturn]] void fail_unreadable(const std::string& path, const FileRole& role, int reason) {
+  throw_if_shortage(reason);
   Diagnostic fault{.code = role.unreadable};
   if (reason == ENOENT || reason == ENOTDIR) {
     fault.message = fmt::format("{} {} does not exist", role.name, path);
@@ -159,7 +161,11 @@ std::optional<std::string> read_if_present(const std::string& path, std::size_t 
 }
 
 std::optional<std::string> read_bytes_if_present(const std::string& path, std::size_t limit) {
-  return read_regular_file(Descriptor{open(path.c_str(), kReadFlags)}, limit);
+  const Descriptor file{open(path.c_str(), kReadFlags)};
+  if (!file) {
+    throw_if_shortage(errno);  // a file taken for absent could select another identity
+  }
+  return read_regular_file(file, limit);
 }
 
 void write_atomically(const std::string& path, std::string_view bytes, unsigned mode) {
@@ -208,10 +214,11 @@ bool may_list(const std::string& folder) { return access(folder.c_str(), R_OK | 
 
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
-  std::error_code ignored;  // an error ends the listing
-  for (fs::directory_iterator entry{path, ignored}; entry != end(entry); entry.increment(ignored)) {
+  std::error_code failed;  // an error ends the listing
+  for (fs::directory_iterator entry{path, failed}; entry != end(entry); entry.increment(failed)) {
     names.push_back(entry->path().filename());
   }
+  throw_if_shortage(failed.value());
   return names;
 }
 

@@ -6,9 +6,11 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <cerrno>
 #include <future>
 #include <thread>
 
+#include "k8s_auth/base/resources.h"
 #include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
 
@@ -18,7 +20,12 @@ namespace {
 std::optional<std::vector<std::string>> ask_resolver(const std::string& host) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
-  if (getaddrinfo(host.c_str(), nullptr, &hints, &first) == EAI_AGAIN) {
+  errno = 0;
+  const int outcome = getaddrinfo(host.c_str(), nullptr, &hints, &first);
+  if (outcome != 0) {
+    throw_if_shortage(outcome == EAI_MEMORY ? ENOMEM : errno);
+  }
+  if (outcome == EAI_AGAIN) {
     return std::nullopt;
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned{first, freeaddrinfo};
@@ -64,6 +71,10 @@ std::optional<std::vector<std::string>> look_up(const std::string& host, Millise
   auto answer = task.get_future();
   std::thread{std::move(task)}.detach();
   return answer.wait_for(limit) == std::future_status::ready ? answer.get() : std::nullopt;
+}
+
+int open_socket(int family, int type, int protocol) {
+  return socket(family, type | SOCK_CLOEXEC, protocol);
 }
 
 std::vector<Descriptor> listen_on_loopback(std::uint16_t& port) {

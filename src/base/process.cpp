@@ -12,9 +12,11 @@
 #include <cerrno>
 #include <csignal>
 #include <set>
-
+#include <system_error>
 #include <thread>
+
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/base/resources.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
@@ -95,6 +97,7 @@ struct Pipe {
 Pipe make_pipe() {
   std::array<int, 2> ends{-1, -1};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    throw_if_shortage(errno);
     fail({.message = "cannot make a pipe: " + system_reason(errno)});
   }
   fcntl(ends[0], F_SETFL, O_NONBLOCK);
@@ -213,6 +216,10 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
           {prompts ? kStdin : -1, output.writer.get(), prompts ? kStderr : errors.writer.get()},
           !prompts, pid);
       reason != 0) {
+    throw_if_shortage(reason);
+    if (reason == EAGAIN) {
+      throw std::system_error{reason, std::generic_category()};  // as a thread that cannot start
+    }
     fail({.code = Exit::kCredentialFile,
           .message = fmt::format("cannot start {}: {}", program.name, system_reason(reason)),
           .help = "check that it is an executable for this machine"});

@@ -6,18 +6,48 @@
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <tuple>
 
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/base/resources.h"
 
 namespace k8s_auth::doctor {
 namespace {
 
-// A check mostly waits. This many keep their sockets well within the usual 1,024 descriptors.
+// A check mostly waits.
 constexpr std::size_t kConnectingThreads = 64;
 constexpr std::size_t kOfflineThreads = 4;
+
+// A check keeps up to three libcurl handles, each with a socket and a pair of its own, and runs a
+// resolver or a helper program. The resolver has a thread too.
+constexpr std::size_t kDescriptorsPerCheck = 12;
+constexpr std::size_t kMemoryPerCheck = 2 * kThreadStack + kMebibyte / 2;
+
+// Half of the memory is left for the results and the report, and for the rest of the pod.
+std::size_t threads_that_fit(std::size_t wanted) {
+  return std::max<std::size_t>(1, std::min({wanted, spare_descriptors() / kDescriptorsPerCheck,
+                                            spare_memory() / 2 / kMemoryPerCheck}));
+}
+
+// On this thread too, and on fewer when no more can be started.
+void run_on_threads(std::size_t count, const std::function<void()>& work) {
+  std::vector<std::jthread> threads;
+  try {
+    while (threads.size() + 1 < count) {
+      threads.emplace_back(work);
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others do its work
+  }
+  work();
+}
+
+bool ran_short(const Examination& result) {
+  return std::ranges::any_of(result.steps, [](const auto& step) {
+    return std::ranges::any_of(step.second.diagnostics, &Diagnostic::own_shortage);
+  });
+}
 
 class Progress {
  public:
@@ -56,37 +86,85 @@ class Progress {
   std::size_t width_ = 0;
 };
 
+class FleetRun {
+ public:
+  FleetRun(std::span<const Cluster> clusters, const Plan& plan)
+      : clusters_(clusters),
+        plan_(plan),
+        results_(clusters.size()),
+        progress_(clusters.size(), plan.depth == Depth::kConnect) {}
+
+  // A thread that runs short of something stops, and leaves its cluster for a later round.
+  void try_together(std::size_t threads) {
+    std::atomic<std::size_t> next = 0;
+    run_on_threads(threads, [&] {
+      for (std::size_t index = next++; index < clusters_.size() && try_one(index);) {
+        index = next++;
+      }
+    });
+  }
+
+  [[nodiscard]] bool is_complete() const {
+    return std::ranges::count(results_, false, &Slot::has_value) == 0;
+  }
+
+  // Examines what is left one at a time. A shortage is now part of the result.
+  std::vector<Examination> finish() {
+    std::vector<Examination> all;
+    all.reserve(clusters_.size());
+    for (Slot& result : results_) {
+      if (!result) {
+        result = examine(&clusters_[all.size()], plan_, exchanges_);
+        progress_.count(*result);
+      }
+      if (ran_short(*result)) {
+        result->unchecked = "doctor reached a limit of its own, which says nothing of this cluster";
+      }
+      all.push_back(*std::move(result));
+    }
+    progress_.erase();
+    return all;
+  }
+
+ private:
+  using Slot = std::optional<Examination>;
+
+  bool try_one(std::size_t index) {
+    if (results_[index]) {
+      return true;
+    }
+    try {
+      Examination result = examine(&clusters_[index], plan_, exchanges_);
+      if (ran_short(result)) {
+        return false;
+      }
+      progress_.count(result);
+      results_[index] = std::move(result);
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;  // there was not even room to say so
+    }
+  }
+
+  std::span<const Cluster> clusters_;
+  const Plan& plan_;
+  std::vector<Slot> results_;
+  SharedExchanges exchanges_;
+  Progress progress_;
+};
+
 }  // namespace
 
 std::vector<Examination> examine_fleet(std::span<const Cluster> clusters, const Plan& plan) {
-  const bool connects = plan.depth == Depth::kConnect;
-  std::vector<Examination> results(clusters.size());
-  SharedExchanges exchanges;
-  Progress progress{clusters.size(), connects};
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t index = next++; index < clusters.size(); index = next++) {
-      results[index] = examine(&clusters[index], plan, exchanges);
-      progress.count(results[index]);
-    }
-  };
-
-  const std::size_t wanted =
-      std::min(clusters.size(), connects ? kConnectingThreads : kOfflineThreads);
-  std::vector<std::thread> threads;
-  try {
-    while (threads.size() + 1 < wanted) {
-      threads.emplace_back(work);
-    }
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-    // A pod may have a low limit on processes. Fewer threads do the same work.
+  make_threads_small();
+  FleetRun run{clusters, plan};
+  const std::size_t wanted = plan.depth == Depth::kConnect ? kConnectingThreads : kOfflineThreads;
+  for (std::size_t threads = threads_that_fit(std::min(wanted, clusters.size()));
+       threads > 1 && !run.is_complete(); threads /= 2) {
+    log::debug("checking {} clusters at a time", threads);
+    run.try_together(threads);
   }
-  work();
-  for (std::thread& thread : threads) {
-    thread.join();
-  }
-  progress.erase();
-  return results;
+  return run.finish();
 }
 
 std::vector<std::size_t> Cause::clusters() const {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <ctime>
 
 #include "k8s_auth/base/json.h"
@@ -196,6 +197,16 @@ Step check_cache(SettingsReader& settings) {
     return step;
   }
   step.summary = folder->path();
+  // About the size of an entry. Only a real write shows a full disk or a spent quota.
+  const std::string probe = "doctor-probe";
+  if (!folder->write(probe, std::string(4096, ' '), true)) {
+    const std::string reason = system_reason(errno);
+    step.warn({.message = fmt::format("the cache cannot store a token: {}", reason),
+               .notes = {fmt::format("its folder is {}", folder->path())},
+               .help = "make room on that volume, or name another in --cache-dir or "
+                       "ARGOCD_K8S_AUTH_CACHE_DIR; until then, every login makes an exchange"});
+  }
+  folder->remove(probe);
   if (!problems.empty()) {
     step.warn({.message = fmt::format("the cache fell back to {}", folder->path()),
                .notes = problems,

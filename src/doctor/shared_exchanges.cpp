@@ -20,7 +20,11 @@ Token SharedExchanges::once(const std::string& key, Traffic& traffic,
     try {
       outcome.token = exchange();
     } catch (...) {
-      outcome.failure = current_error();
+      Error error = current_error();
+      if (error.first().own_shortage) {
+        throw;  // the next caller may have more room
+      }
+      outcome.failure = std::move(error);
     }
     outcome.traffic = traffic;
     outcome.settled = true;

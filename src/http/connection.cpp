@@ -5,8 +5,11 @@
 #include <openssl/ssl.h>
 
 #include <array>
+#include <cerrno>
 #include <mutex>
+#include <system_error>
 
+#include "k8s_auth/base/resources.h"
 #include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/openssl.h"
@@ -19,7 +22,11 @@ namespace {
 // An option that did not take effect could leave a connection unverified.
 template <typename Option>
 void set_option(CURL* handle, CURLoption option, Option value) {
-  if (const CURLcode code = curl_easy_setopt(handle, option, value); code != CURLE_OK) {
+  const CURLcode code = curl_easy_setopt(handle, option, value);
+  if (code == CURLE_OUT_OF_MEMORY) {
+    throw std::bad_alloc{};
+  }
+  if (code != CURLE_OK) {
     fail({.message = fmt::format("libcurl refused option {}: {}", static_cast<int>(option),
                                  curl_easy_strerror(code))});
   }
@@ -40,6 +47,9 @@ using CurlList = Owned<curl_slist, curl_slist_free_all>;
 
 void append_to(CurlList& list, const std::string& line) {
   list.reset(curl_slist_append(list.release(), line.c_str()));
+  if (!list) {
+    throw std::bad_alloc{};
+  }
 }
 
 CurlList header_list(const Fields& headers) {
@@ -66,20 +76,16 @@ struct Receiver {
   bool past_limit = false;
 };
 
-std::size_t receive_body(char* bytes, std::size_t /*one*/, std::size_t count, void* receiver) {
-  auto& self = *static_cast<Receiver*>(receiver);
-  self.past_limit = self.response.body.size() + count > self.limit;
-  if (self.past_limit) {
-    return 0;
+bool receive_body(std::string_view bytes, Receiver& self) {
+  self.past_limit = self.response.body.size() + bytes.size() > self.limit;
+  if (!self.past_limit) {
+    self.response.body.append(bytes);
   }
-  self.response.body.append(bytes, count);
-  return count;
+  return !self.past_limit;
 }
 
-std::size_t receive_header(char* bytes, std::size_t /*one*/, std::size_t count, void* receiver) {
-  auto& self = *static_cast<Receiver*>(receiver);
-  const std::string_view line{bytes, count};
-  self.header_bytes += count;
+bool receive_header(std::string_view line, Receiver& self) {
+  self.header_bytes += line.size();
   self.past_limit = self.header_bytes > kSizeLimit;
   if (line.starts_with("HTTP/")) {
     self.response.headers.clear();  // those were a proxy's, or an interim reply's
@@ -87,7 +93,26 @@ std::size_t receive_header(char* bytes, std::size_t /*one*/, std::size_t count, 
     self.response.headers.emplace_back(to_lower(line.substr(0, colon)),
                                        trim(line.substr(colon + 1)));
   }
-  return self.past_limit ? 0 : count;
+  return !self.past_limit;
+}
+
+// Nothing may unwind through libcurl, which reports this as a write error.
+template <auto Receive>
+std::size_t guarded(char* bytes, std::size_t /*one*/, std::size_t count, void* receiver) {
+  try {
+    return Receive({bytes, count}, *static_cast<Receiver*>(receiver)) ? count : 0;
+  } catch (const std::bad_alloc&) {
+    return 0;
+  }
+}
+
+// libcurl would forget why a socket could not be made.
+curl_socket_t make_socket(void* reason, curlsocktype /*purpose*/, curl_sockaddr* address) {
+  const int made = open_socket(address->family, address->socktype, address->protocol);
+  if (made < 0) {
+    *static_cast<long*>(reason) = errno;
+  }
+  return made;
 }
 
 CURLcode install_trust(CURL* /*handle*/, void* context, void* trust) {
@@ -124,6 +149,23 @@ bool has_socks_refused(CURL* handle) {
   const long reason = transfer_number(handle, CURLINFO_PROXY_ERROR);
   return reason == CURLPX_NO_AUTH || reason == CURLPX_USER_REJECTED ||
          reason == CURLPX_REPLY_NOT_ALLOWED;
+}
+
+// libcurl and OpenSSL mostly report our own lack of a resource as a failure of the peer. So a
+// failure that the kernel has not explained counts only if there is room for a whole transfer.
+void rule_out_shortage(CURLcode code, long system_error, std::string_view detail) {
+  // Two for the resolver's thread to report on, and one for its work. A socket follows them.
+  constexpr std::size_t kTransferDescriptors = 3;
+  throw_if_shortage(static_cast<int>(system_error));
+  if (system_error == 0) {
+    require_room(kTransferDescriptors, kMebibyte);
+  }
+  if (code == CURLE_WRITE_ERROR || contains(detail, "malloc failure")) {
+    throw std::bad_alloc{};
+  }
+  if (contains(detail, "thread failed to start")) {
+    throw std::system_error{std::make_error_code(std::errc::resource_unavailable_try_again)};
+  }
 }
 
 // libcurl does not say why a name did not resolve, so the resolver is asked again. If it now has
@@ -247,10 +289,13 @@ Response Connection::send(const Request& request, const Url& url, const Deadline
   set_option(handle, CURLOPT_URL, addressed.text().c_str());
   set_option(handle, CURLOPT_CONNECT_TO, detour.get());
   set_option(handle, CURLOPT_HTTPHEADER, headers.get());
-  set_option(handle, CURLOPT_WRITEFUNCTION, receive_body);
+  set_option(handle, CURLOPT_WRITEFUNCTION, &guarded<receive_body>);
   set_option(handle, CURLOPT_WRITEDATA, &receiver);
-  set_option(handle, CURLOPT_HEADERFUNCTION, receive_header);
+  set_option(handle, CURLOPT_HEADERFUNCTION, &guarded<receive_header>);
   set_option(handle, CURLOPT_HEADERDATA, &receiver);
+  long socket_error = 0;
+  set_option(handle, CURLOPT_OPENSOCKETFUNCTION, make_socket);
+  set_option(handle, CURLOPT_OPENSOCKETDATA, &socket_error);
   set_message(handle, request);
   const Deadline attempt =
       deadline.within(request.retry.attempt_limit.value_or(deadline.remaining()));
@@ -266,12 +311,18 @@ Response Connection::send(const Request& request, const Url& url, const Deadline
           .help = "check that this is the right address"});
   }
   if (code != CURLE_OK) {
+    if (trust_) {
+      trust_->rethrow_interruption();
+    }
+    throw_if_shortage(static_cast<int>(socket_error));
+    const long system_error = transfer_number(handle, CURLINFO_OS_ERRNO);
+    rule_out_shortage(code, system_error, detail.data());
     fail_transfer({.code = code,
                    .detail = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code),
                    .server = url.host_and_port(),
                    .proxy = printable_url(proxy),
                    .proxy_status = transfer_number(handle, CURLINFO_HTTP_CONNECTCODE),
-                   .system_error = transfer_number(handle, CURLINFO_OS_ERRNO),
+                   .system_error = system_error != 0 ? system_error : socket_error,
                    .connected = transfer_number(handle, CURLINFO_REQUEST_SIZE) > 0,
                    .socks_refused = has_socks_refused(handle),
                    .dns_failed = has_dns_failed(code, url, proxy, attempt.remaining()),

@@ -106,7 +106,9 @@ void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline) {
     case CURLE_COULDNT_CONNECT:
       throw TransientError{
           network_fault(fmt::format("cannot connect to {}: {}", peer,
-                                    system_reason(static_cast<int>(transfer.system_error))),
+                                    transfer.system_error == 0
+                                        ? "no reason was given"
+                                        : system_reason(static_cast<int>(transfer.system_error))),
                         "check the address, the network policy and the proxy variables"),
           false};
     case CURLE_PEER_FAILED_VERIFICATION:

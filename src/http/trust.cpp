@@ -158,8 +158,15 @@ int Trust::verify_callback(X509_STORE_CTX* chain, void* trust) {
     X509_STORE_CTX_set_error(chain, trusted ? X509_V_OK : X509_V_ERR_CERT_REJECTED);
     return trusted ? 1 : 0;
   } catch (...) {
+    static_cast<Trust*>(trust)->interruption_ = std::current_exception();
     X509_STORE_CTX_set_error(chain, X509_V_ERR_OUT_OF_MEM);  // nothing may unwind through C
     return 0;
+  }
+}
+
+void Trust::rethrow_interruption() {
+  if (interruption_) {
+    std::rethrow_exception(std::exchange(interruption_, nullptr));
   }
 }
 

@@ -55,6 +55,7 @@ struct Diagnostic {
 
   long retry_after_seconds = 0;  // how long later runs must leave the provider alone
   bool own_deadline = false;     // says nothing about runs that have more time
+  bool own_shortage = false;     // of descriptors, memory or threads: says nothing about the login
 
   [[nodiscard]] bool is_fault() const { return severity == Severity::kFault; }
 };

@@ -23,4 +23,7 @@ std::optional<std::vector<std::string>> look_up(const std::string& host, Millise
 std::vector<Descriptor> listen_on_loopback(std::uint16_t& port);
 Descriptor accept_connection(const Descriptor& listener);  // invalid when none is waiting
 
+// For a library that will own it. No helper program inherits it. On failure, -1 and `errno`.
+int open_socket(int family, int type, int protocol);
+
 }  // namespace k8s_auth

@@ -2,6 +2,7 @@
 
 #include <openssl/types.h>
 
+#include <exception>
 #include <optional>
 #include <span>
 #include <string>
@@ -29,6 +30,9 @@ class Trust {
   // What was wrong with the last chain, and where roots were looked for.
   void explain(Diagnostic& fault) const;
 
+  // Throws what kept a certificate from being judged, such as a lack of memory.
+  void rethrow_interruption();
+
  private:
   static int verify_callback(X509_STORE_CTX* chain, void* trust);
   bool verify(X509_STORE_CTX* chain);
@@ -41,6 +45,7 @@ class Trust {
   std::vector<std::string> unread_folders_;
   std::vector<std::string> sources_;
   std::string pinned_sha1_;
+  std::exception_ptr interruption_;
   std::string problem_;
   CertificateFlaw::Remedy remedy_{};
   std::string culprit_;  // a note on the certificate at fault
