@@ -26,11 +26,14 @@ std::string shown_value(const Setting& setting, std::string_view value) {
   if (setting.kind == Kind::kSecret) {
     return "[secret]";
   }
-  // People paste a token or a key where its path or an id belongs.
-  const std::string_view start = trim(value);
-  if (value.size() > kLongestShown || contains(value, "-----BEGIN") ||
-      (start.starts_with("eyJ") && start.size() > 30) ||
-      (start.starts_with('{') && contains(start, "\":"))) {
+  // People paste a token or a key where its path or an id belongs, also after `file:` or `env:`.
+  const auto is_pasted = [](std::string_view text) {
+    return (text.starts_with("eyJ") && text.size() > 30) ||
+           (text.starts_with('{') && contains(text, "\":"));
+  };
+  if (value.size() > kLongestShown || contains(value, "-----BEGIN") || is_pasted(trim(value)) ||
+      is_pasted(trim(value.substr(value.find(':') + 1))) ||
+      is_pasted(value.substr(value.rfind('/') + 1))) {
     return "[not shown: it looks like a credential]";
   }
   return setting.kind == Kind::kUrl ? printable_url(value) : std::string{value};
