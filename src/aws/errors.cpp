@@ -18,8 +18,7 @@ constexpr std::string_view kUnreachableIssuerRemedy =
 
 constexpr auto kKnownErrors = std::to_array<KnownError>({
     {"AccessDenied", Exit::kRefused, "the role does not trust this web identity, or does not exist",
-     "check the role's ARN; its trust policy must allow the token's subject "
-     "(system:serviceaccount:NAMESPACE:NAME) and the audience sts.amazonaws.com",
+     "check the role's ARN; its trust policy must allow the token's subject and audience",
      "sts:AssumeRoleWithWebIdentity"},
     {"AccessDenied", Exit::kRefused, "the caller may not get an identity token",
      "allow sts:GetWebIdentityToken in the caller's policy, for this audience",
@@ -40,20 +39,19 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "retrieve verification key"},
     {"InvalidIdentityToken", Exit::kUnknownIdentity,
      "the IAM OIDC provider does not list the token's audience",
-     "project the token for sts.amazonaws.com, and add that audience to the provider", "audience"},
+     "add it with `aws iam add-client-id-to-open-id-connect-provider`", "audience"},
     {"InvalidIdentityToken", Exit::kUnknownIdentity,
      "the token's issuer is not registered in the role's account",
-     "create an IAM OIDC provider for the cluster's issuer in that account",
-     "No OpenIDConnect provider"},
+     "create an IAM OIDC provider for that issuer in that account", "No OpenIDConnect provider"},
     {"InvalidIdentityToken", Exit::kRefused, "STS cannot verify the web identity token",
-     "check that the file holds an OIDC token, and that its issuer is an IAM OIDC provider in the "
+     "check that it is an OIDC token, and that its issuer is an IAM OIDC provider in the "
      "role's account"},
     {"IDPCommunicationError", Exit::kProviderDown, kUnreachableIssuerCause,
      kUnreachableIssuerRemedy},
     {"IDPRejectedClaim", Exit::kRefused, "the token's issuer has rejected or revoked it",
-     "get a new token; in a pod, restart the pod"},
+     "get a new token from its source"},
     {"ExpiredTokenException", Exit::kRefused, "the web identity token has expired",
-     "mount it as a projected volume without subPath, so that the kubelet renews it"},
+     "check whatever renews it, and this machine's clock"},
     {"ExpiredToken", Exit::kRefused, "the temporary access key has expired",
      "renew the key, or use a source that renews itself, such as IRSA or EKS Pod Identity"},
     {"InvalidClientTokenId", Exit::kRefused, "STS does not know the access key",

@@ -209,8 +209,7 @@ Exchanger web_identity_exchanger(const Endpoint& sts, const Role& role) {
     return read_sts_reply(send_to_sts(sts, post, io), kAction, role, io);
   };
   return {.method = "web-identity",
-          .audience =
-              partition_of(sts.region) == "aws-cn" ? "sts.amazonaws.com.cn" : "sts.amazonaws.com",
+          .audience = "sts.amazonaws.com",  // IRSA's in every partition, China's too
           .hops = {std::move(hop)}};
 }
 

@@ -13,6 +13,9 @@ namespace {
 constexpr std::array<std::string_view, 6> kMismatchCodes{
     "AADSTS70021", "AADSTS70025", "AADSTS700211", "AADSTS700212", "AADSTS700213", "AADSTS7002138"};
 
+// Entra's own tokens carry this id for the usual audience, but a credential must list the URI.
+constexpr std::string_view kExchangeApplication = "fb60f99c-7a34-4190-8149-302f77469936";
+
 // Entra takes 3 to 120 letters, digits, dashes and underscores, and no dash first.
 std::string credential_name(std::string_view subject) {
   constexpr std::string_view kPrefix = "system:serviceaccount:";
@@ -27,7 +30,9 @@ std::string credential_name(std::string_view subject) {
 void add_registration(const Client& client, const Claims& claims, Diagnostic& fault) {
   const std::string name = credential_name(claims.subject);
   const std::string usual = exchange_audience(client.authority);
-  const bool is_usual = claims.audiences.empty() || std::ranges::count(claims.audiences, usual) > 0;
+  const bool is_usual = claims.audiences.empty() ||
+                        std::ranges::count(claims.audiences, usual) > 0 ||
+                        claims.audiences.front() == kExchangeApplication;
   const std::string& audience = is_usual ? usual : claims.audiences.front();
   const Json parameters{{"name", name},
                         {"issuer", claims.issuer},

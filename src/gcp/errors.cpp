@@ -25,11 +25,9 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
     {"invalid_grant", Exit::kRefused, "the refresh token has expired or was revoked", kSignInAgain,
      "expired or revoked"},
     {"invalid_grant", Exit::kRefused, "the pool provider does not allow the token's audience",
-     "project the token with the provider's full name (https://iam.googleapis.com/projects/…) as "
-     "its audience, or add its audience to the provider's --allowed-audiences",
-     "expected audience"},
+     "add it to the provider's --allowed-audiences", "expected audience"},
     {"invalid_grant", Exit::kRefused, "the federated token has expired",
-     "check whatever renews it; a volume mounted with subPath is never renewed", "is stale"},
+     "check whatever renews it, and this machine's clock", "is stale"},
     {"invalid_grant", Exit::kRefused, "the keys of the token's issuer cannot be fetched",
      "make the issuer's discovery document public, or upload its keys to the provider with "
      "--jwk-json-path",

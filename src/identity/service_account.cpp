@@ -2,6 +2,7 @@
 
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
 #include "k8s_auth/provider/home_cluster.h"
@@ -12,14 +13,21 @@ namespace {
 
 constexpr int kShortestLife = 600;  // the API server refuses less
 
+bool is_name(std::string_view text) {
+  constexpr std::size_t kLongestName = 253;
+  return check_object_name(text).empty() && text.size() <= kLongestName && text == to_lower(text);
+}
+
 Token request_token(const HomeCluster& home, const std::string& name_space, const std::string& name,
                     const std::string& audience, const Io& io) {
   const std::string account = fmt::format("the service account {}/{}", name_space, name);
   const Json body{
       {"spec", {{"audiences", Json::array({audience})}, {"expirationSeconds", kShortestLife}}}};
-  const Response response = io.send(home.client(io).request(
-      "POST", fmt::format("/api/v1/namespaces/{}/serviceaccounts/{}/token", name_space, name),
-      to_json_text(body)));
+  const Response response =
+      io.send(home.client(io).request("POST",
+                                      fmt::format("/api/v1/namespaces/{}/serviceaccounts/{}/token",
+                                                  percent_encode(name_space), name),
+                                      to_json_text(body)));
   if (auto fault = cluster_failure(
           response, "get a token of " + account,
           fmt::format("`create` on `serviceaccounts/token` in the namespace {}, with {} in "
@@ -41,12 +49,12 @@ Token request_token(const HomeCluster& home, const std::string& name_space, cons
 
 Login service_account(const Query& query) {
   const auto parts = split(query.argument, '/');
-  if (parts.size() > 2 || !check_object_name(parts.front()).empty() ||
-      !check_object_name(parts.back()).empty()) {
+  if (parts.size() > 2 || !is_name(parts.front()) || !is_name(parts.back())) {
     query.settings.reject(
         kFrom, query.choice,
         {.code = Exit::kInvalid,
-         .message = "what follows service-account: must be NAME or NAMESPACE/NAME"});
+         .message = "what follows service-account: must be NAME or NAMESPACE/NAME",
+         .help = "write it as in service-account:argocd/deploy-prod"});
     return {};
   }
   const HomeCluster home{query.settings, kHomeKubeconfig, kHomeContext};

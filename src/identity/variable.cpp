@@ -4,7 +4,6 @@
 namespace k8s_auth::identity {
 
 Login variable(const Query& query) {
-  // It is not quoted: `env:$NAME` puts the token itself there.
   if (!check_variable_name(query.argument).empty()) {
     query.settings.reject(kFrom, query.choice,
                           {.code = Exit::kInvalid,

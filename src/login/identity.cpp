@@ -19,17 +19,18 @@ struct IdentitySource {
   std::string_view argument;  // as the usage shows it; in brackets when it is optional
   Login (*make)(const identity::Query&);
   bool takes_audience = true;
+  bool serves_any_audience = true;  // if not, a refusal must not advise getting another token
 };
 
 constexpr auto kIdentitySources = std::to_array<IdentitySource>({
     {"file", ":PATH", identity::file, false},
     {"env", ":NAME", identity::variable, false},
     {"github", "", identity::github},
-    {"azure-pipelines", "", identity::azure_pipelines, false},
+    {"azure-pipelines", "", identity::azure_pipelines, false, false},
     {"service-account", ":[NAMESPACE/]NAME", identity::service_account},
     {"aws", "", aws::identity_token},
     {"gcp", "", gcp::identity_token},
-    {"azure", "[:CLIENT_ID]", azure::identity_token},
+    {"azure", "[:CLIENT_ID]", azure::identity_token, true, false},
 });
 
 // Null when `choice` is not well formed, which is noted.
@@ -82,7 +83,28 @@ bool wants_identity_token(const Provider& provider, SettingsReader& settings) {
   return !rival || choice.is_flag();
 }
 
+// A source would quote these values in its messages, or send them to a server.
+bool reject_pasted_tokens(SettingsReader& settings) {
+  bool found = false;
+  for (const Setting* setting : {&identity::kFrom, &identity::kAudience, &identity::kHomeKubeconfig,
+                                 &identity::kHomeContext}) {
+    if (const Value value = settings.peek(*setting);
+        shown_value(*setting, value.text) != value.text) {
+      settings.reject(
+          *setting, value,
+          {.code = Exit::kInvalid,
+           .message = value.source + " holds a credential in place of a name or a path",
+           .help = "name where it is kept, as in env:ID_TOKEN with no $, or file:PATH"});
+      found = true;
+    }
+  }
+  return found;
+}
+
 Login federated_login(const Provider& provider, SettingsReader& settings, const Io& io) {
+  if (reject_pasted_tokens(settings)) {
+    return {};
+  }
   const Value choice = settings.get(identity::kFrom);
   const Value audience = settings.get(identity::kAudience);
   Exchanger exchanger = provider.exchanger(settings, io);
@@ -106,6 +128,9 @@ Login federated_login(const Provider& provider, SettingsReader& settings, const 
                               .audience = audience ? audience.text : exchanger.audience,
                               .audience_is_chosen = static_cast<bool>(audience),
                               .cloud = provider.cloud};
+  if (!source->serves_any_audience) {
+    exchanger.audience.clear();
+  }
   return federate(source->make(query), std::move(exchanger));
 }
 

@@ -13,6 +13,12 @@ namespace {
 // What token services commonly allow for clocks that differ.
 constexpr Seconds kClockTolerance{300};
 
+// Only for such a token does advice about pods and volumes fit. A file's place is its full path.
+bool is_projected(const IdentityToken& token) {
+  return token.place.starts_with('/') && token.claims &&
+         token.claims->subject.starts_with("system:serviceaccount:");
+}
+
 std::vector<Diagnostic> flaws_of(const IdentityToken& token, TimePoint now) {
   const auto flaw = [&](std::string_view what, std::string_view help) {
     return std::vector<Diagnostic>{
@@ -30,9 +36,9 @@ std::vector<Diagnostic> flaws_of(const IdentityToken& token, TimePoint now) {
   if (const auto end = token.claims->expires_at; end && *end <= now) {
     return flaw(
         fmt::format("expired at {}, {} ago", format_time(*end), format_duration(now - *end)),
-        token.is_from_file ? "the kubelet renews a projected token in place, but not a "
-                             "copy or a subPath mount; check the clock too"
-                           : "get a new one from there, and check the clock");
+        is_projected(token) ? "the kubelet renews a projected token in place, but not a "
+                              "copy or a subPath mount; check the clock too"
+                            : "get a new one from there, and check the clock");
   }
   if (const auto start = token.claims->not_before; start && *start > now + kClockTolerance) {
     return flaw("is not valid before " + format_time(*start), "check this machine's clock");
@@ -47,6 +53,18 @@ std::string presented_claims(const IdentityToken& token) {
   return fmt::format(R"(presented issuer "{}", subject "{}" and audience "{}", from {})",
                      token.claims->issuer, token.claims->subject,
                      join(token.claims->audiences, ", "), token.place);
+}
+
+// A catalogue's remedy fits every source. This adds what follows from the token in hand.
+void fit_remedy(const IdentityToken& token, const std::string& usual_audience, Diagnostic& fault) {
+  if (contains(fault.message, "token's audience") && token.claims && !usual_audience.empty() &&
+      std::ranges::count(token.claims->audiences, usual_audience) == 0) {
+    fault.help +=
+        fmt::format(", or {} for {}", is_projected(token) ? "project the token" : "get a token",
+                    usual_audience);
+  } else if (contains(fault.help, "subject") && is_projected(token)) {
+    fault.help += "; Argo CD's controller and server have different subjects";
+  }
 }
 
 }  // namespace
@@ -106,13 +124,15 @@ Login federate(Login identity, Exchanger exchanger) {
   const bool tells_flaws = exchanger.takes_jwt && identity.source.hints.empty();
   auto& first = exchanger.hops.front().exchange;
   first = [exchange = std::move(first), name = identity.source.name, tells_flaws,
-           takes_jwt = exchanger.takes_jwt](const Token& given, Io& io) {
+           takes_jwt = exchanger.takes_jwt,
+           audience = exchanger.audience](const Token& given, Io& io) {
     try {
       return exchange(given, io);
     } catch (Error& error) {
       if (Diagnostic& fault = error.first(); takes_jwt && is_refusal(fault)) {
         const IdentityToken token{given.bearer().reveal(), name};
         fault.notes.insert(fault.notes.begin(), presented_claims(token));
+        fit_remedy(token, audience, fault);
         add_as_notes(tells_flaws ? flaws_of(token, io.now()) : std::vector<Diagnostic>{}, fault);
       }
       throw;
