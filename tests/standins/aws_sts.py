@@ -1,4 +1,4 @@
-"""AWS STS: AssumeRole, AssumeRoleWithWebIdentity and GetCallerIdentity."""
+"""AWS STS: AssumeRole, AssumeRoleWithWebIdentity, GetCallerIdentity and GetWebIdentityToken."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Mapping
 from xml.sax.saxutils import escape
 
 from standins import jwt
-from standins.aws_iam import ACCOUNT, Iam, Keys, Refusal
+from standins.aws_iam import ACCOUNT, Iam, Keys, Refusal, rfc3339
 from standins.pki import Certificate
 from standins.server import Reply, Request, StandIn
 
@@ -27,6 +27,8 @@ class Sts(StandIn):
     def __init__(self, certificate: Certificate, iam: Iam, region: str = "us-east-1") -> None:
         super().__init__(certificate)
         self.iam, self.region = iam, region
+        self.audiences = {AUDIENCE}  # those that the IAM OIDC providers list
+        self.issuer: jwt.Issuer | None = None  # the account's, once outbound federation is on
 
     @property
     def actions(self) -> list[str]:
@@ -55,6 +57,8 @@ class Sts(StandIn):
                                        request.body, self.region)
         if form.get("Action") == "AssumeRole":
             return self._assume(form, caller)
+        if form.get("Action") == "GetWebIdentityToken":
+            return self._issue_identity_token(form, caller)
         if form.get("Action") == "GetCallerIdentity":
             return {"Arn": caller.caller, "Account": ACCOUNT, "UserId": caller.id}
         raise Refusal(400, "InvalidAction", "Could not find the operation")
@@ -67,6 +71,20 @@ class Sts(StandIn):
                           f"User: {caller.caller} is not authorized to perform: sts:AssumeRole "
                           f"on resource: {form.get('RoleArn')}")
         return self._start_session(form)
+
+    def _issue_identity_token(self, form: Mapping[str, str], caller: Keys) -> Mapping[str, object]:
+        audience, life = form.get("Audience.member.1", ""), int(form.get("DurationSeconds", 300))
+        if not (0 < len(audience) <= 1000 and 60 <= life <= 3600
+                and form.get("SigningAlgorithm") in ("RS256", "ES384")):
+            raise Refusal(400, "ValidationError", "A value failed to satisfy its constraint")
+        if self.issuer is None:
+            raise Refusal(403, "OutboundWebIdentityFederationDisabledException",
+                          "Outbound web identity federation is disabled")
+        if caller.token and caller.expires_at < time.time() + life:
+            raise Refusal(403, "SessionDurationEscalationException",
+                          "The token would outlast the session")
+        return {"WebIdentityToken": self.issuer.mint(caller.owner, audience, life, aud=audience),
+                "Expiration": rfc3339(time.time() + life)}
 
     def _assume_with_web_identity(self, form: Mapping[str, str]) -> Mapping[str, object]:
         claims = self._verified_claims(form.get("WebIdentityToken", ""))
@@ -86,7 +104,7 @@ class Sts(StandIn):
             claims = jwt.verify(token, issuer.key.public_key())
         except jwt.InvalidToken as error:
             raise Refusal(400, "InvalidIdentityToken", "The token is not valid") from error
-        if AUDIENCE not in claims["aud"]:
+        if not self.audiences & jwt.audiences(claims):
             raise Refusal(400, "InvalidIdentityToken", "Incorrect token audience")
         if claims["exp"] <= time.time():
             raise Refusal(400, "ExpiredTokenException", "Token expired")

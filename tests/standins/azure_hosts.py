@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import secrets
 import time
+import uuid
 from pathlib import Path
 from typing import Any
 
 from cryptography.hazmat.primitives import hashes
 
 from standins import jwt, pki
-from standins.entra import AKS_SERVER_ID, TENANT
+from standins.entra import AKS_SERVER_ID, EXCHANGE_APPLICATION, EXCHANGE_AUDIENCE, TENANT
 from standins.server import Reply, Request, StandIn
 
 SYSTEM_IDENTITY = "0b6f5c52-81d3-4a7e-9c14-e25d7a3f8b60"
@@ -18,6 +19,11 @@ USER_IDENTITY = "d94a1e07-36bc-4f85-a2d9-71c08e5b4f23"
 USER_RESOURCE_ID = ("/subscriptions/5e1d/resourceGroups/aks/providers/Microsoft.ManagedIdentity"
                     "/userAssignedIdentities/argocd")
 ARC_KEY_FOLDER = "/var/opt/azcmagent/tokens"
+
+
+def object_id(client_id: str) -> str:
+    """The subject of a managed identity's tokens."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, client_id))
 
 
 class Imds(StandIn):
@@ -29,6 +35,7 @@ class Imds(StandIn):
     secret_header: str | None = None
     choices = {"client_id": USER_IDENTITY, "msi_res_id": USER_RESOURCE_ID}
     omitted: tuple[str, ...] = ()
+    issuer = jwt.Issuer(f"https://login.example.test/{TENANT}/v2.0", "entra")
 
     def __init__(self, certificate: pki.Certificate | None = None) -> None:
         super().__init__(certificate)
@@ -50,13 +57,16 @@ class Imds(StandIn):
             return _refusal("Required metadata header not specified")
         if fields.pop("api-version", None) not in self.api_versions:
             return _refusal("The api-version is not supported")
-        if fields.pop("resource", None) != AKS_SERVER_ID:
+        if (resource := fields.pop("resource", None)) not in (AKS_SERVER_ID, EXCHANGE_AUDIENCE):
             return _refusal("AADSTS500011: The resource was not found.", "invalid_resource")
         if list(fields.values()) == [SYSTEM_IDENTITY] and fields.keys() <= self.choices.keys():
             fields = {}  # the host's own identity may be named too
         if len(fields) > 1 or not fields.items() <= self.choices.items():
             return _refusal("Identity not found")
         reply = self.token(fields)
+        if resource == EXCHANGE_AUDIENCE:
+            reply.update(resource=resource, access_token=self.issuer.mint(
+                object_id(reply["client_id"]), resource, self.remaining, aud=EXCHANGE_APPLICATION))
         return Reply.json({name: reply[name] for name in reply if name not in self.omitted})
 
     def token(self, choice: dict[str, str]) -> dict[str, Any]:

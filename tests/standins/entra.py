@@ -22,6 +22,7 @@ PUBLIC_HOST = "login.microsoftonline.com"
 TENANT = "7c3e91d4-5a28-4f60-b1c7-2d84e6f09a53"
 AKS_SERVER_ID = "6dae42f8-4368-4678-94ff-3960e28e3630"
 EXCHANGE_AUDIENCE = "api://AzureADTokenExchange"
+EXCHANGE_APPLICATION = "fb60f99c-7a34-4190-8149-302f77469936"  # that audience, in Entra's own tokens
 JWT_BEARER = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 OIDC_SCOPES = ("openid", "offline_access", "profile")
 
@@ -85,7 +86,7 @@ class Entra(StandIn):
         self.issuer = f"{self.authority}{tenant}/v2.0"
         self.key = pki.rsa_key("entra")
         self.lifetime = 3599
-        self.resources = {AKS_SERVER_ID}
+        self.resources = {AKS_SERVER_ID, EXCHANGE_AUDIENCE}
         self.applications: dict[str, Application] = {}
         self.issuer_keys: dict[str, RSAPublicKey] = {}  # in place of each issuer's own discovery
         self.exchanges: list[Exchange] = []
@@ -178,6 +179,10 @@ class Entra(StandIn):
             claims = jwt.claims(assertion)
         except jwt.InvalidToken:
             raise Refusal(50027, "JWT token is invalid or malformed.", "invalid_request") from None
+        if any(each.token == assertion and "client_assertion" in each.form
+               for each in self.exchanges):
+            raise Refusal(700231, "A token that was obtained with a federated identity credential "
+                                  "may not be used as a federated identity credential.")
         _match_credential(claims, application.federated)
         if claims["iss"] not in self.issuer_keys:
             raise Refusal(50166, "Request to External OIDC endpoint failed.", "invalid_request")
@@ -192,7 +197,8 @@ class Entra(StandIn):
               **claims: Any) -> str:
         """Signs an access token, and records it in `exchanges`."""
         now, client_id = int(time.time()), application.client_id
-        token = jwt.sign({"aud": resource, "iss": self.issuer, "iat": now, "nbf": now,
+        audience = EXCHANGE_APPLICATION if resource == EXCHANGE_AUDIENCE else resource
+        token = jwt.sign({"aud": audience, "iss": self.issuer, "iat": now, "nbf": now,
                           "exp": now + self.lifetime, "appid": client_id, "sub": client_id,
                           "oid": str(uuid.uuid5(uuid.NAMESPACE_OID, client_id)),
                           "tid": self.tenant, "uti": uuid.uuid4().hex, **claims}, self.key)
@@ -241,6 +247,8 @@ def _match_credential(claims: jwt.Claims, credentials: list[FederatedCredential]
 
     issuer, subject, audience = claims.get("iss"), str(claims.get("sub")), claims.get("aud")
     audiences = audience if isinstance(audience, list) else [audience]
+    if audience == EXCHANGE_APPLICATION:
+        audiences = [EXCHANGE_AUDIENCE]
     if not credentials:
         raise Refusal(70025, "The client has no configured federated identity credentials.")
     if not (credentials := [each for each in credentials if each.issuer == issuer]):

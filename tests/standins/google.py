@@ -242,6 +242,8 @@ class IamCredentials(GoogleServer):
 class Metadata(GoogleServer):
     """The metadata server of a VM or a GKE node. `email` is None where no account is attached."""
 
+    issuer = jwt.Issuer("https://accounts.example.test")
+
     def __init__(self, directory: Directory, email: str | None, port: int = 0) -> None:
         super().__init__(directory, port=port)
         self.email = email
@@ -268,6 +270,8 @@ class Metadata(GoogleServer):
             if item == "token":
                 scopes = request.query.get("scopes", CLOUD_SCOPE).split(",")
                 return self.directory.token_reply(self.email, known_scopes(scopes))
+            if item == "identity":
+                return self._id_token(self.directory.account(self.email), request.query)
             if item == "email":
                 return Reply(200, self.email)
             if item == "":
@@ -275,3 +279,10 @@ class Metadata(GoogleServer):
                                   headers={"Content-Type": "application/json"})
         return Reply(404, "<!DOCTYPE html>\n<html lang=en><title>Error 404 (Not Found)</title>\n",
                      {"Content-Type": "text/html; charset=UTF-8"})
+
+    def _id_token(self, account: ServiceAccount, query: dict[str, str]) -> Reply:
+        if not (audience := query.get("audience")):
+            return Reply(400, "non-empty audience parameter required\n")
+        full: dict[str, Any] = {"email": account.email} if query.get("format") == "full" else {}
+        return Reply(200, self.issuer.mint(account.unique_id, audience, aud=audience,
+                                           azp=account.unique_id, **full))

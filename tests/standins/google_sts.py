@@ -31,6 +31,7 @@ class PoolProvider:
     aws: aws_iam.Iam | None = None
     assertions: dict[str, str] = field(default_factory=dict)  # each one's subject
     subject_prefix: str = ""  # its attribute condition
+    allowed_audiences: set[str] = field(default_factory=set)  # empty: its own name
 
     def principal(self, subject: str) -> str:
         return f"principal:{self.audience.partition('/providers/')[0]}/subject/{subject}"
@@ -91,7 +92,8 @@ def _basic_client(request: Request) -> tuple[str, str] | None:
 def _subject(provider: PoolProvider, form: dict[str, str]) -> str:
     kind, token = form.get("subject_token_type"), form.get("subject_token", "")
     if provider.issuer and kind in (TOKEN_TYPE + "jwt", TOKEN_TYPE + "id_token"):
-        return _oidc_subject(provider.issuer, provider.audience, token)
+        return _oidc_subject(provider.issuer, token, provider.allowed_audiences
+                             or {provider.audience, "https:" + provider.audience})
     if provider.aws and kind == AWS_TOKEN_TYPE:
         return _aws_subject(provider.aws, provider.audience, token)
     if kind == TOKEN_TYPE + "saml2" and token in provider.assertions:
@@ -99,7 +101,7 @@ def _subject(provider: PoolProvider, form: dict[str, str]) -> str:
     raise Refusal("invalid_request", "The subject token does not suit the provider.")
 
 
-def _oidc_subject(issuer: jwt.Issuer, audience: str, token: str) -> str:
+def _oidc_subject(issuer: jwt.Issuer, token: str, audiences: set[str]) -> str:
     try:
         if (named := jwt.claims(token).get("iss")) != issuer.url:
             raise Refusal("invalid_grant", f"The issuer in ID Token {named} does not match the "
@@ -107,7 +109,7 @@ def _oidc_subject(issuer: jwt.Issuer, audience: str, token: str) -> str:
         claims = jwt.verify(token, issuer.key.public_key())
     except jwt.InvalidToken as error:
         raise Refusal("invalid_grant", "Unable to verify the ID Token signature.") from error
-    if not {audience, "https:" + audience} & set(claims["aud"]):
+    if not audiences & jwt.audiences(claims):
         raise Refusal("invalid_grant", f"The audience in ID Token {claims['aud']} does not match "
                       "the expected audience.")
     if claims["exp"] <= time.time():

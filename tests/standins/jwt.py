@@ -68,6 +68,12 @@ def claims(token: str) -> Claims:
     return _part(token, 1)
 
 
+def audiences(payload: Claims) -> set[str]:
+    """`aud` is one text or a list."""
+    given = payload.get("aud", [])
+    return {given} if isinstance(given, str) else set(given)
+
+
 def verify(token: str, key: rsa.RSAPublicKey) -> Claims:
     """The payload, if `key` signed it. Times and audience are the caller's to check."""
     signed, _, signature = token.rpartition(".")

@@ -95,18 +95,23 @@ class Cluster:
         return str(reply["status"]["userInfo"]["username"]) if status == 201 else None
 
     def grant(self, user: str, verbs: Sequence[str] = ("*",), resources: Sequence[str] = ("*",),
-              namespace: str | None = None) -> None:
-        """Allows these verbs, cluster-wide or in one namespace, and waits until that holds."""
+              namespace: str | None = None, names: Sequence[str] = ()) -> None:
+        """Allows these verbs, cluster-wide or in one namespace, and waits until that holds.
+
+        With `names`, only on the objects of those names.
+        """
         scope, kind = (f"namespaces/{namespace}/", "Role") if namespace else ("", "ClusterRole")
         roles = f"/apis/{_RBAC}/v1/{scope}{kind.lower()}"
         metadata = {"name": f"test-{secrets.token_hex(6)}"}
         self.create(f"{roles}s", {"metadata": metadata, "rules": [
-            {"apiGroups": ["*"], "resources": list(resources), "verbs": list(verbs)}]})
+            {"apiGroups": ["*"], "resources": list(resources), "verbs": list(verbs),
+             "resourceNames": list(names)}]})
         self.create(f"{roles}bindings", {
             "metadata": metadata, "roleRef": {"apiGroup": _RBAC, "kind": kind, **metadata},
             "subjects": [{"apiGroup": _RBAC, "kind": "User", "name": user}]})
         review = {"spec": {"user": user, "resourceAttributes": {
-            "verb": verbs[0], "resource": resources[0], "namespace": namespace or ""}}}
+            "verb": verbs[0], "resource": resources[0], "namespace": namespace or "",
+            "name": names[0] if names else ""}}}
         for _ in range(600):
             answer = self.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
             if answer["status"]["allowed"]:

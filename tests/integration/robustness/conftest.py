@@ -11,12 +11,13 @@ from integration.argocd.logins import LOGINS as ARGOCD
 from integration.aws.logins import LOGINS as AWS
 from integration.azure.logins import LOGINS as AZURE
 from integration.gcp.logins import LOGINS as GCP
+from integration.identity.logins import LOGINS as IDENTITY
 from standins.server import StandIn
 from support import programs
 from support.logins import Login, Stage
 from support.plugin import Plugin
 
-AREAS = {"azure": AZURE, "aws": AWS, "gcp": GCP, "argocd": ARGOCD}
+AREAS = {"azure": AZURE, "aws": AWS, "gcp": GCP, "argocd": ARGOCD, "identity": IDENTITY}
 RECIPES = {f"{area}/{name}": recipe
            for area, recipes in AREAS.items() for name, recipe in recipes.items()}
 

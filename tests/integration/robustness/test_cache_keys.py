@@ -28,7 +28,7 @@ _SIGN_IN_DETAILS = ["sso_start_url", "startUrl", "region", "expiresAt", "refresh
                     "clientSecret", "registrationExpiresAt", "AWS_ENDPOINT_URL_SSO_OIDC"]
 HARMLESS = [
     # Each run signs these into a token of its own, with the cached keys.
-    ("aws/.*", ["--cluster-name"]),
+    ("(aws|identity)/.*", ["--cluster-name"]),
     ("aws/(sso.*|pod_identity)", ["AWS_ENDPOINT_URL_STS", "AWS_REGION"]),
     ("azure/secret-pop", ["--pop-claims"]),
     # The login does not use these.

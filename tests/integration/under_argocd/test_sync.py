@@ -10,6 +10,7 @@ import pytest
 
 from integration.aws.cloud import CLUSTER, COMMAND, Cloud as Aws
 from integration.gcp.cloud import ROBOT, Cloud as Google
+from integration.identity import clouds, sources
 from standins.workload import CONTROLLER
 from support import manifests
 
@@ -50,7 +51,18 @@ def gcp(stage, cluster):
     return SetUp(pod, manifests.exec_config(own, ["gcp"]), ROBOT, cloud.directory.gke_user)
 
 
-@pytest.mark.parametrize("arrange", [azure, aws, aws_auth_config, gcp])
+def own_service_account(stage, cluster):
+    cloud, source = clouds.Aws(stage), sources.account_in_pod(stage, cluster)
+    cloud.account.use_web_identity()
+    config = manifests.exec_config({}, [*cloud.args, "--identity-from", source.name])
+    # In the pod, these would make Argo CD itself look for the real service account folder.
+    for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
+        config["execProviderConfig"]["env"][name] = str(source.env.pop(name))
+    config["execProviderConfig"]["env"]["KUBECONFIG"] = ""  # the harness gives Argo CD one
+    return SetUp({**cloud.env, **source.env}, config, cloud.trust(source), cloud.user)
+
+
+@pytest.mark.parametrize("arrange", [azure, aws, aws_auth_config, gcp, own_service_account])
 def test_an_application_syncs(argocd, cluster, stage, plugin, arrange):
     set_up = arrange(stage, cluster)
     with cluster.webhook.accepting(set_up.verifier), \
