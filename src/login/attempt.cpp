@@ -203,13 +203,15 @@ Secret Attempt::log_in_to(const Cluster& cluster) {
   Attempt inner{settings_to_hand_down(settings_, *provider_), io_.deadline};
   inner.configure(nullptr, &cluster);
   inner.io_.deadline = io_.deadline;
-  inner.io_.log_in_to = [&cluster](const Cluster& /*another*/) -> Secret {
-    fail({.code = Exit::kInvalid,
-          .message = "the cluster that is asked for a token needs one from a cluster itself",
-          .origin = cluster.place,
-          .help = "name a context that logs in some other way, with --identity-context"});
-  };
-  inner.resolve();
+  const Diagnostic circular{
+      .code = Exit::kInvalid,
+      .message = "the cluster that is asked for a token needs one from a cluster itself",
+      .origin = cluster.place,
+      .help = "name a context that logs in some other way, with --identity-context"};
+  inner.io_.log_in_to = [&circular](const Cluster& /*another*/) -> Secret { fail(circular); };
+  if (inner.resolve().source.key == login_.source.key) {
+    fail(circular);  // it would first wait for the cache's lock, which we hold
+  }
   const Grant granted = inner.obtain();
   // Finding the outage may have used up the time that the old token is needed for.
   if (granted.source == TokenSource::kStale) {
