@@ -36,7 +36,7 @@ HARMLESS = [
     ("azure/(imds|app-service|service-fabric|azure-ml|cloud-shell)", ["--tenant-id"]),
     ("azure/(azurecli|azd)", ["--client-id"]),
     ("aws/sso.*", _SIGN_IN_DETAILS),  # only the access token is shown to the portal
-    ("argocd/.*", ["apiVersion"]),
+    ("argocd/.*|identity/service_account", ["apiVersion"]),
     ("argocd/password_from_secret", ["server"]),  # each run reads the password, and that counts
 ]
 
