@@ -22,7 +22,7 @@ PUBLIC_HOST = "login.microsoftonline.com"
 TENANT = "7c3e91d4-5a28-4f60-b1c7-2d84e6f09a53"
 AKS_SERVER_ID = "6dae42f8-4368-4678-94ff-3960e28e3630"
 EXCHANGE_AUDIENCE = "api://AzureADTokenExchange"
-EXCHANGE_APPLICATION = "fb60f99c-7a34-4190-8149-302f77469936"  # that audience, in Entra's own tokens
+EXCHANGE_APPLICATION = "fb60f99c-7a34-4190-8149-302f77469936"  # that audience in Entra's tokens
 JWT_BEARER = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 OIDC_SCOPES = ("openid", "offline_access", "profile")
 

@@ -31,7 +31,8 @@ print(credentials.token)
 def test_the_cluster_takes_the_token_for_the_trusted_identity(stage, cluster, make_source,
                                                               make_cloud):
     cloud = make_cloud(stage)
-    source = make_source(stage, cluster if make_source in sources.ON_THE_CLUSTER else cloud.audience)
+    needs = cluster if make_source in sources.ON_THE_CLUSTER else cloud.audience
+    source = make_source(stage, needs)
     user = cloud.trust(source)
     if make_cloud is Azure:
         cloud.server.issuer = cluster.entra.issuer

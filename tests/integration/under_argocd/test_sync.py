@@ -54,11 +54,9 @@ def gcp(stage, cluster):
 def own_service_account(stage, cluster):
     cloud, source = clouds.Aws(stage), sources.account_in_pod(stage, cluster)
     cloud.account.use_web_identity()
-    config = manifests.exec_config({}, [*cloud.args, "--identity-from", source.name])
-    # In the pod, these would make Argo CD itself look for the real service account folder.
-    for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
-        config["execProviderConfig"]["env"][name] = str(source.env.pop(name))
-    config["execProviderConfig"]["env"]["KUBECONFIG"] = ""  # the harness gives Argo CD one
+    # Outside a real pod, Argo CD itself needs a kubeconfig, which the plugin must not see.
+    config = manifests.exec_config({"KUBECONFIG": ""},
+                                   [*cloud.args, "--identity-from", source.name])
     return SetUp({**cloud.env, **source.env}, config, cloud.trust(source), cloud.user)
 
 
