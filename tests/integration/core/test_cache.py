@@ -5,11 +5,15 @@ import time
 
 import pytest
 
+from integration.argocd.logins import HomeCluster
 from integration.azure.helpers import GET_TOKEN, Tool
 from integration.core.helpers import FULL_DISK, entries, move_clock, token_despite_full_disk, whose
 from standins import faults, jwt
+from standins.argocd import ArgoCd
 from standins.entra import Entra, Refusal
+from standins.server import Reply
 from standins.workload import Workload
+from support import manifests
 
 PAST_MAX_AGE = 11 * 60
 
@@ -178,6 +182,25 @@ class TestOutage:
         entra.script(faults.proxy_html())
         assert [source(login), source(login)] == ["stale", "stale"]
         assert source(login, "--min-validity", "55m") == "fresh"
+
+    def test_a_login_that_needs_the_old_token_has_time_to_use_it(self, plugin, entra, workload,
+                                                                 serve, ca, tmp_path):
+        argocd = serve(ArgoCd(ca.leaf()))
+        home = serve(HomeCluster(ca.leaf(), argocd))
+        stanza = {"apiVersion": manifests.V1, "command": "argocd-k8s-auth", "args": ["azure"],
+                  "interactiveMode": "Never"}
+        kubeconfig = manifests.write(tmp_path / "home.yaml", manifests.kubeconfig(
+            {"exec": stanza}, server=home.url, ca_pem=ca.pem))
+
+        def session(timeout):
+            return plugin("argocd", "--server", argocd.url, "--kubeconfig", kubeconfig,
+                          "--password-from-secret", "argocd/argocd-initial-admin-secret",
+                          "--timeout", timeout, env=workload.env)
+
+        entra.script(Reply.json({"access_token": home.token, "expires_in": 3600}), faults.stall)
+        first = session("1m").token
+        move_clock(plugin, 31)
+        assert session("3s").said("stale").token == first
 
     def test_a_full_disk_does_not_lose_the_token(self, login, start_login, entra, old_token):
         entra.always(faults.proxy_html())

@@ -38,7 +38,7 @@ def test_each_token_is_the_runs_own_and_has_not_expired(plugin, entra, workload,
         runs.append((identity, time.time(), run))
         return run
 
-    entra.lifetime, entra.latency = 4, 0.05  # so tokens expire during the outages
+    entra.lifetime, entra.latency = 3, 0.05  # so tokens expire during the outages
     for number in range(ROUNDS):
         is_outage = number % 6 >= 3
         entra.always(chance.choice(OUTAGES) if is_outage else None)
@@ -55,7 +55,7 @@ def test_each_token_is_the_runs_own_and_has_not_expired(plugin, entra, workload,
             stopped.pop(0).process.send_signal(signal.SIGCONT)
         if chance.random() < 0.1:
             plugin("cache", "clear").succeeded()
-        time.sleep(1.3 if is_outage else 0.3)
+        time.sleep(1.5 if is_outage else 0.3)
     entra.always(None)
     for sleeper in stopped:
         sleeper.process.send_signal(signal.SIGCONT)
@@ -66,7 +66,7 @@ def test_each_token_is_the_runs_own_and_has_not_expired(plugin, entra, workload,
         if result.code == 0:
             real_expiry = jwt.claims(result.token)["exp"]
             assert whose(result) == identity.client_id
-            assert started_at < real_expiry + 1  # its claims are in whole seconds
+            assert started_at < real_expiry
             served.add(identity)
         elif run not in killed:
             assert (result.code in (24, 27, 28), result.stdout) == (True, ""), result.stderr

@@ -78,7 +78,8 @@ def test_the_exchange_neither_reads_nor_fills_the_cache(clinic, plugin):
     clinic.report(path).is_clean()
     cached = plugin("--cluster-secret", path).token
     clinic.report(path).is_clean()
-    assert len(clinic.entra.exchanges) == len(clinic.api.tokens) == 3  # the cached one is tried too
+    assert len(clinic.entra.exchanges) == len(clinic.api.tokens) == 3
+    assert cached in clinic.api.tokens  # it is tried beside the new one
 
 
 def test_dns_and_the_proxy_are_shown_without_its_password(clinic, serve, ca):

@@ -4,11 +4,11 @@ from integration.core.helpers import move_clock
 from support import manifests
 
 
-def test_the_refused_token_is_replaced_once_it_is_30_s_old(argocd, cluster, plugin, entra, workload):
+def test_the_refused_token_is_replaced_after_30_s(argocd, cluster, plugin, entra, workload):
     with argocd.application(manifests.exec_config(workload.env)) as application:
         cluster.grant(workload.client_id, namespace=application.name)
         with argocd.controller(plugin.environment()):
-            application.wait_for_message("the server has asked for the client to provide credentials")
+            application.wait_for_message("asked for the client to provide credentials")
             entra.issuer = cluster.entra.issuer
             move_clock(plugin, 30)
             application.wait_until_synced()
