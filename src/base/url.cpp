@@ -82,6 +82,10 @@ std::optional<Url> parse_url(std::string_view text) {
   if (!is_plain || url.host.empty() || url.port == "0" || url.scheme.size() != scheme_end) {
     return std::nullopt;
   }
+  // libcurl shortens an IPv6 address and a port, but sign-ins are filed under them as written.
+  const std::size_t colon = written.ends_with(']') ? std::string::npos : written.rfind(':');
+  url.host = written.substr(0, colon);
+  url.port = colon == std::string::npos ? "" : written.substr(colon + 1);
   return url;
 }
 
