@@ -156,6 +156,11 @@ LockFile::LockFile(const PrivateFolder& folder, const std::string& name,
                    O_RDWR | kFileFlags | (missing == PrivateFolder::Missing::kCreate ? O_CREAT : 0),
                    0600)) {}
 
+// NFS locks only a file that is open for writing.
+LockFile::LockFile(const std::string& path)
+    : file_(::open(path.c_str(),
+                   (may_write(path) ? O_RDWR : O_RDONLY) | (kFileFlags & ~O_NOFOLLOW))) {}
+
 LockFile::Attempt LockFile::try_lock() const {
   const bool locked = flock(file_.get(), LOCK_EX | LOCK_NB) == 0;
   struct stat status {};

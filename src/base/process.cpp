@@ -30,21 +30,43 @@ KillTargets& kill_targets() {
   return targets;
 }
 
-extern "C" void end_helpers_and_die(int signal_number) {
+struct Deferral {
+  std::atomic<int> holders;
+  std::atomic<int> signal_number;  // of the one that waits
+};
+
+Deferral& deferral() {
+  static Deferral state{};
+  return state;
+}
+
+void end_helpers_and_die(int signal_number) {
   for (const auto& target : kill_targets()) {
     if (const pid_t pid = target.load(); pid != 0) {
       kill(pid, SIGKILL);
     }
   }
-  static_cast<void>(raise(signal_number));  // SA_RESETHAND has restored the default action
+  static_cast<void>(signal(signal_number, SIG_DFL));
+  static_cast<void>(raise(signal_number));
 }
 
-void end_helpers_on_signals() {
-  for (const int signal_number : {SIGTERM, SIGINT, SIGHUP}) {
+extern "C" void stop_on_signal(int signal_number) {
+  constexpr unsigned kLongestDeferral = 10;
+  if (const int waiting = deferral().signal_number.exchange(signal_number); waiting != 0) {
+    end_helpers_and_die(waiting);
+  } else if (deferral().holders == 0) {
+    end_helpers_and_die(signal_number);
+  } else {
+    alarm(kLongestDeferral);
+  }
+}
+
+void handle_stop_signals() {
+  for (const int signal_number : {SIGTERM, SIGINT, SIGHUP, SIGALRM}) {
     struct sigaction action {};
     if (sigaction(signal_number, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) {
-      action.sa_handler = end_helpers_and_die;
-      action.sa_flags = static_cast<int>(SA_RESETHAND);
+      action.sa_handler = stop_on_signal;
+      action.sa_flags = SA_RESTART;
       sigaction(signal_number, &action, nullptr);
     }
   }
@@ -209,7 +231,7 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
   const bool prompts = program.may_prompt && is_terminal(kStdin);
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
-  end_helpers_on_signals();
+  handle_stop_signals();
   pid_t pid = 0;
   if (const int reason = spawn(
           *path, program,
@@ -264,6 +286,17 @@ bool launch_program(const Program& program) {
     }
   }
   return true;
+}
+
+DeferredStop::DeferredStop() {
+  ++deferral().holders;
+  handle_stop_signals();
+}
+
+DeferredStop::~DeferredStop() {
+  if (--deferral().holders == 0 && deferral().signal_number != 0) {
+    end_helpers_and_die(deferral().signal_number);
+  }
 }
 
 }  // namespace k8s_auth

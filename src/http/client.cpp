@@ -80,10 +80,14 @@ class Client {
     if (deadline.passed()) {
       deadline.expire("before it was the turn of " + url.host_and_port());
     }
+    const auto own_wait = request.retry.only_reply_wait;
     for (Retries retries{request.retry, deadline};;) {
       log::debug("{} {}", request.method, printable_url(request.url));
       try {
-        Response response = connection_for(request.tls).send(request, url, deadline);
+        // libcurl repeats a request by itself when a connection that it reused breaks.
+        Response response =
+            own_wait ? Connection{route_, request.tls}.send(request, url, Deadline{*own_wait})
+                     : connection_for(request.tls).send(request, url, deadline);
         log::debug("HTTP {}, {} bytes", response.status, response.body.size());
         if (response.ok() || !request.retry.transient(response) ||
             !retries.pause(response.retry_after())) {
@@ -93,7 +97,7 @@ class Client {
         log::debug("{}", error.what());
         const bool is_absent =
             request.retry.may_be_absent && retries.is_first_attempt() && !error.connected();
-        if (is_absent || !retries.pause()) {
+        if (is_absent || (own_wait && error.connected()) || !retries.pause()) {
           throw;
         }
       }

@@ -58,6 +58,7 @@ class LockFile {
 
   LockFile() = default;
   LockFile(const PrivateFolder& folder, const std::string& name, PrivateFolder::Missing missing);
+  explicit LockFile(const std::string& path);  // of an existing file, anywhere
 
   [[nodiscard]] Attempt try_lock() const;
   void touch() const;

@@ -35,4 +35,15 @@ ProgramResult run_program(const Program& program, Deadline& deadline);
 // when it is missing or fails within its first moments.
 bool launch_program(const Program& program);
 
+// While one exists, SIGTERM, SIGINT and SIGHUP wait: for 10 s at most, or until a second signal.
+class DeferredStop {
+ public:
+  DeferredStop();
+  DeferredStop(const DeferredStop&) = delete;
+  DeferredStop& operator=(const DeferredStop&) = delete;
+  DeferredStop(DeferredStop&&) = delete;
+  DeferredStop& operator=(DeferredStop&&) = delete;
+  ~DeferredStop();
+};
+
 }  // namespace k8s_auth

@@ -48,6 +48,9 @@ struct RetryPolicy {
   std::optional<Milliseconds> attempt_limit;
   // For a service that this machine may not have: if the first attempt cannot connect, give up.
   bool may_be_absent = false;
+  // For a request whose reply cannot be had twice. Once it may have arrived, it is not sent again,
+  // and the reply has this long, whatever the deadline.
+  std::optional<Milliseconds> only_reply_wait;
 };
 
 struct Request {
