@@ -38,19 +38,33 @@ Issued sign_in_by_device(const Service& service, const Json& codes,
   log::tell(device_instructions(service, codes));
   const Deadline end = persons_time(io).within(seconds_at(codes, "expires_in", Seconds{900}));
   Seconds interval = seconds_at(codes, "interval", kUsualInterval);
+  std::optional<Diagnostic> outage;
   while (!end.passed()) {
     io.deadline = io.deadline.renewed();
-    const Response response = poll();
-    const std::string state = text_at(parse_object_or_null(response.body), "error");
-    if (state == "slow_down") {
-      interval += kUsualInterval;
-    } else if (state == "expired_token" || state == "code_expired") {
-      break;
-    } else if (state != "authorization_pending") {
-      return read(response);
+    try {
+      const Response response = poll();
+      const std::string state = text_at(parse_object_or_null(response.body), "error");
+      if (state == "expired_token" || state == "code_expired") {
+        fail_unfinished_sign_in(end);
+      }
+      if (state != "authorization_pending" && state != "slow_down") {
+        return read(response);
+      }
+      interval += state == "slow_down" ? kUsualInterval : Seconds{0};
+      outage.reset();
+    } catch (Error& error) {
+      if (error.code() != Exit::kNetwork && error.code() != Exit::kProviderDown) {
+        throw;
+      }
+      if (!std::exchange(outage, error.first())) {
+        log::tell("Still waiting for the sign-in, although " + error.first().message);
+      }
     }
-    std::this_thread::sleep_for(
-        std::min<Milliseconds>(interval, end.remaining() + Milliseconds{1}));
+    const Seconds pause = std::max(interval, Seconds{outage ? outage->retry_after_seconds : 0});
+    std::this_thread::sleep_for(std::min<Milliseconds>(pause, end.remaining() + Milliseconds{1}));
+  }
+  if (outage) {
+    fail(*std::move(outage));
   }
   fail_unfinished_sign_in(end);
 }
