@@ -9,6 +9,8 @@
 namespace k8s_auth::azure {
 namespace {
 
+constexpr long kHoldSeconds = 300;
+
 // Such an account's password belongs to another identity provider, so Entra is not sent it.
 void refuse_federated_account(const Client& client, const Sourced& user, Io& io) {
   const Request request{.url = fmt::format("{}common/UserRealm/{}?api-version=1.0",
@@ -24,6 +26,24 @@ void refuse_federated_account(const Client& client, const Sourced& user, Io& io)
   }
 }
 
+// A wrong password, a locked account, and AD FS's word for either.
+bool counts_towards_lockout(const Diagnostic& fault) {
+  return fault.code == Exit::kRefused &&
+         (fault.provider_code == "AADSTS50126" || fault.provider_code == "AADSTS50053" ||
+          fault.provider_code == "invalid_grant");
+}
+
+void hold_password(Diagnostic& refusal) {
+  refusal.retry_after_seconds = kHoldSeconds;
+  refusal.notes.push_back(
+      fmt::format("repeated failures lock the account, so this password is not sent again for {} "
+                  "s; another one is sent at once",
+                  kHoldSeconds));
+  refusal.notes.emplace_back(
+      "to send this one sooner, run `argocd-k8s-auth cache clear` (with this run's --cache-dir, if "
+      "any)");
+}
+
 Issued sign_in_by_password(const Client& client, const Sourced& user, const Sourced& password,
                            Io& io) {
   if (!client.is_adfs()) {
@@ -36,6 +56,9 @@ Issued sign_in_by_password(const Client& client, const Sourced& user, const Sour
   } catch (Error& error) {
     if (error.first().provider_code == "AADSTS50126") {
       password.blame(error.first());
+    }
+    if (counts_towards_lockout(error.first())) {
+      hold_password(error.first());
     }
     throw;
   }
