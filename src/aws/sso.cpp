@@ -10,6 +10,7 @@
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/oauth/refresh.h"
 #include "k8s_auth/provider/reply.h"
 
 namespace k8s_auth::aws {
@@ -17,6 +18,7 @@ namespace {
 
 constexpr std::string_view kSsoName = "IAM Identity Center";
 constexpr std::int64_t kLongestSignIn = 366L * 24 * 3600;
+constexpr const char* kLineage = "argocdK8sAuthLineage";
 
 struct SsoPlan {
   std::string profile;
@@ -81,42 +83,74 @@ Json call_sso(const SsoPlan& plan, const Request& request, Io& io) {
   fail(std::move(fault));
 }
 
+std::string token_digest(const Json& sign_in) {
+  return to_hex(sha256(text_at(sign_in, "accessToken")));
+}
+
+// Nothing in the file names the person, so a sign-in is known by the first access token that we
+// saw. Our refreshes hand that on, tied to their own token: one that another program wrote starts
+// anew.
+std::string sign_in_id(const Json& sign_in) {
+  const Json& lineage = member(sign_in, kLineage);
+  const std::string current = token_digest(sign_in);
+  return text_at(lineage, "current") == current ? text_at(lineage, "first") : current;
+}
+
+void take_tokens(const Json& reply, TimePoint asked_at, Json& sign_in) {
+  const std::string id = sign_in_id(sign_in);
+  if (const Secret token{text_at(reply, "accessToken")}; !token.empty()) {
+    const Seconds life{
+        std::clamp<std::int64_t>(integer_at(reply, "expiresIn").value_or(0), 0, kLongestSignIn)};
+    sign_in["accessToken"] = token.reveal();
+    sign_in["expiresAt"] = format_time(asked_at + life);
+    sign_in[kLineage] = {{"first", id}, {"current", token_digest(sign_in)}};
+  }
+  if (const Secret rotated{text_at(reply, "refreshToken")}; !rotated.empty()) {
+    sign_in["refreshToken"] = rotated.reveal();
+  }
+}
+
 // The AWS CLI shares the file, so its mode, its other members and a link to it stay.
-void save_sign_in(const std::string& path, const Json& sign_in, Io& io) {
+void save_sign_in(const std::string& path, const Json& earlier, const Json& sign_in, Io& io) {
+  if (parse_object_or_null(read_if_present(path).value_or("")) != earlier) {
+    return;  // a login or a logout during the refresh stands
+  }
   try {
     rewrite_file(path, to_json_text(sign_in));
   } catch (Error& error) {
-    error.first().notes.emplace_back("the refreshed SSO sign-in is used, but not kept");
+    error.first().notes.emplace_back(
+        "the refreshed SSO sign-in is used, but not kept, so you may have to sign in again");
     io.warn(error.first());
   }
 }
 
-void refresh_sign_in(const SsoPlan& plan, const Endpoint& oidc, Json& sign_in, Io& io) {
+Json refreshed_sign_in(const SsoPlan& plan, const Endpoint& oidc, Io& io) {
+  const LockFile lock =
+      oauth::lock_for_refresh([&] { return LockFile{plan.sign_in_file}; }, io.deadline);
+  Json sign_in = read_sign_in(plan, io.now(), FileAccess{io.deadline});
+  if (!has_lapsed(sign_in, io.now())) {
+    return sign_in;
+  }
   const Secret client_secret{text_at(sign_in, "clientSecret")};
   const Secret refresh_token{text_at(sign_in, "refreshToken")};
   const Json body{{"clientId", text_at(sign_in, "clientId")},
                   {"clientSecret", client_secret.reveal()},
                   {"refreshToken", refresh_token.reveal()},
                   {"grantType", "refresh_token"}};
-  const TimePoint asked_at = io.now();
-  const Json reply =
-      call_sso(plan, oidc.configured(json_post(oidc.url + "/token", to_json_text(body))), io);
-
-  const Seconds life{
-      std::clamp<std::int64_t>(integer_at(reply, "expiresIn").value_or(0), 0, kLongestSignIn)};
-  sign_in["accessToken"] = required_secret({.name = kSsoName}, reply, "accessToken").reveal();
-  sign_in["expiresAt"] = format_time(asked_at + life);
-  if (const Secret rotated{text_at(reply, "refreshToken")}; !rotated.empty()) {
-    sign_in["refreshToken"] = rotated.reveal();
-  }
-  save_sign_in(plan.sign_in_file, sign_in, io);
+  Io careful = oauth::for_refresh(io, [&, asked_at = io.now()](const Json& reply) {
+    const Json earlier = sign_in;
+    take_tokens(reply, asked_at, sign_in);
+    save_sign_in(plan.sign_in_file, earlier, sign_in, io);
+  });
+  const Request request = oidc.configured(json_post(oidc.url + "/token", to_json_text(body)));
+  required_secret({.name = kSsoName}, call_sso(plan, request, careful), "accessToken");
+  return sign_in;
 }
 
 Token fetch_sso_keys(const SsoPlan& plan, Io& io) {
-  // Read again: another run may have refreshed it while this one waited for the lock.
   Json sign_in = read_sign_in(plan, io.now(), FileAccess{io.deadline});
   if (plan.oidc && has_lapsed(sign_in, io.now())) {
-    refresh_sign_in(plan, *plan.oidc, sign_in, io);
+    sign_in = refreshed_sign_in(plan, *plan.oidc, io);
   }
   const Secret access_token{text_at(sign_in, "accessToken")};
   const Request request{.url = with_query(plan.portal.url + "/federation/credentials",
@@ -166,7 +200,7 @@ Login sso(Config& config, const SectionRef& profile, TimePoint now) {
   config.settings().raise_faults();  // they come before a missing sign-in
   const Json sign_in = read_sign_in(plan, now, config.settings().files());
 
-  CacheKey key{plan.account, plan.role, text_at(sign_in, "accessToken")};
+  CacheKey key{plan.account, plan.role, sign_in_id(sign_in)};
   plan.portal.extend(key);
   return {.method = "sso",
           .source = {.identity = fmt::format("{} in account {}", plan.role, plan.account),

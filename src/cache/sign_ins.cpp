@@ -6,6 +6,7 @@
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/cache/layout.h"
+#include "k8s_auth/cache/lock.h"
 #include "k8s_auth/crypto/digest.h"
 
 namespace k8s_auth {
@@ -65,6 +66,27 @@ void SignIns::forget(const SignIn& sign_in) const {
   if (const PrivateFolder folder = open_sign_ins(folder_, CacheFolder::Missing::kSkip)) {
     folder.remove(sign_in_name(sign_in));
   }
+}
+
+LockFile SignIns::file_of(const SignIn& sign_in) const {
+  return {open_sign_ins(folder_, CacheFolder::Missing::kSkip), sign_in_name(sign_in),
+          CacheFolder::Missing::kSkip};
+}
+
+bool SignIns::prompt_in_turn(std::string_view realm, const Deadline& deadline,
+                             const std::function<void()>& prompt) const {
+  const PrivateFolder folder = open_sign_ins(folder_, CacheFolder::Missing::kCreate);
+  std::optional<KeyLock> lock;
+  try {
+    while (!lock || !lock->is_our_turn()) {
+      lock.emplace(folder, to_hex(sha256(realm)), deadline);
+    }
+  } catch (const Error&) {
+    return false;
+  }
+  lock->start_heartbeat();
+  prompt();
+  return true;
 }
 
 }  // namespace k8s_auth

@@ -121,20 +121,28 @@ class Renewal {
     return entry_.failed_slowly && request_.now().since(entry_.failed).value_or(rest) < rest;
   }
 
+  [[nodiscard]] bool is_harmful_to_repeat() const {
+    return request_.guards_lockout || request_.may_prompt;
+  }
+
   [[nodiscard]] KeyLock::Patience patience() const {
     if (usable_token()) {
       return KeyLock::Patience::kBrief;
     }
-    return request_.guards_lockout ? KeyLock::Patience::kWhileAlive : KeyLock::Patience::kBounded;
+    return is_harmful_to_repeat() ? KeyLock::Patience::kWhileAlive : KeyLock::Patience::kBounded;
   }
 
   TokenAnswer renew() {
     if (auto stale = is_outage_known() ? stale_answer(entry_.failure.front()) : std::nullopt) {
       return *std::move(stale);
     }
+    // A person may take longer than any deadline, so the rest of that wait is left to the login.
+    const Deadline half{request_.deadline.remaining() / 2};
+    const auto is_over = [&] {
+      return is_news(slot_.read()) || (request_.may_prompt && half.passed());
+    };
     for (;;) {
-      KeyLock lock{slot_.tokens(), slot_.id(), request_.deadline, patience(),
-                   [this] { return is_news(slot_.read()); }};
+      KeyLock lock{slot_.tokens(), slot_.id(), request_.deadline, patience(), is_over};
       if (auto shared = result_of_another_run()) {
         return *std::move(shared);
       }
@@ -188,7 +196,7 @@ class Renewal {
 
   TokenAnswer exchange_and_keep(KeyLock& lock) {
     log::debug("cache: miss");
-    lock.start_heartbeat(request_.guards_lockout);
+    lock.start_heartbeat(is_harmful_to_repeat());
     const Deadline prompt{kSlowFailure};
     try {
       TokenAnswer fresh = fresh_answer(request_);

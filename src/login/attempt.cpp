@@ -90,6 +90,7 @@ TokenRequest Attempt::request_for(const CacheKey& key) {
                        .max_age = max_age_,
                        .min_validity = min_validity_,
                        .guards_lockout = login_.guards_lockout,
+                       .may_prompt = login_.may_prompt && io_.person_present,
                        .deadline = io_.deadline,
                        .now = [this] {
                          return Moment{io_.now(), time_since_boot()};

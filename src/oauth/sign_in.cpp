@@ -2,12 +2,17 @@
 
 #include <fmt/core.h>
 
+#include "k8s_auth/base/json.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/oauth/prompts.h"
+#include "k8s_auth/oauth/refresh.h"
 
 namespace k8s_auth::oauth {
 namespace {
+
+constexpr Seconds kSilentWait{6};
 
 // Each way to ask for an account (by its name, or by none) has one sign-in. So signing in as a
 // second account never changes whom the first one's contexts log in as.
@@ -20,6 +25,8 @@ class KeptSignIn {
         realm_(name_.empty() ? unnamed_realm_
                              : fmt::format("{} for {}{}", unnamed_realm_, name_,
                                            password_.empty() ? "" : " by password")) {}
+
+  [[nodiscard]] const std::string& realm() const { return realm_; }
 
   [[nodiscard]] std::optional<SignIn> find(const SignIns& sign_ins) const {
     if (auto own = sign_ins.in_realm(realm_); !own.empty()) {
@@ -49,11 +56,20 @@ class KeptSignIn {
   }
 
   [[nodiscard]] bool replace(const SignIns& sign_ins, const Issued& issued, TimePoint now) const {
+    const SignIn fresh{realm_, issued.token.identity, sealed(issued.refresh_token), now};
+    const bool saved = !issued.refresh_token.empty() && sign_ins.save(fresh);
     for (const SignIn& earlier : sign_ins.in_realm(realm_)) {
-      sign_ins.forget(earlier);
+      if (!saved || !equals_ignoring_case(earlier.account, fresh.account)) {
+        sign_ins.forget(earlier);
+      }
     }
-    return issued.refresh_token.empty() ||
-           sign_ins.save({realm_, issued.token.identity, sealed(issued.refresh_token), now});
+    return saved || issued.refresh_token.empty();
+  }
+
+  // False once it has been refreshed, replaced or cleared.
+  [[nodiscard]] bool still_is(const SignIns& sign_ins, const SignIn& sign_in) const {
+    const auto latest = find(sign_ins);
+    return latest && latest->refresh_token.reveal() == sign_in.refresh_token.reveal();
   }
 
  private:
@@ -62,39 +78,6 @@ class KeptSignIn {
   Secret password_;
   std::string realm_;
 };
-
-// Nothing when only a new sign-in can help; `refusal` then says why. An outage throws, and costs
-// nobody their sign-in.
-std::optional<Token> renew(const Client& client, const KeptSignIn& kept, Io& io,
-                           Diagnostic& refusal) {
-  const SignIns sign_ins = io.sign_ins();
-  auto sign_in = kept.find(sign_ins);
-  const Secret refresh_token = sign_in ? kept.refresh_token(*sign_in) : Secret{};
-  if (!sign_in || refresh_token.empty()) {
-    return std::nullopt;
-  }
-  try {
-    Issued issued = client.redeem(
-        {{"grant_type", "refresh_token"}, {"refresh_token", refresh_token.reveal()}}, io);
-    issued.token.identity = sign_in->account;
-    sign_in->refresh_token = kept.sealed(issued.refresh_token);
-    if (!issued.refresh_token.empty() && !sign_ins.save(*sign_in)) {
-      log::debug("the new refresh token could not be kept");
-    }
-    return issued.token;
-  } catch (Error& error) {
-    if (error.code() != Exit::kRefused && error.code() != Exit::kNeedsPerson &&
-        !client.ends_sign_in(error.first())) {
-      throw;
-    }
-    refusal = error.first();
-    log::debug("the sign-in of {} no longer serves: {}", sign_in->account, refusal.message);
-    if (client.ends_sign_in(refusal)) {
-      sign_ins.forget(*sign_in);
-    }
-    return std::nullopt;
-  }
-}
 
 Issued sign_in_afresh(const Person& person, const Diagnostic& refusal, Io& io) {
   try {
@@ -122,11 +105,119 @@ void warn_of_other_account(const Person& person, const Token& token, Io& io) {
   }
 }
 
+// One run's way to a token.
+class PersonsToken {
+ public:
+  PersonsToken(const Client& client, const Person& person, bool wants_cache, Io& io)
+      : client_(client),
+        person_(person),
+        kept_(client, person),
+        wants_cache_(wants_cache),
+        io_(io),
+        sign_ins_(io.sign_ins()) {}
+
+  Token obtain() {
+    std::optional<Token> token = renew();
+    if (token || !person_.password.empty()) {
+      return token ? *token : sign_in();
+    }
+    const auto prompt = [&] {
+      io_.deadline = io_.person_present ? io_.deadline.renewed() : io_.deadline;
+      token = renew();  // from the sign-in that this run may have waited for
+      token = token ? *token : sign_in();
+    };
+    const Deadline end = persons_time(io_);
+    if (!sign_ins_.prompt_in_turn(kept_.realm(), end.within(kSilentWait), prompt)) {
+      log::tell("Another run has asked you to sign in. Waiting for that sign-in.");
+      if (!sign_ins_.prompt_in_turn(kept_.realm(), end, prompt)) {
+        fail_unfinished_sign_in(end);
+      }
+    }
+    return token.value();
+  }
+
+ private:
+  // Nothing when only a new sign-in can help. An outage throws, and costs nobody their sign-in.
+  std::optional<Token> renew() {
+    while (const auto sign_in = kept_.find(sign_ins_)) {
+      const Secret refresh_token = kept_.refresh_token(*sign_in);
+      if (refresh_token.empty() || refresh_token.reveal() == refused_token_.reveal()) {
+        break;
+      }
+      const LockFile lock =
+          lock_for_refresh([&] { return sign_ins_.file_of(*sign_in); }, io_.deadline);
+      if (kept_.still_is(sign_ins_, *sign_in)) {
+        return refresh(*sign_in, refresh_token);
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Token> refresh(const SignIn& sign_in, const Secret& refresh_token) {
+    Io careful = for_refresh(io_, [&](const Json& reply) {
+      keep_rotated(sign_in, Secret{text_at(reply, "refresh_token")});
+    });
+    try {
+      Token token =
+          client_
+              .redeem({{"grant_type", "refresh_token"}, {"refresh_token", refresh_token.reveal()}},
+                      careful)
+              .token;
+      token.identity = sign_in.account;
+      return token;
+    } catch (Error& error) {
+      const bool has_ended = client_.ends_sign_in(error.first());
+      if (error.code() != Exit::kRefused && error.code() != Exit::kNeedsPerson && !has_ended) {
+        throw;
+      }
+      refusal_ = error.first();
+      refused_token_ = refresh_token;
+      log::debug("the sign-in of {} no longer serves: {}", sign_in.account, refusal_.message);
+      if (has_ended && kept_.still_is(sign_ins_, sign_in)) {
+        sign_ins_.forget(sign_in);
+      }
+      return std::nullopt;
+    }
+  }
+
+  void keep_rotated(SignIn sign_in, const Secret& rotated) const {
+    if (rotated.empty() || !kept_.still_is(sign_ins_, sign_in)) {
+      return;
+    }
+    sign_in.refresh_token = kept_.sealed(rotated);
+    if (!sign_ins_.save(sign_in)) {
+      io_.warn(
+          {.message = "the refreshed sign-in could not be kept, so you may have to sign in again",
+           .help = "make room on the disk that holds the cache"});
+    }
+  }
+
+  Token sign_in() {
+    const Issued issued = sign_in_afresh(person_, refusal_, io_);
+    warn_of_other_account(person_, issued.token, io_);
+    if (!kept_.replace(sign_ins_, issued, io_.now()) && wants_cache_ && person_.password.empty()) {
+      io_.warn({.message = "the sign-in could not be kept, so you will be asked again",
+                .help = "make ~/.cache writable, or pass --cache-dir"});
+    }
+    return issued.token;
+  }
+
+  const Client& client_;
+  const Person& person_;
+  KeptSignIn kept_;
+  bool wants_cache_;
+  Io& io_;
+  SignIns sign_ins_;
+  Diagnostic refusal_;  // of `refused_token_`, which is not sent again
+  Secret refused_token_;
+};
+
 }  // namespace
 
 Login person_login(Login login, const Client& client, const Person& person, bool wants_cache) {
   const KeptSignIn kept{client, person};
   login.costly = true;
+  login.may_prompt = person.password.empty();
   if (!person.name.empty()) {
     login.source.identity = person.name;
   }
@@ -136,18 +227,8 @@ Login person_login(Login login, const Client& client, const Person& person, bool
     const auto sign_in = kept.find(io.sign_ins());
     return !sign_in || sign_in->account == token.identity;
   };
-  login.source.fetch = [client, person, kept, wants_cache](Io& io) {
-    Diagnostic refusal;
-    if (auto token = renew(client, kept, io, refusal)) {
-      return *token;
-    }
-    const Issued issued = sign_in_afresh(person, refusal, io);
-    warn_of_other_account(person, issued.token, io);
-    if (!kept.replace(io.sign_ins(), issued, io.now()) && wants_cache && person.password.empty()) {
-      io.warn({.message = "the sign-in could not be kept, so you will be asked again",
-               .help = "make ~/.cache writable, or pass --cache-dir"});
-    }
-    return issued.token;
+  login.source.fetch = [client, person, wants_cache](Io& io) {
+    return PersonsToken{client, person, wants_cache, io}.obtain();
   };
   return login;
 }

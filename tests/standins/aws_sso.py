@@ -16,13 +16,17 @@ CLIENT_ID = "registered-client"
 
 
 class Sso(StandIn):
-    """Its one user may take the role named `role_name`. A refresh token works once."""
+    """Its one user may take the role named `role_name`.
+
+    A refresh token works once, and a second use ends the sign-in.
+    """
 
     def __init__(self, certificate: Certificate, iam: Iam, role_name: str = "Admin") -> None:
         super().__init__(certificate)
         self.iam, self.role_name, self.role = iam, role_name, iam.role(role_name)
         self.access_tokens: set[str] = set()
         self.refresh_tokens: set[str] = set()
+        self._spent: set[str] = set()
         self._client_secret = iam.new_secret()
         self.env = {"AWS_ENDPOINT_URL_SSO": self.url, "AWS_ENDPOINT_URL_SSO_OIDC": self.url}
 
@@ -57,10 +61,14 @@ class Sso(StandIn):
         body = request.json
         if (body.get("clientId"), body.get("clientSecret")) != (CLIENT_ID, self._client_secret):
             return _error(401, "InvalidClientException", {"error": "invalid_client"})
+        if body.get("refreshToken") in self._spent:
+            self.access_tokens.clear()
+            self.refresh_tokens.clear()
         if (body.get("grantType") != "refresh_token"
                 or body.get("refreshToken") not in self.refresh_tokens):
             return _error(400, "InvalidGrantException", {"error": "invalid_grant"})
         self.refresh_tokens.remove(body["refreshToken"])
+        self._spent.add(body["refreshToken"])
         return Reply.json({"accessToken": self._issue(self.access_tokens), "expiresIn": 3600,
                            "refreshToken": self._issue(self.refresh_tokens), "tokenType": "Bearer"})
 

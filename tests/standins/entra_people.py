@@ -23,7 +23,10 @@ USER_CODE = "H7KQ4WXZB"
 
 
 class PeopleEntra(ApplicationEntra):
-    """`person` is who answers a prompt. A token's `upn` is whose it is."""
+    """`person` is who answers a prompt. A token's `upn` is whose it is.
+
+    A refresh token works once, and a second use revokes all that its user has.
+    """
 
     def __init__(self, certificate: pki.Certificate, **options: Any) -> None:
         super().__init__(certificate, **options)
@@ -33,6 +36,7 @@ class PeopleEntra(ApplicationEntra):
         self.federated_accounts: set[str] = set()
         self.device_states: deque[str] = deque()  # the next polls' errors
         self.refresh_tokens: dict[str, tuple[str, str]] = {}  # its client and its user
+        self._spent: dict[str, tuple[str, str]] = {}
         self.prompts = 0
         self.marker = secrets.token_hex(8)  # starts every code and refresh token
         self._device_codes: dict[str, str] = {}
@@ -92,10 +96,7 @@ class PeopleEntra(ApplicationEntra):
                 raise Refusal(50126, "Invalid username or password.", "invalid_grant")
             return request.form["username"]
         if grant == "refresh_token":
-            owner, user = self.refresh_tokens.pop(required(request, "refresh_token"), ("", ""))
-            if owner != client_id:
-                raise Refusal(50173, "The provided grant has been revoked.", "invalid_grant")
-            return user
+            return self._spend(required(request, "refresh_token"), client_id)
         if grant in DEVICE_GRANTS:
             code = required(request, "code" if is_v1(request) else "device_code")
             if self._device_codes.get(code) != client_id:
@@ -108,6 +109,16 @@ class PeopleEntra(ApplicationEntra):
         else:
             raise Refusal(70003, "The grant type is not supported.", "unsupported_grant_type")
         return self.person
+
+    def _spend(self, token: str, client_id: str) -> str:
+        if family := self._spent.get(token):
+            self.refresh_tokens = {each: holder for each, holder in self.refresh_tokens.items()
+                                   if holder != family}
+        owner, user = self.refresh_tokens.pop(token, ("", ""))
+        if owner != client_id:
+            raise Refusal(50173, "The provided grant has been revoked.", "invalid_grant")
+        self._spent[token] = owner, user
+        return user
 
     def _redeem_code(self, request: Request, client_id: str) -> None:
         asked = self._codes.pop(required(request, "code"), {})

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,6 +31,14 @@ class SignIns {
   // Replaces the one of the same realm and account. False when it could not be kept.
   [[nodiscard]] bool save(const SignIn& sign_in) const;
   void forget(const SignIn& sign_in) const;
+
+  // The sign-in's own file, so that locking it needs no room on the disk.
+  [[nodiscard]] LockFile file_of(const SignIn& sign_in) const;
+
+  // Runs `prompt` once no other run, unless it is stopped, prompts for this realm. False when the
+  // deadline comes first.
+  [[nodiscard]] bool prompt_in_turn(std::string_view realm, const Deadline& deadline,
+                                    const std::function<void()>& prompt) const;
 
  private:
   const CacheFolder* folder_ = nullptr;

@@ -20,6 +20,7 @@ struct TokenRequest {
   Seconds min_validity{};
   bool keeps_token = true;  // when false, only a failure that binds later runs is kept
   bool guards_lockout = false;
+  bool may_prompt = false;
   Deadline deadline{Seconds{20}};
 
   std::function<Moment()> now;

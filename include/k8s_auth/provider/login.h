@@ -75,6 +75,9 @@ struct Login {
   // Repeating a refused credential locks the account, so even --no-cache remembers the refusal.
   bool guards_lockout = false;
 
+  // It may prompt a person, and lets only one run at a time do so.
+  bool may_prompt = false;
+
   // Optional: whether a cached token still holds.
   std::function<bool(const Token&, Io&)> confirm;
 

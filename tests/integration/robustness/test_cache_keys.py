@@ -65,8 +65,6 @@ class FilledCache:
         self.trial = trial
         assert source(run(trial, inputs, **options)) == "fresh"
         self.inputs = inputs.reread()
-        if self.inputs != inputs:  # a refresh has replaced the sign-in, which is an input
-            run(trial, self.inputs, **options).succeeded()
         self.entries = {path: path.read_bytes() for path in trial.plugin.cache.rglob("*.json")}
         trial.plugin.env.update(manifests.exec_info(interactive=False))  # nobody signs in again
 

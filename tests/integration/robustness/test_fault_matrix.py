@@ -55,6 +55,8 @@ def test_a_failing_server(each_server, fault, code):
 def test_a_short_outage_is_outlasted(each_server, fault):
     # Argo CD counts each password that it receives towards a lockout, so none is sent twice.
     trials = [trial for trial in each_server if not trial.name.startswith("argocd/")]
+    if fault is faults.reset:  # nor is a refresh token that may have been spent
+        trials = [trial for trial in trials if not trial.name.startswith("aws/sso_refresh")]
     for trial in trials:
         trial.server.always(faults.lasting(3, fault))
     results = [(trial, run.wait()) for trial, run in [(each, each.start()) for each in trials]]

@@ -1,0 +1,60 @@
+#include "k8s_auth/oauth/refresh.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/log.h"
+#include "k8s_auth/base/process.h"
+
+namespace k8s_auth::oauth {
+namespace {
+
+constexpr Seconds kShortestWait{10};
+
+// After any other failure, the server may have spent the token.
+bool was_turned_away(const Response& response) {
+  return response.status == 429 || response.status == 503;
+}
+
+}  // namespace
+
+LockFile lock_for_refresh(const std::function<LockFile()>& open, const Deadline& deadline) {
+  for (bool is_first = true;; is_first = false) {
+    LockFile file = open();  // anew each time, as a refresh replaces the file
+    const LockFile::State state = file.try_lock().state;
+    if (state == LockFile::State::kOurs || state == LockFile::State::kUnsupported) {
+      return file;
+    }
+    if (deadline.passed()) {
+      fail({.code = Exit::kNetwork,
+            .message = "timed out after " + format_duration(deadline.length()) +
+                       " waiting for another run to refresh the same sign-in",
+            .help = "if that run is suspended, resume it or end it; or raise --timeout",
+            .own_deadline = true});
+    }
+    if (is_first) {
+      log::debug("waiting for another run to refresh the sign-in");
+    }
+    std::this_thread::sleep_for(Milliseconds{20});
+  }
+}
+
+Io for_refresh(const Io& io, std::function<void(const Json& reply)> keep) {
+  Io careful = io;
+  careful.transport = [send = io.transport, keep = std::move(keep)](Request request,
+                                                                    const Deadline& deadline) {
+    request.retry.transient = was_turned_away;
+    request.retry.connect_limit = std::max(deadline.remaining(), Milliseconds{1});
+    request.retry.only_reply_wait = std::max<Milliseconds>(deadline.length(), kShortestWait);
+    const DeferredStop until_kept;
+    Response response = send(request, deadline);
+    if (response.ok()) {
+      keep(parse_object_or_null(response.body));
+    }
+    return response;
+  };
+  return careful;
+}
+
+}  // namespace k8s_auth::oauth
