@@ -78,8 +78,11 @@ def test_a_reply_with_no_token(each_server):
 def test_a_slow_server(each_server, fault):
     for trial in each_server:
         trial.server.always(fault)
-    runs = [trial.start("--timeout", "1s") for trial in each_server]
-    assert_all_end(each_server, runs, 24, within=GENEROUS)
+    refreshes = [trial for trial in each_server if trial.name.startswith("aws/sso_refresh")]
+    others = [trial for trial in each_server if trial not in refreshes]
+    refreshing = [trial.start("--timeout", "1s") for trial in refreshes]
+    assert_all_end(others, [trial.start("--timeout", "1s") for trial in others], 24, GENEROUS)
+    assert_all_end(refreshes, refreshing, 24)  # the reply to a refresh gets 10 s
 
 
 def test_a_redirect_is_never_followed(each_server, entra):
