@@ -69,7 +69,8 @@ class Tool:
 
     def log_in(self, user, **claims):
         self.expiry = int(time.time()) + 3600
-        self.token = jwt.sign({"upn": user, "aud": AKS_SERVER_ID, **claims}, pki.rsa_key("entra"))
+        self.token = jwt.sign({"upn": user, "aud": AKS_SERVER_ID, **claims},
+                              pki.rsa_key("entra"))
         self.account_file.write_text(json.dumps({"user": user}), encoding="utf-8-sig")
         if self.name == "az":
             self.prints(accessToken=self.token, expires_on=self.expiry,

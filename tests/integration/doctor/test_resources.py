@@ -76,7 +76,8 @@ def test_a_lasting_shortage_is_named_as_our_own(fleet, peer, fault):
 def test_a_cluster_that_met_a_passing_shortage_is_checked_again(fleet, clinic, peer):
     # strace counts for each thread, so each fails to open the token file once.
     result = fleet(8, peer("strace"), "-f", "-o", "/dev/null", "-P", clinic.folder / "azure-token",
-                   "-e", "inject=openat:error=EMFILE:when=1", env={"ASAN_OPTIONS": "detect_leaks=0"})
+                   "-e", "inject=openat:error=EMFILE:when=1",
+                   env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert_all_pass(result, 8)
     assert rounds(result)[:2] == [8, 4]
 

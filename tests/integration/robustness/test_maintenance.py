@@ -52,7 +52,8 @@ def test_only_a_refusal_removes_the_token(set_up, name, reply, code):
     assert trial.start("--cache-max-age", "1h").wait().code == (0 if code == 28 else code)
 
 
-@pytest.mark.parametrize("word, code", [("InternalError", 28), ("AssumeRoleUnauthorizedAccess", 27)])
+@pytest.mark.parametrize("word, code",
+                         [("InternalError", 28), ("AssumeRoleUnauthorizedAccess", 27)])
 def test_the_code_in_ec2s_document_tells_an_outage_from_a_refusal(set_up, word, code):
     def answer(server, request):
         reply = server.handle(request)
