@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "k8s_auth/argocd/settings.h"
-#include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/yaml.h"

@@ -28,17 +28,6 @@ std::string key_part(const Json& reply, const KeyIssuer& issuer, std::string_vie
 
 }  // namespace
 
-const Json& member_in_any_case(const Json& object, std::string_view name) {
-  if (object.is_object()) {
-    for (const auto& entry : object.items()) {
-      if (equals_ignoring_case(entry.key(), name)) {
-        return entry.value();
-      }
-    }
-  }
-  return member(object, name);
-}
-
 Token read_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now) {
   const sigv4::Keys keys{
       .id = key_part(reply, issuer, "AccessKeyId", true),

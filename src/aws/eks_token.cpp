@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "k8s_auth/aws/credentials.h"
-
 namespace k8s_auth::aws {
 namespace {
 

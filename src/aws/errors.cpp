@@ -1,4 +1,4 @@
-#include "k8s_auth/aws/errors.h"
+#include "k8s_auth/aws/credentials.h"
 
 #include <array>
 

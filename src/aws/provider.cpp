@@ -5,10 +5,9 @@
 #include <utility>
 
 #include "k8s_auth/aws/chain.h"
+#include "k8s_auth/aws/credentials.h"
 #include "k8s_auth/aws/eks_token.h"
-#include "k8s_auth/aws/errors.h"
 #include "k8s_auth/aws/settings.h"
-#include "k8s_auth/aws/stanzas.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "k8s_auth/aws/credentials.h"
-#include "k8s_auth/aws/errors.h"
 #include "k8s_auth/aws/settings.h"
 #include "k8s_auth/aws/sources.h"
 #include "k8s_auth/base/files.h"

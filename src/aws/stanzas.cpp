@@ -1,7 +1,6 @@
-#include "k8s_auth/aws/stanzas.h"
-
 #include <algorithm>
 
+#include "k8s_auth/aws/provider.h"
 #include "k8s_auth/aws/settings.h"
 
 namespace k8s_auth::aws {

@@ -6,7 +6,6 @@
 
 #include "k8s_auth/aws/arn.h"
 #include "k8s_auth/aws/credentials.h"
-#include "k8s_auth/aws/errors.h"
 #include "k8s_auth/aws/settings.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "k8s_auth/azure/errors.h"
 #include "k8s_auth/azure/pop.h"
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/azure/terraform.h"

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include "k8s_auth/azure/arc.h"
 #include "k8s_auth/azure/entra.h"
-#include "k8s_auth/azure/errors.h"
 #include "k8s_auth/azure/methods.h"
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/azure/terraform.h"

@@ -1,9 +1,7 @@
 #include "k8s_auth/azure/provider.h"
 
-#include <algorithm>
-
 #include "k8s_auth/azure/dialects.h"
-#include "k8s_auth/azure/errors.h"
+#include "k8s_auth/azure/entra.h"
 #include "k8s_auth/azure/federation.h"
 #include "k8s_auth/azure/methods.h"
 #include "k8s_auth/azure/settings.h"

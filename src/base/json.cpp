@@ -103,6 +103,18 @@ const Json& member(const Json& object, std::string_view key) {
   return absent;
 }
 
+const Json& member_in_any_case(const Json& object, std::string_view name) {
+  const Json* found = &member(object, name);
+  if (object.is_object()) {
+    for (auto field = object.begin(); field != object.end(); ++field) {
+      if (equals_ignoring_case(field.key(), name) && !field->is_null()) {
+        found = &field.value();
+      }
+    }
+  }
+  return *found;
+}
+
 std::string text_at(const Json& object, std::string_view key) {
   const Json& value = member(object, key);
   return value.is_string() ? value.get_ref<const std::string&>() : "";

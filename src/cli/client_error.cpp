@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/unicode.h"

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/render.h"

@@ -4,7 +4,7 @@
 // A person's refresh token, as `gcloud auth application-default login` saves it.
 namespace k8s_auth::gcp {
 
-Login authorized_user(const CredentialFields& fields, TimePoint /*now*/) {
+Login authorized_user(const CredentialFields& fields) {
   Fields form{{"grant_type", "refresh_token"},
               {"refresh_token", fields.secret("refresh_token", Need::kRequired).reveal()}};
   const OauthClient client{fields.id("client_id"), fields.secret("client_secret")};

@@ -142,7 +142,7 @@ AwsSource read_aws_source(const CredentialFields& fields) {
 
 }  // namespace
 
-Source aws_source(const CredentialFields& source, const Federation& federation, TimePoint /*now*/) {
+Source aws_source(const CredentialFields& source, const Federation& federation) {
   if (parse_integer(source.text("environment_id").substr(std::string_view{"aws"}.size())) != 1) {
     source.reject("environment_id", "names a version other than aws1");
   }

@@ -21,18 +21,6 @@ std::string text_of(const Json& value) { return value.is_string() ? value.get<st
 
 }  // namespace
 
-const Json& member_in_any_case(const Json& object, std::string_view name) {
-  const Json* found = &member(object, name);
-  if (object.is_object()) {
-    for (auto field = object.begin(); field != object.end(); ++field) {
-      if (equals_ignoring_case(field.key(), name) && !field->is_null()) {
-        found = &field.value();
-      }
-    }
-  }
-  return *found;
-}
-
 const Json& CredentialFields::find(std::string_view name) const {
   return member_in_any_case(*object_, name);
 }
@@ -142,7 +130,7 @@ CredentialFields CredentialFields::object(std::string_view name) const {
   if (!value.is_null() && !value.is_object()) {
     reject(name, "must be an object");
   }
-  return {value, *file_, *settings_, fmt::format("{}{}.", path_, name)};
+  return {value, *file_, *settings_, now_, fmt::format("{}{}.", path_, name)};
 }
 
 Diagnostic CredentialFields::fault(std::string_view name, std::string_view flaw,

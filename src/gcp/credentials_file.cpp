@@ -1,7 +1,5 @@
 #include "k8s_auth/gcp/credentials_file.h"
 
-#include <fmt/core.h>
-
 #include <array>
 
 #include "k8s_auth/base/json.h"
@@ -14,7 +12,7 @@ namespace {
 
 struct CredentialType {
   std::string_view name;
-  Login (*read)(const CredentialFields&, TimePoint now);
+  Login (*read)(const CredentialFields&);
 };
 
 constexpr auto kCredentialTypes = std::to_array<CredentialType>({
@@ -79,11 +77,11 @@ Json parse_credentials(const std::string& text, const Value& file) {
 
 }  // namespace
 
-Login read_credential(const CredentialFields& fields, TimePoint now) {
+Login read_credential(const CredentialFields& fields) {
   const std::string name = fields.text("type");
   for (const CredentialType& type : kCredentialTypes) {
     if (type.name == name) {
-      return type.read(fields, now);
+      return type.read(fields);
     }
   }
   reject_type(fields, name);
@@ -99,8 +97,8 @@ Caller parse_credentials_file(const std::string& bytes, const Value& file, Setti
     settings.reject(kCredentialsFile, file, error.first());
     return {};
   }
-  const CredentialFields fields{document, file, settings};
-  Caller caller{read_credential(fields, now)};
+  const CredentialFields fields{document, file, settings, now};
+  Caller caller{read_credential(fields)};
   Source& source = caller.login.source;
   source.facts.insert(source.facts.begin(), {"credentials file", file.text});
   source.key.push_back(sha256(bytes));

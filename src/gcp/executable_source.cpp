@@ -159,8 +159,7 @@ std::optional<Diagnostic> check_permission(SettingsReader& settings, const std::
 
 }  // namespace
 
-Source executable_source(const CredentialFields& source, const Federation& federation,
-                         TimePoint /*now*/) {
+Source executable_source(const CredentialFields& source, const Federation& federation) {
   const CredentialFields fields = source.object("executable");
   Executable executable{.output_file = fields.text("output_file")};
   Program& program = executable.program;

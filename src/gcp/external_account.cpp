@@ -9,7 +9,7 @@ namespace {
 
 struct SubjectSource {
   std::string_view field;  // the one whose presence chooses it
-  Source (*read)(const CredentialFields&, const Federation&, TimePoint now);
+  Source (*read)(const CredentialFields&, const Federation&);
 };
 
 // The first match wins: an AWS source has a `url` too.
@@ -31,12 +31,11 @@ OauthClient read_client(const CredentialFields& fields) {
   return {secret.empty() ? fields.text("client_id") : fields.id("client_id"), std::move(secret)};
 }
 
-Source read_subject_source(const CredentialFields& fields, const Federation& federation,
-                           TimePoint now) {
+Source read_subject_source(const CredentialFields& fields, const Federation& federation) {
   const CredentialFields source = fields.object("credential_source");
   for (const SubjectSource& kind : kSubjectSources) {
     if (source.has(kind.field) && (kind.read != aws_source || names_aws(source.text(kind.field)))) {
-      return kind.read(source, federation, now);
+      return kind.read(source, federation);
     }
   }
   fields.reject("credential_source",
@@ -49,7 +48,7 @@ Source read_subject_source(const CredentialFields& fields, const Federation& fed
 
 }  // namespace
 
-Login external_account(const CredentialFields& fields, TimePoint now) {
+Login external_account(const CredentialFields& fields) {
   Impersonation target{.url = fields.url("service_account_impersonation_url")};
   const auto lifetime =
       fields.object("service_account_impersonation").integer("token_lifetime_seconds");
@@ -71,7 +70,7 @@ Login external_account(const CredentialFields& fields, TimePoint now) {
                   "remove it");
   }
 
-  Source source = read_subject_source(fields, federation, now);
+  Source source = read_subject_source(fields, federation);
   source.identity = source.identity.empty() ? federation.audience : source.identity;
   Login login = federate({.source = std::move(source)}, pool_exchanger(federation));
   if (!target.url.empty()) {

@@ -4,7 +4,7 @@
 // The refresh token of a person who signed in through a workforce pool.
 namespace k8s_auth::gcp {
 
-Login external_account_authorized_user(const CredentialFields& fields, TimePoint /*now*/) {
+Login external_account_authorized_user(const CredentialFields& fields) {
   const std::string url = fields.url("token_url", Need::kRequired);
   const Fields form{{"grant_type", "refresh_token"},
                     {"refresh_token", fields.secret("refresh_token", Need::kRequired).reveal()}};

@@ -4,8 +4,7 @@
 
 namespace k8s_auth::gcp {
 
-Source file_source(const CredentialFields& source, const Federation& /*federation*/,
-                   TimePoint now) {
+Source file_source(const CredentialFields& source, const Federation& /*federation*/) {
   const SubjectFormat format{source};
   const std::string path{trim(source.text("file"))};
   if (path.empty() ||
@@ -17,7 +16,7 @@ Source file_source(const CredentialFields& source, const Federation& /*federatio
     const std::string token =
         format.extract(source.settings().files().read_file(path, role),
                        std::string{role.name} + " " + path, Exit::kCredentialFile);
-    return source_of(IdentityToken::from_file(token, path), now);
+    return source_of(IdentityToken::from_file(token, path), source.now());
   } catch (Error& error) {
     error.first().notes.push_back(source.fault("file", "names it").message);
     source.settings().note_fault(error.first());

@@ -2,7 +2,7 @@
 
 namespace k8s_auth::gcp {
 
-Login impersonated_service_account(const CredentialFields& fields, TimePoint now) {
+Login impersonated_service_account(const CredentialFields& fields) {
   const Impersonation target{
       .url = fields.url("service_account_impersonation_url", Need::kRequired),
       .delegates = fields.list("delegates")};
@@ -10,7 +10,7 @@ Login impersonated_service_account(const CredentialFields& fields, TimePoint now
     fields.reject("source_credentials", "is missing");
     return {};
   }
-  Login login = read_credential(fields.object("source_credentials"), now);
+  Login login = read_credential(fields.object("source_credentials"));
   login.hops.push_back(impersonation(target, login.identity()));
   login.method = "impersonated_service_account";
   return login;

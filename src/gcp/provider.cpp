@@ -1,12 +1,9 @@
 #include "k8s_auth/gcp/provider.h"
 
-#include <fmt/core.h>
-
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/gcp/federation.h"
 #include "k8s_auth/gcp/impersonation.h"
 #include "k8s_auth/gcp/settings.h"
-#include "k8s_auth/gcp/stanzas.h"
 
 namespace k8s_auth::gcp {
 namespace {

@@ -70,7 +70,7 @@ Secret sign_assertion(const AccountKey& account, TimePoint now) {
 
 }  // namespace
 
-Login service_account(const CredentialFields& fields, TimePoint /*now*/) {
+Login service_account(const CredentialFields& fields) {
   AccountKey account{.email = fields.id("client_email", Need::kRequired),
                      .id = fields.text("private_key_id"),
                      .pem = fields.secret("private_key", Need::kRequired),

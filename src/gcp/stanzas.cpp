@@ -1,6 +1,5 @@
-#include "k8s_auth/gcp/stanzas.h"
-
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/gcp/provider.h"
 
 namespace k8s_auth::gcp {
 namespace {

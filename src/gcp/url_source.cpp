@@ -35,8 +35,7 @@ void conceal_request(const Request& request) {
 
 }  // namespace
 
-Source url_source(const CredentialFields& source, const Federation& /*federation*/,
-                  TimePoint /*now*/) {
+Source url_source(const CredentialFields& source, const Federation& /*federation*/) {
   Request request{.url = source.foreign_url("url"), .headers = source.map("headers")};
   std::erase_if(request.headers, [](const auto& header) { return is_set_by_go(header.first); });
   request.allow_plain_http = true;

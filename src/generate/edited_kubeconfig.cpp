@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 
 #include <cerrno>
-#include <thread>
-
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <thread>
+
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/render.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/yaml.h"
-#include "k8s_auth/generate/json_manifest.h"
+#include "k8s_auth/generate/manifests.h"
 #include "k8s_auth/settings/kubeconfig.h"
 
 namespace k8s_auth::generate {

@@ -5,7 +5,6 @@
 #include "k8s_auth/base/yaml.h"
 #include "k8s_auth/doctor/examine.h"
 #include "k8s_auth/generate/entry.h"
-#include "k8s_auth/generate/json_manifest.h"
 #include "k8s_auth/generate/manifests.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/settings/cluster_secret.h"

@@ -53,13 +53,6 @@ std::string_view check_api_server(std::string_view value) {
   return fits ? "" : "must be an https URL with no user name and no query";
 }
 
-std::string_view check_proxy(std::string_view value) {
-  const auto url = parse_url(value);
-  const bool fits =
-      url && (url->scheme == "http" || url->scheme == "https" || url->scheme == "socks5");
-  return fits ? "" : "must be an http, https or socks5 URL";
-}
-
 std::string_view check_namespace(std::string_view value) {
   return is_dns_label(value) ? "" : "must be a namespace: lower-case letters, digits and -";
 }

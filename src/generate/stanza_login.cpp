@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/login/providers.h"

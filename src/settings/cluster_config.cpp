@@ -124,6 +124,13 @@ void add_diagnostic(Cluster& cluster, Severity severity, std::string message, st
   }
 }
 
+std::string_view check_proxy(std::string_view value) {
+  const auto url = parse_url(value);
+  const bool fits =
+      url && (url->scheme == "http" || url->scheme == "https" || url->scheme == "socks5");
+  return fits ? "" : "must be an http, https or socks5 URL";
+}
+
 void check_stanza(const ExecStanza& stanza, std::string_view field, Cluster& cluster) {
   if (stanza.api_version != kExecApiV1 && stanza.api_version != kExecApiV1Beta1) {
     add_diagnostic(
@@ -148,9 +155,7 @@ void read_config(const Json& config, Cluster& cluster) {
   cluster.password = Secret{text_at(known, "password")};
   cluster.bearer_token = Secret{text_at(known, "bearerToken")};
   cluster.proxy_url = text_at(known, "proxyUrl");
-  if (const auto proxy = parse_url(cluster.proxy_url);
-      !cluster.proxy_url.empty() &&
-      !(proxy && contains(" http https socks5 ", " " + proxy->scheme + " "))) {
+  if (!cluster.proxy_url.empty() && !check_proxy(cluster.proxy_url).empty()) {
     add_diagnostic(cluster, Severity::kFault, "config.proxyUrl is not an http, https or socks5 URL",
                    "write it as http://HOST:PORT");
   }

@@ -11,7 +11,6 @@
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/yaml.h"
 #include "k8s_auth/settings/cluster_config.h"
-#include "k8s_auth/settings/common.h"
 
 namespace k8s_auth {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/unicode.h"
 #include "k8s_auth/settings/placeholder.h"

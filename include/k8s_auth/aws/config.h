@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "k8s_auth/aws/profile_file.h"
 #include "k8s_auth/settings/reader.h"

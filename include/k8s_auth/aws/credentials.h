@@ -6,6 +6,7 @@
 #include "k8s_auth/base/json_fwd.h"
 #include "k8s_auth/cache/token.h"
 #include "k8s_auth/crypto/sigv4.h"
+#include "k8s_auth/provider/catalogue.h"
 #include "k8s_auth/provider/login.h"
 
 // Reading the keys that a service or a program hands out.
@@ -32,7 +33,7 @@ Token read_live_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now);
 // and AWS honours an instance's keys past their expiry while IAM is down.
 Token read_keys_with_grace(const Json& reply, const KeyIssuer& issuer, Io& io);
 
-// Null when absent.
-const Json& member_in_any_case(const Json& object, std::string_view name);
+// The error codes of STS and of IAM Identity Center.
+Catalogue known_errors();
 
 }  // namespace k8s_auth::aws

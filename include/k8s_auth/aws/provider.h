@@ -5,5 +5,6 @@
 namespace k8s_auth::aws {
 
 const Provider& provider();
+StanzaRules stanza_rules();
 
 }  // namespace k8s_auth::aws

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "k8s_auth/aws/config.h"
 #include "k8s_auth/aws/sts.h"

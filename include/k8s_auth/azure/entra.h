@@ -6,6 +6,7 @@
 #include "k8s_auth/azure/authority.h"
 #include "k8s_auth/azure/inputs.h"
 #include "k8s_auth/oauth/sign_in.h"
+#include "k8s_auth/provider/catalogue.h"
 #include "k8s_auth/provider/reply.h"
 
 // Microsoft Entra ID's token endpoint, which every login but msi and the helpers' ends at.
@@ -67,5 +68,7 @@ Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io
 
 // The user's name in a token, or else the application's id. Empty when it is not a JWT.
 std::string account_of(std::string_view token);
+
+Catalogue entra_errors();
 
 }  // namespace k8s_auth::azure

@@ -27,6 +27,9 @@ std::string text_at(const Json& object, std::string_view key);  // empty when ab
 bool is_true_at(const Json& object, std::string_view key);
 const Json& array_at(const Json& object, std::string_view key);  // empty when absent
 
+// As Go reads a field: the last member of that name, in any case, that is not null.
+const Json& member_in_any_case(const Json& object, std::string_view name);
+
 // A number, or a string that spells a whole one. Fractions are dropped.
 std::optional<std::int64_t> integer_at(const Json& object, std::string_view key);
 

@@ -14,19 +14,17 @@ namespace k8s_auth::gcp {
 
 enum class Need { kOptional, kRequired };
 
-// As Go reads a field: the last member of that name, in any case, that is not null.
-const Json& member_in_any_case(const Json& object, std::string_view name);
-
 // One JSON object of a credentials file. A faulty field is noted in `settings` and reads as
 // absent, so that a file's faults are reported together. As in Go, names match in any case, and
 // null is absence. It refers to `object`, `file` and `settings`, which must outlive it.
 class CredentialFields {
  public:
-  CredentialFields(const Json& object, const Value& file, SettingsReader& settings,
+  CredentialFields(const Json& object, const Value& file, SettingsReader& settings, TimePoint now,
                    std::string path = "")
-      : object_(&object), file_(&file), settings_(&settings), path_(std::move(path)) {}
+      : object_(&object), file_(&file), settings_(&settings), now_(now), path_(std::move(path)) {}
 
   [[nodiscard]] SettingsReader& settings() const { return *settings_; }
+  [[nodiscard]] TimePoint now() const { return now_; }
 
   // Whether the field is there, and is not a blank string.
   [[nodiscard]] bool has(std::string_view name) const;
@@ -69,6 +67,7 @@ class CredentialFields {
   const Json* object_;
   const Value* file_;
   SettingsReader* settings_;
+  TimePoint now_;
   std::string path_;  // "source_credentials."
 };
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <string>
 
 #include "k8s_auth/gcp/credential_fields.h"
@@ -44,10 +42,9 @@ class SubjectFormat {
 };
 
 // One for each kind of `credential_source`.
-Source aws_source(const CredentialFields& source, const Federation& federation, TimePoint now);
-Source file_source(const CredentialFields& source, const Federation& federation, TimePoint now);
-Source url_source(const CredentialFields& source, const Federation& federation, TimePoint now);
-Source executable_source(const CredentialFields& source, const Federation& federation,
-                         TimePoint now);
+Source aws_source(const CredentialFields& source, const Federation& federation);
+Source file_source(const CredentialFields& source, const Federation& federation);
+Source url_source(const CredentialFields& source, const Federation& federation);
+Source executable_source(const CredentialFields& source, const Federation& federation);
 
 }  // namespace k8s_auth::gcp

@@ -2,13 +2,13 @@
 
 #include <array>
 
+#include "k8s_auth/settings/cluster_config.h"
 #include "k8s_auth/settings/common.h"
 
 // What `generate` takes beyond the login's own flags.
 namespace k8s_auth::generate {
 
 std::string_view check_api_server(std::string_view value);
-std::string_view check_proxy(std::string_view value);
 std::string_view check_namespace(std::string_view value);
 std::string_view check_namespaces(std::string_view value);
 std::string_view check_resource_name(std::string_view value);
