@@ -37,7 +37,8 @@ std::vector<SignIn> SignIns::list() const {
       found.push_back({.realm = text_at(file, "realm"),
                        .account = text_at(file, "account"),
                        .refresh_token = Secret{text_at(file, "refresh_token")},
-                       .signed_in_at = from_epoch(integer_at(file, "signed_in_at").value_or(0))});
+                       .signed_in_at = from_epoch(integer_at(file, "signed_in_at").value_or(0)),
+                       .provider = text_at(file, "provider")});
     }
   }
   std::sort(found.begin(), found.end(), [](const SignIn& left, const SignIn& right) {
@@ -55,6 +56,7 @@ std::vector<SignIn> SignIns::in_realm(std::string_view realm) const {
 bool SignIns::save(const SignIn& sign_in) const {
   const PrivateFolder folder = open_sign_ins(folder_, CacheFolder::Missing::kCreate);
   const Json file{{"format", kSignInFormat},
+                  {"provider", provider_},
                   {"realm", sign_in.realm},
                   {"account", sign_in.account},
                   {"refresh_token", sign_in.refresh_token.reveal()},

@@ -51,7 +51,7 @@ Json describe_cache(const CacheFolder& folder) {
                       {"expires_at", entry.token ? format_time(entry.token->expires_at) : ""}});
   }
   for (const SignIn& sign_in : SignIns{&folder}.list()) {
-    listed.push_back({{"provider", "azure"},
+    listed.push_back({{"provider", sign_in.provider.empty() ? kubelogin().cloud : sign_in.provider},
                       {"method", "sign-in"},
                       {"identity", fmt::format("{} ({})", sign_in.account, sign_in.realm)},
                       {"state", "kept"},

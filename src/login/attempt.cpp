@@ -67,7 +67,9 @@ void Attempt::configure(const Provider* named, const Cluster* cluster) {
   io_.person_present = read_exec_info(settings_).interactive &&
                        (cluster == nullptr || (cluster->exec && cluster->exec->may_prompt));
   io_.warn = [this](const Diagnostic& warning) { settings_.warn(warning); };
-  io_.sign_ins = [this] { return SignIns{use_cache_ ? cache_folder() : nullptr}; };
+  io_.sign_ins = [this] {
+    return SignIns{use_cache_ ? cache_folder() : nullptr, provider_->cloud};
+  };
   io_.log_in_to = [this](const Cluster& other) { return log_in_to(other); };
 }
 

@@ -15,6 +15,7 @@ struct SignIn {
   std::string account;  // printable
   Secret refresh_token;
   TimePoint signed_in_at;  // when the person signed in; a refresh keeps it
+  std::string provider;    // whose login saved it; empty in the files of early releases
 };
 
 // Sign-ins, side by side. They are never evicted, never kept in the temp folder, and their files
@@ -22,7 +23,8 @@ struct SignIn {
 class SignIns {
  public:
   SignIns() = default;
-  explicit SignIns(const CacheFolder* folder) : folder_(folder) {}
+  explicit SignIns(const CacheFolder* folder, std::string_view provider = "")
+      : folder_(folder), provider_(provider) {}
 
   // The latest first.
   [[nodiscard]] std::vector<SignIn> list() const;
@@ -42,6 +44,7 @@ class SignIns {
 
  private:
   const CacheFolder* folder_ = nullptr;
+  std::string provider_;
 };
 
 }  // namespace k8s_auth
