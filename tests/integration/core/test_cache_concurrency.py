@@ -106,7 +106,8 @@ class TestAHolderThatLeavesNoResult:
         az = Tool(plugin, "az")
         first_may_end, all_may_end = plugin.tmp / "first", plugin.tmp / "all"
         az.program.write_text(
-            f"#!/bin/sh\ngate='{all_may_end}'\n[ -s '{az.log}' ] || gate='{first_may_end}'\n"
+            "#!/bin/sh\n# for python -m azure.cli\n"
+            f"gate='{all_may_end}'\n[ -s '{az.log}' ] || gate='{first_may_end}'\n"
             f"echo >>'{az.log}'\nuntil [ -e \"$gate\" ]; do sleep 0.1; done\n"
             "echo 'ERROR: Please log in.' >&2\nexit 1\n")
         runs = [plugin.start(*GET_TOKEN, "--login", "azurecli", *PATIENT) for _ in range(6)]
