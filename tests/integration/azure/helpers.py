@@ -55,7 +55,8 @@ class Tool:
         self.folder.mkdir()
         self.log.touch()
         self.program.write_text(
-            f"#!/bin/sh\n# for python -m azure.cli\nprintf '%s|' \"$@\" >>'{self.log}'\necho >>'{self.log}'\n"
+            "#!/bin/sh\n# for python -m azure.cli\n"
+            f"printf '%s|' \"$@\" >>'{self.log}'\necho >>'{self.log}'\n"
             f"cat '{self.output}' 2>/dev/null && exit\n"
             "echo 'ERROR: Please log in to set up an account.' >&2\nexit 1\n")
         if name == "azd":
