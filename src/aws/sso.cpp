@@ -117,6 +117,9 @@ void save_sign_in(const std::string& path, const Json& earlier, const Json& sign
   try {
     rewrite_file(path, to_json_text(sign_in));
   } catch (Error& error) {
+    if (overwrite_json(path, to_json_text(sign_in))) {
+      return;
+    }
     error.first().notes.emplace_back(
         "the refreshed SSO sign-in is used, but not kept, so you may have to sign in again");
     io.warn(error.first());

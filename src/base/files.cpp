@@ -199,6 +199,21 @@ void rewrite_file(const std::string& path, std::string_view bytes) {
   }
 }
 
+bool overwrite_json(const Descriptor& file, std::string text) {
+  constexpr std::size_t kBlockSize = 512;  // the unit of st_blocks
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      text.size() > static_cast<std::size_t>(status.st_blocks) * kBlockSize) {
+    return false;
+  }
+  text.resize(std::max(text.size(), static_cast<std::size_t>(status.st_size)), ' ');
+  return write_all(file.get(), text) && fsync(file.get()) == 0;
+}
+
+bool overwrite_json(const std::string& path, std::string text) {
+  return overwrite_json(Descriptor{open(path.c_str(), O_WRONLY | O_CLOEXEC)}, std::move(text));
+}
+
 bool path_exists(const std::string& path) {
   return access(path.c_str(), F_OK) == 0 || errno == EACCES;
 }

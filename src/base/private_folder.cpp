@@ -127,6 +127,11 @@ bool PrivateFolder::write(const std::string& name, std::string_view bytes, bool 
   return replace_file(descriptor_.get(), name, bytes, 0600, durable);
 }
 
+bool PrivateFolder::overwrite_json(const std::string& name, std::string text) const {
+  const Descriptor file{openat(descriptor_.get(), name.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)};
+  return k8s_auth::overwrite_json(file, std::move(text));
+}
+
 bool PrivateFolder::link(const std::string& name, const PrivateFolder& other,
                          const char* other_name) const {
   return linkat(descriptor_.get(), name.c_str(), other.descriptor_.get(), other_name, 0) == 0;

@@ -61,7 +61,9 @@ bool SignIns::save(const SignIn& sign_in) const {
                   {"account", sign_in.account},
                   {"refresh_token", sign_in.refresh_token.reveal()},
                   {"signed_in_at", to_epoch(sign_in.signed_in_at)}};
-  return folder && folder.write(sign_in_name(sign_in), to_json_text(file), true);
+  const std::string name = sign_in_name(sign_in);
+  const std::string text = to_json_text(file);
+  return folder && (folder.write(name, text, true) || folder.overwrite_json(name, text));
 }
 
 void SignIns::forget(const SignIn& sign_in) const {

@@ -54,7 +54,9 @@ void log_in(Invocation& invocation, Attempt& attempt, log::Subject& subject) {
   }
   warn_of_stray_words(settings, invocation.words.size(), "the command line");
   read_report_settings(settings);
-  apply_timeout(settings, attempt.io().deadline);
+  // It bounds the reading of the inputs. It is judged later, as the provider may redeclare it.
+  SettingsReader unjudged = settings;
+  apply_timeout(unjudged, attempt.io().deadline);
   if (settings.peek(kOutput).text == "terraform") {
     add_terraform_query(settings, settings_of(invocation.provider));
   }

@@ -42,6 +42,11 @@ void rewrite_file(const std::string& path, std::string_view bytes);
 bool replace_file(int folder, const std::string& name, std::string_view bytes, unsigned mode,
                   bool durable);
 
+// For JSON that must not be lost, on a disk too full for a second copy: writes into the blocks that
+// the file has, and pads with spaces. It changes nothing if they are too few. It is not atomic.
+bool overwrite_json(const std::string& path, std::string text);
+bool overwrite_json(const Descriptor& file, std::string text);
+
 // True unless the path is known to be absent.
 bool path_exists(const std::string& path);
 bool is_folder(const std::string& path);

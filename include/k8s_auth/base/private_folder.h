@@ -34,6 +34,8 @@ class PrivateFolder {
 
   // Replaces the file by a rename, with mode 0600. `durable` waits for the disk.
   bool write(const std::string& name, std::string_view bytes, bool durable = false) const;
+  [[nodiscard]] bool overwrite_json(const std::string& name,
+                                    std::string text) const;  // see files.h
 
   // Gives the file a second name in `other`, unless that name is taken.
   bool link(const std::string& name, const PrivateFolder& other, const char* other_name) const;

@@ -15,7 +15,7 @@ from standins.entra_people import AKS_CLIENT_ID, PeopleEntra
 from support.logins import Stage
 
 WAITING = "waiting for another run to refresh"
-FULL_DISK = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh"]
+NO_WRITES = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh"]
 
 
 class EntraSignIn:
@@ -164,10 +164,23 @@ def test_a_new_refresh_token_is_kept_from_a_reply_that_is_otherwise_useless(sign
 
 def test_a_token_that_cannot_be_kept_is_reported(sign_in):
     earlier = sign_in.kept_token()
-    run = sign_in.start(wrapper=FULL_DISK, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    run = sign_in.start(wrapper=NO_WRITES, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     stdout, stderr = run.process.communicate(timeout=60)
     assert json.loads(stdout)["status"]["token"] and b"may have to sign in again" in stderr
     assert sign_in.kept_token() == earlier
+
+
+def test_on_a_full_disk_the_new_token_takes_the_old_ones_place(sign_in):
+    folder, name, earlier = sign_in.file.parent, sign_in.file.name, sign_in.kept_token()
+    copy = sign_in.plugin.tmp / "copy"
+    # The file moves to a disk of one page for the run, and is copied back afterwards.
+    script = f"""cp -p {sign_in.file} {copy}
+        mount -t tmpfs -o size=4k,mode=700 none {folder} && cp -p {copy} {folder}/{name}
+        ! echo 2>/dev/null >{folder}/probe && "$@" && cp {folder}/{name} {copy}"""
+    result = sign_in.start(use=1, wrapper=["unshare", "-m", "sh", "-c", script, "sh"]).wait()
+    assert sign_in.served(result) and "sign in again" not in result.stderr
+    sign_in.file.write_bytes(copy.read_bytes())
+    assert sign_in.kept_token() != earlier and is_intact(sign_in)
 
 
 def test_a_logout_during_a_refresh_stands(sign_in):

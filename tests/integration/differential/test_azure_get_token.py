@@ -85,6 +85,8 @@ CASES = [
          ["--client-certificate", "${FILE}", "--username", "<name>", "--redirect-url", "$URL",
           "--identity-resource-id", "$(ID)", "-e", "${CLOUD}"], "pod"),
     case("a long timeout", steps(POD, AZURE_CLI_TIMEOUT="1.5h"), ["--timeout", "1ms"], "pod"),
+    case("a timeout of zero that the variable overrides", steps(POD, AZURE_CLI_TIMEOUT="1m"),
+         ["--timeout", "0"], "pod"),
     case("a negative verbosity", POD, ["-v=-1", "--logtostderr=0"], "pod"),
     case("a redirect URL with no scheme", BROWSER, ["--redirect-url", "localhost:8400"], "first",
          says="a free port is used"),
