@@ -25,7 +25,7 @@ class EntraSignIn:
         self.plugin, self.server = stage.plugin, stage.serve(PeopleEntra(stage.ca.leaf()))
         self.args = ("azure", "-l", "devicecode", *flags_for(self.server, AKS_CLIENT_ID))
         self.server.resources.update(f"server{number}" for number in range(6))
-        self.plugin(*self.args, env=exec_info(True)).succeeded()
+        assert self.served(self.plugin(*self.args, env=exec_info(True)))
         [self.file] = self.plugin.cache.glob("sign-ins/*.json")
         self.server.requests.clear()
 

@@ -53,7 +53,7 @@ def test_a_person_s_login_gives_way_to_the_pod_s(plugin, secret_config, context)
         "AAD_SERVER_APPLICATION_ID": AKS_SERVER_ID, "AZURE_TENANT_ID": "tenant"}
 
 
-def test_a_login_that_needs_the_azure_cli_is_doubted_in_a_pod(plugin, context):
+def test_a_login_that_needs_the_azure_cli_gets_a_warning_for_a_pod(plugin, context):
     source = context(runs("kubelogin", [*AKS_ARGS, "-l", "azurecli"]))
     plugin("generate", "secret", *source).succeeded().said("Argo CD's image lacks")
 
