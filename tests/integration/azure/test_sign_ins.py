@@ -106,7 +106,8 @@ def test_a_released_sign_in_is_refreshed_in_place(start, plugin, entra, args, en
     entra.refresh_tokens["r3fresh"] = AKS_CLIENT_ID, FIRST
     assert [who(start(*args, *RENEW).wait()) for _ in range(2)] == [FIRST] * 2
     assert entra.grants == ["refresh_token"] * 2
-    assert {**json.loads(path.read_text()), "refresh_token": token} == before
+    assert {**json.loads(path.read_text()), "refresh_token": token} == {
+        **before, "provider": "azure"}
 
 
 @pytest.mark.parametrize("written, filed", [

@@ -5,6 +5,7 @@ The shape is kept so that a changed run reaches the cache, and does not end as a
 
 import base64
 import json
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,8 +39,12 @@ class Inputs:
         return replace(self, files={path: path.read_text() for path in self.files})
 
     def write_files(self):
+        """A file keeps its times, so that only its content can make the difference."""
         for path, text in self.files.items():
-            path.write_text(text)
+            if path.read_text() != text:
+                status = path.stat()
+                path.write_text(text)
+                os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def replacing(self, old, new):
         return Inputs(tuple(arg.replace(old, new) for arg in self.args),
