@@ -7,6 +7,7 @@
 
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/settings/validation.h"
 
