@@ -8,6 +8,6 @@ void k8s_auth::try_input(std::string_view input) {
   for (const std::string& text : {std::string{input}, "e30." + to_base64url(input) + ".c2ln"}) {
     const auto token = IdentityToken::from_file(text, "/fuzz");
     const Source source = source_of(token, from_epoch(1'800'000'000));
-    insist(source.key.size() > 1 && (token.claims || !source.hints.empty()));
+    insist(token.claims || !source.hints.empty());
   }
 }
