@@ -78,9 +78,9 @@ class ArgoCd:
              "ARGOCD_RECONCILIATION_JITTER": "0s", **pod})
 
     @contextlib.contextmanager
-    def application(self, config: Manifest) -> Iterator[Application]:
+    def application(self, config: Manifest, target: Cluster | None = None) -> Iterator[Application]:
         """A cluster Secret with this `config`, and an application that syncs to that cluster."""
-        application = Application(self, config)
+        application = Application(self, config, target or self.cluster)
         try:
             yield application
         finally:
@@ -115,15 +115,15 @@ class ArgoCd:
 class Application:
     """Syncs one ConfigMap into the namespace `name`."""
 
-    def __init__(self, argocd: ArgoCd, config: Manifest) -> None:
-        self._argocd, self._cluster = argocd, argocd.cluster
-        self.name = self._cluster.namespace(f"app-{secrets.token_hex(4)}")
+    def __init__(self, argocd: ArgoCd, config: Manifest, target: Cluster) -> None:
+        self._argocd, self._cluster, self._target = argocd, argocd.cluster, target
+        self.name = target.namespace(f"app-{secrets.token_hex(4)}")
         self.path = f"{argocd.resources}/applications/{self.name}"
         self.secret_path = f"{argocd.core}/secrets/{self.name}"
         self._cluster.create(f"{argocd.core}/secrets", self._secret(config))
         spec = {"project": "default", "syncPolicy": {"automated": {}},
                 "source": {"repoURL": argocd.repository.as_uri(), "path": "."},
-                "destination": {"server": self._cluster.url, "namespace": self.name}}
+                "destination": {"server": target.url, "namespace": self.name}}
         self._cluster.create(f"{argocd.resources}/applications",
                              _resource("Application", self.name, spec))
 
@@ -154,10 +154,10 @@ class Application:
     @property
     def is_deployed(self) -> bool:
         path = f"/api/v1/namespaces/{self.name}/configmaps/greeting"
-        return self._cluster.request("GET", path)[0] == 200
+        return self._target.request("GET", path)[0] == 200
 
     def _secret(self, config: Manifest) -> Manifest:
-        secret = self._cluster.secret(config, self.name)
+        secret = self._target.secret(config, self.name)
         secret["metadata"]["namespace"] = self._argocd.namespace
         secret["stringData"]["namespaces"] = self.name
         return secret
@@ -171,7 +171,7 @@ def running(release: str, program: Callable[[str], Path], redis: Path, cluster: 
                         [stack.enter_context(reserved_port()) for _ in range(3)])
         (folder / "empty").mkdir()
         _define_resources(cluster)
-        _install(argocd)
+        install(argocd)
         _fill_repository(argocd.repository)
         stack.enter_context(daemon(
             [redis, "--port", argocd.redis_port, "--bind", "127.0.0.1", "--save", ""],
@@ -204,7 +204,7 @@ def _define_resources(cluster: Cluster) -> None:
         wait_until(lambda: cluster.request("GET", f"/apis/{_GROUP}/v1alpha1/{plural}")[0] == 200)
 
 
-def _install(argocd: ArgoCd) -> None:
+def install(argocd: ArgoCd) -> None:
     def create(kind: str, name: str, **content: Any) -> None:
         argocd.cluster.create(f"{argocd.core}/{kind}",
                               {"metadata": {"name": name, "labels": _PART_OF}, **content})

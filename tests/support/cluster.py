@@ -9,7 +9,7 @@ import ssl
 import time
 from http.client import HTTPSConnection
 from pathlib import Path
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from standins import jwt, pki
 from standins.entra import AKS_SERVER_ID, EXCHANGE_AUDIENCE, Entra
@@ -121,11 +121,17 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def running(folder: Path, ca: pki.Certificate, etcd: Path, apiserver: Path) -> Iterator[Cluster]:
+def running(folder: Path, ca: pki.Certificate, etcd: Path, apiserver: Path,
+            authentication: Path | None = None, env: Mapping[str, str] | None = None
+            ) -> Iterator[Cluster]:
+    """With an `authentication` file, the server trusts the issuers in it in place of Entra, and
+    signs its own tokens as no other server does."""
     with contextlib.ExitStack() as stack:
         port, store_port, peer_port = (stack.enter_context(reserved_port()) for _ in range(3))
         cluster = Cluster(folder, ca, port, stack.enter_context(Entra(ca.leaf())),
                           stack.enter_context(TokenWebhook(ca.leaf())))
+        if authentication:
+            cluster.issuer = jwt.Issuer("https://second-issuer.example.test/", "second-cluster")
         store = f"http://127.0.0.1:{store_port}"
         stack.enter_context(daemon([
             etcd, "--data-dir=etcd", f"--listen-client-urls={store}",
@@ -136,13 +142,14 @@ def running(folder: Path, ca: pki.Certificate, etcd: Path, apiserver: Path) -> I
         probe = jwt.sign({"iss": cluster.entra.issuer, "aud": AKS_SERVER_ID, "sub": "probe",
                           "exp": int(time.time()) + 3600}, cluster.entra.key)
         stack.enter_context(daemon(
-            [apiserver, f"--etcd-servers={store}", *_server_flags(cluster, folder)],
+            [apiserver, f"--etcd-servers={store}", *_server_flags(cluster, folder, authentication)],
             folder / "apiserver.log",
-            ready=lambda: cluster.request("GET", "/readyz")[0] == 200 and cluster.whoami(probe)))
+            ready=lambda: cluster.request("GET", "/readyz")[0] == 200 and (
+                authentication or cluster.whoami(probe)), env=env))
         yield cluster
 
 
-def _server_flags(cluster: Cluster, folder: Path) -> list[str]:
+def _server_flags(cluster: Cluster, folder: Path, authentication: Path | None) -> list[str]:
     """Writes the files that the flags name into the server's working directory."""
     cluster.ca.leaf(*pki.LOOPBACK, "kubernetes.default.svc", "cluster.example.test"
                     ).write_with_key(folder / "server.pem")
@@ -159,8 +166,9 @@ def _server_flags(cluster: Cluster, folder: Path) -> list[str]:
         f"--service-account-issuer={cluster.issuer.url}",
         "--service-account-key-file=accounts.pem",
         "--service-account-signing-key-file=accounts.pem",
-        f"--oidc-issuer-url={cluster.entra.issuer}", f"--oidc-client-id={AKS_SERVER_ID}",
-        "--oidc-ca-file=ca.pem", "--oidc-username-prefix=-", "--oidc-groups-claim=groups",
+        *([f"--authentication-config={authentication}"] if authentication else [
+            f"--oidc-issuer-url={cluster.entra.issuer}", f"--oidc-client-id={AKS_SERVER_ID}",
+            "--oidc-ca-file=ca.pem", "--oidc-username-prefix=-", "--oidc-groups-claim=groups"]),
         "--authentication-token-webhook-config-file=webhook.yaml",
         "--authentication-token-webhook-version=v1",
         "--authentication-token-webhook-cache-ttl=0s",
