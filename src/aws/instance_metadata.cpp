@@ -221,9 +221,12 @@ Login instance_metadata(Config& config, const std::optional<Diagnostic>& no_sour
       .url = metadata_url(config),
       .allow_v1 = !config.is_on(kMetadataV1Disabled, "ec2_metadata_v1_disabled"),
       .no_source = no_source};
-  return {.method = "instance", .source = {.key = machine_key({plan.url}), .fetch = [plan](Io& io) {
-                                             return MetadataSession{plan, io}.fetch_keys();
-                                           }}};
+  return {.method = "instance",
+          .source = {.facts = {{"chosen as", no_source ? "the last resort" : "credential_source"}},
+                     .key = machine_key({plan.url}),
+                     .fetch = [plan](Io& io) {
+                       return MetadataSession{plan, io}.fetch_keys();
+                     }}};
 }
 
 }  // namespace k8s_auth::aws

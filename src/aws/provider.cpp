@@ -7,10 +7,14 @@
 #include "k8s_auth/aws/chain.h"
 #include "k8s_auth/aws/credentials.h"
 #include "k8s_auth/aws/eks_token.h"
+#include "k8s_auth/aws/rules.h"
 #include "k8s_auth/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {
+
+constexpr auto kEksDomains = std::to_array<std::string_view>(
+    {".eks.amazonaws.com", ".eks.amazonaws.com.cn", ".api.aws", ".api.amazonwebservices.com.cn"});
 
 std::string read_cluster(SettingsReader& settings) {
   const Value id = settings.get(kClusterId);
@@ -58,12 +62,7 @@ Presentation eks_presentation(const std::string& cluster, const Region& region) 
     }
     return token;
   };
-  return {.facts = {{"cluster name", cluster}, {"token host", token_host(region)}},
-          .make = sign,
-          .unauthorized_help = fmt::format("check that \"{}\" is the cluster's name in EKS, that "
-                                           "this identity has an access entry or "
-                                           "an aws-auth mapping there, and that its keys are valid",
-                                           cluster)};
+  return {.facts = {{"cluster name", cluster}, {"token host", token_host(region)}}, .make = sign};
 }
 
 Login resolve_eks(SettingsReader& settings, const Io& io) {
@@ -126,11 +125,14 @@ const Provider& provider() {
           "argocd-k8s-auth aws --cluster-name prod --profile dev --region eu-west-1\n",
       .settings = kSettings,
       .errors = known_errors(),
+      .rules = rules(),
+      .server_domains = kEksDomains,
       .variable_prefixes = {"AWS_"},
       .names_identity = {&kRoleArn},
       .resolve = resolve_eks,
       .exchanger = eks_exchanger,
       .other_credential = chosen_profile,
+      .ask_owner = caller_identity,
       .stanzas = stanza_rules()};
   return aws_provider;
 }

@@ -8,6 +8,7 @@
 #include "k8s_auth/aws/credentials.h"
 #include "k8s_auth/aws/settings.h"
 #include "k8s_auth/base/json.h"
+#include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/provider/reply.h"
 #include "k8s_auth/settings/placeholder.h"
@@ -142,6 +143,34 @@ Response send_signed(const Endpoint& sts, const Fields& fields, const Token& cal
   return send_to_sts(sts, signed_post, io);
 }
 
+// A private cluster can work with no way from here to STS, and an endpoint's policy can deny the
+// call. Neither speaks against the keys.
+std::string ask_caller(const Endpoint& sts, const Token& keys, Io& io) {
+  Response response;
+  try {
+    response =
+        send_signed(sts, {{"Action", "GetCallerIdentity"}, {"Version", "2011-06-15"}}, keys, io);
+  } catch (const Error& error) {
+    log::debug("STS did not name the caller: {}", error.what());
+    return "";
+  }
+  if (response.ok()) {
+    return quote_outside(
+        parse_xml(response)
+            .first_element_by_path("GetCallerIdentityResponse/GetCallerIdentityResult")
+            .child_value("Arn"));
+  }
+  const ErrorReply said = read_sts_error(response);
+  Diagnostic fault = describe_failure({kStsName, known_errors()}, response, said);
+  if (is_refusal(fault) && (said.code == "ExpiredToken" || said.code == "InvalidClientTokenId" ||
+                            said.code == "SignatureDoesNotMatch")) {
+    fault.notes.emplace_back(
+        "the call was GetCallerIdentity, which the cluster makes too: it would answer 401");
+    fail(std::move(fault));
+  }
+  return "";
+}
+
 Hop role_hop(const Endpoint& sts, const Role& role) {
   Hop hop{.identity = role.arn,
           .key = {role.arn, role.session_name, role.external_id.reveal(),
@@ -210,6 +239,18 @@ Exchanger web_identity_exchanger(const Endpoint& sts, const Role& role) {
   return {.method = "web-identity",
           .audience = "sts.amazonaws.com",  // IRSA's in every partition, China's too
           .hops = {std::move(hop)}};
+}
+
+Source caller_identity(SettingsReader& settings, const Token& keys) {
+  Config config{settings};
+  Endpoint sts = find_sts(config, choose_sts_region(config));
+  sts.retry.attempts = 1;
+  const sigv4::Keys& signer = keys.aws_keys();
+  Source question{
+      .key = {signer.id, signer.secret.reveal(), signer.session_token.reveal()},
+      .fetch = [sts, keys](Io& io) { return Token{.identity = ask_caller(sts, keys, io)}; }};
+  sts.extend(question.key);
+  return question;
 }
 
 Token get_web_identity_token(const Endpoint& sts, const std::string& audience, const Token& keys,

@@ -12,6 +12,8 @@ namespace k8s_auth::azure {
 namespace {
 
 struct Cloud {
+  std::string_view name;
+  std::string_view aks_domain;
   std::string_view authority;
   std::string_view names;
   std::string_view terraform_names;
@@ -19,13 +21,17 @@ struct Cloud {
 };
 
 constexpr auto kClouds = std::to_array<Cloud>({
-    {"https://login.microsoftonline.com/", "azurepubliccloud azurepublic azurecloud",
-     "public global", kPublicExchangeAudience},
-    {"https://login.microsoftonline.us/", "azureusgovernmentcloud azureusgovernment",
+    {"AzurePublicCloud", ".azmk8s.io", "https://login.microsoftonline.com/",
+     "azurepubliccloud azurepublic azurecloud", "public global", kPublicExchangeAudience},
+    {"AzureUSGovernmentCloud", ".cx.aks.containerservice.azure.us",
+     "https://login.microsoftonline.us/", "azureusgovernmentcloud azureusgovernment",
      "usgovernment usgovernmentl4 usgovernmentl5 dod", "api://AzureADTokenExchangeUSGov"},
-    {"https://login.chinacloudapi.cn/", "azurechinacloud", "china",
-     "api://AzureADTokenExchangeChina"},
+    {"AzureChinaCloud", ".cx.prod.service.azk8s.cn", "https://login.chinacloudapi.cn/",
+     "azurechinacloud", "china", "api://AzureADTokenExchangeChina"},
 });
+
+constexpr std::array kAksDomains{kClouds[0].aks_domain, kClouds[1].aks_domain,
+                                 kClouds[2].aks_domain};
 
 constexpr std::array<std::string_view, 4> kPublicHosts{
     "login.microsoftonline.com", "login.microsoft.com", "login.windows.net", "sts.windows.net"};
@@ -124,6 +130,28 @@ std::string read_authority(const Inputs& inputs, std::string_view tenant) {
 std::string exchange_audience(std::string_view authority) {
   const auto* cloud = std::ranges::find(kClouds, authority, &Cloud::authority);
   return std::string{cloud == kClouds.end() ? kPublicExchangeAudience : cloud->exchange_audience};
+}
+
+std::span<const std::string_view> aks_domains() { return kAksDomains; }
+
+std::string_view cloud_of_cluster(std::string_view host) {
+  const auto* found = std::ranges::find_if(
+      kClouds, [&](const Cloud& cloud) { return host.ends_with(cloud.aks_domain); });
+  return found == kClouds.end() ? "" : found->name;
+}
+
+std::string_view cloud_of_login(const Settings& settings) {
+  const auto url = parse_url(settings.peek(kAuthorityHost).text);
+  const Value name = settings.peek(kCloud);
+  if (!url && !name) {
+    // Terraform's variable may decide, and under --lint the pod's.
+    const bool is_known = settings.has_process_environment() && !settings.peek(kArmCloud);
+    return is_known ? kClouds.front().name : "";
+  }
+  const auto* found = std::ranges::find_if(kClouds, [&](const Cloud& cloud) {
+    return url ? cloud.authority == "https://" + url->host + "/" : is_among(cloud.names, name.text);
+  });
+  return found == kClouds.end() ? "" : found->name;
 }
 
 bool authority_contradicts_cloud(const Settings& settings) {

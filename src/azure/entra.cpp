@@ -94,9 +94,6 @@ Login client_login(const Client& client) {
       return sign_pop_token(bound, cluster, io.now());
     };
   }
-  login.presentation.unauthorized_help = fmt::format(
-      "check that the cluster uses Entra ID, trusts the tenant {} and expects the audience {}{}",
-      client.tenant.text(), client.legacy ? "spn:" : "", client.resource.text());
   return login;
 }
 

@@ -4,6 +4,7 @@
 #include "k8s_auth/azure/entra.h"
 #include "k8s_auth/azure/federation.h"
 #include "k8s_auth/azure/methods.h"
+#include "k8s_auth/azure/rules.h"
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/azure/stanzas.h"
 #include "k8s_auth/azure/terraform.h"
@@ -84,6 +85,8 @@ const Provider& provider() {
           "argocd-k8s-auth azure --login azurecli --output token\n",
       .settings = kSettings,
       .errors = entra_errors(),
+      .rules = rules(),
+      .server_domains = aks_domains(),
       .variable_prefixes = {"AAD_", "AZURE_"},
       .names_identity = {&kClientId, &kUsername},
       .adapt = [](SettingsReader& settings) { return adapt_settings(settings, Dialect::kArgoCd); },
@@ -106,6 +109,8 @@ const Provider& get_token_provider() {
           "argocd-k8s-auth get-token --login spn --server-id ID --use-azurerm-env-vars\n",
       .settings = kubelogin_settings(),
       .errors = entra_errors(),
+      .rules = rules(),
+      .server_domains = aks_domains(),
       .variable_prefixes = {"AAD_", "AZURE_"},
       .names_identity = {&kClientId, &kUsername},
       .adapt =

@@ -58,11 +58,7 @@ void explain_missing_token(SettingsReader& settings, const Value& path) {
   }
   fault->notes.emplace_back("no token is at any of the webhook's other paths");
   fault->help = kWebhookHelp;
-  if (!path && (settings.peek(kClientSecret) || settings.peek(kCertificate))) {
-    fault->notes.emplace_back(
-        "a client secret or certificate is set, which only --login spn "
-        "(AAD_LOGIN_METHOD=spn) uses");
-  } else if (!path && !settings.process_variable("GITHUB_ACTIONS").empty()) {
+  if (!path && !settings.process_variable("GITHUB_ACTIONS").empty()) {
     fault->help = "give the GitHub job the permission id-token: write";
   }
 }

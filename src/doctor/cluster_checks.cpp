@@ -10,6 +10,7 @@
 #include "k8s_auth/doctor/api.h"
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/login/diagnosis.h"
 
 namespace k8s_auth::doctor {
 namespace {
@@ -31,20 +32,21 @@ constexpr auto kClusterScopedProbes =
 
 class Visit {
  public:
-  Visit(const Cluster& cluster, const PluginToken& token, const Plan& plan,
+  Visit(const Cluster& cluster, const Evidence& evidence, const Plan& plan,
         const Deadline& deadline)
       : cluster_(cluster),
+        evidence_(evidence),
         plan_(plan),
         deadline_(deadline),
         client_(
-            cluster, [&] { return token.value; }, deadline),
+            cluster, [&] { return evidence.token; }, deadline),
         transport_(traffic_.watch(make_transport(plan.cluster_route), plan.cluster_route)) {}
 
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 
   void reach(Step& step) const;
   std::string identify(Step& step) const;
-  void check_access(const std::string& user, Step& step) const;
+  void check_access(Step& step) const;
 
  private:
   [[nodiscard]] Response send(std::string method, std::string_view path,
@@ -56,10 +58,10 @@ class Visit {
                          const std::string& space) const;
   [[nodiscard]] std::string denials(std::span<const Resource> resources,
                                     const std::string& space) const;
-  void refuse(const std::string& user, const std::string& space, std::string denied,
-              Step& step) const;
+  void refuse(const Denial& denial, std::string_view denied, Step& step) const;
 
   const Cluster& cluster_;
+  const Evidence& evidence_;
   const Plan& plan_;
   const Deadline& deadline_;
   KubeClient client_;
@@ -173,22 +175,19 @@ std::string Visit::denials(std::span<const Resource> resources, const std::strin
 }
 
 // A person needs less than Argo CD does, so for a kubeconfig this is only a warning.
-void Visit::refuse(const std::string& user, const std::string& space, std::string denied,
-                   Step& step) const {
-  const std::string binding =
-      space.empty() ? "clusterrolebinding" : "rolebinding -n " + shell_quote(space);
-  step.diagnostics.push_back(
-      {.severity = plan_.for_argocd ? Severity::kFault : Severity::kWarning,
-       .code = Exit::kClusterForbidden,
-       .message = fmt::format("the login works, but the cluster does not let it {} {} (403)",
-                              denied, space.empty() ? "cluster-wide" : "in namespace " + space),
-       .notes = {fmt::format("to grant all that `argocd cluster add` would: `kubectl create {} "
-                             "argocd-manager --clusterrole=cluster-admin --user={}`",
-                             binding, user.empty() ? "USER" : shell_quote(user))},
-       .help = "bind this user to a role that may list and watch every kind"});
+void Visit::refuse(const Denial& denial, std::string_view denied, Step& step) const {
+  Diagnostic fault{.severity = plan_.for_argocd ? Severity::kFault : Severity::kWarning,
+                   .code = Exit::kClusterForbidden,
+                   .message = fmt::format(
+                       "the login works, but the cluster does not let it {} {} (403)", denied,
+                       denial.space.empty() ? "cluster-wide" : "in namespace " + denial.space)};
+  Evidence evidence = evidence_;
+  evidence.denial = denial;
+  diagnose(kForbidden, std::move(evidence), fault);
+  step.diagnostics.push_back(std::move(fault));
 }
 
-void Visit::check_access(const std::string& user, Step& step) const {
+void Visit::check_access(Step& step) const {
   const bool whole = cluster_.namespaces.empty();
   bool everything = true;
   for (const std::string& space : whole ? std::vector<std::string>{""} : cluster_.namespaces) {
@@ -196,13 +195,13 @@ void Visit::check_access(const std::string& user, Step& step) const {
       continue;
     }
     everything = false;
-    if (std::string denied = denials(kNamespacedProbes, space); !denied.empty()) {
-      refuse(user, space, std::move(denied), step);
+    if (const std::string denied = denials(kNamespacedProbes, space); !denied.empty()) {
+      refuse({space}, denied, step);
     }
   }
   if (!whole && cluster_.cluster_resources) {
-    if (std::string denied = denials(kClusterScopedProbes, ""); !denied.empty()) {
-      refuse(user, "", std::move(denied), step);
+    if (const std::string denied = denials(kClusterScopedProbes, ""); !denied.empty()) {
+      refuse({.kinds = "namespaces,clusterroles"}, denied, step);
     }
   }
   if (!step.diagnostics.empty()) {
@@ -217,32 +216,26 @@ void Visit::check_access(const std::string& user, Step& step) const {
   }
 }
 
-// The transport's advice speaks of our flags, and those do not reach the cluster's client.
-void advise_on_cluster(Diagnostic& fault, const PluginToken& token, bool for_argocd) {
-  if (fault.code == Exit::kTls) {
-    fault.help = for_argocd ? "put the cluster's CA in `tlsClientConfig.caData`; if its "
-                              "certificate bears another name, set `serverName`"
-                            : "put the cluster's CA in `certificate-authority-data`; if its "
-                              "certificate bears another name, set `tls-server-name`";
-  } else if (fault.code == Exit::kNetwork) {
-    fault.help = fmt::format("check `server` and `{}`, and that the API's firewall admits us",
-                             for_argocd ? "proxyUrl" : "proxy-url");
-  } else if (fault.code == Exit::kClusterUnauthorized) {
-    fault.notes.emplace_back("the cluster does not know who we are, so no role binding will help");
-    if (!token.unauthorized_help.empty()) {
-      fault.help = token.unauthorized_help;
-    } else {
-      fault.help = token.value.empty()
-                       ? "replace the credential: it has expired, was revoked or is another "
-                         "cluster's"
-                       : "check that the cluster trusts the token's issuer and audience";
-    }
+// Only the handshake matters, so no credential is sent.
+bool verifies_without_ca(const Cluster& cluster, const Plan& plan, const Deadline& deadline) {
+  if (cluster.ca_pem.empty() && cluster.ca_file.empty()) {
+    return false;
+  }
+  const Cluster bare{
+      .server = cluster.server, .server_name = cluster.server_name, .proxy_url = cluster.proxy_url};
+  try {
+    Request request = KubeClient{bare, {}, deadline}.request("GET", "/version");
+    request.retry.attempts = 1;
+    make_transport(plan.cluster_route)(request, deadline);
+    return true;
+  } catch (const Error&) {
+    return false;
   }
 }
 
 }  // namespace
 
-void check_cluster(const Cluster& cluster, const PluginToken& token, const Plan& plan,
+void check_cluster(const Cluster& cluster, Evidence evidence, const Plan& plan,
                    const Deadline& deadline, Examination& result) {
   if (result.steps[Stage::kSource].status() == Status::kFailure) {
     result.unchecked = "the cluster is contacted once its source is sound";
@@ -252,17 +245,29 @@ void check_cluster(const Cluster& cluster, const PluginToken& token, const Plan&
     result.unchecked = "a config alone names no server: give the whole Secret";
     return;
   }
+  evidence.cluster = &cluster;
+  evidence.host = parse_url(cluster.server).value_or(Url{}).host;
+  evidence.for_argocd = plan.for_argocd;
   Step* step = &result.steps[Stage::kCluster];
   try {
-    const Visit visit{cluster, token, plan, deadline};
+    const Visit visit{cluster, evidence, plan, deadline};
     visit.reach(*step);
     check_clock(visit.traffic(), result);
     step = &result.steps[Stage::kUser];
-    result.user = visit.identify(*step);
+    result.user = evidence.user = visit.identify(*step);
     step = &result.steps[Stage::kAccess];
-    visit.check_access(result.user, *step);
+    visit.check_access(*step);
   } catch (Error& error) {
-    advise_on_cluster(error.first(), token, plan.for_argocd);
+    Diagnostic& fault = error.first();
+    if (fault.code == Exit::kClusterUnauthorized) {
+      fault.notes.emplace_back(
+          "the cluster does not know who we are, so no role binding will help");
+      diagnose(kUnauthorized, evidence, fault);
+    } else if (fault.code == Exit::kTls || fault.code == Exit::kNetwork) {
+      evidence.verifies_without_ca =
+          fault.code == Exit::kTls && verifies_without_ca(cluster, plan, deadline);
+      diagnose(kUnreachable, evidence, fault);
+    }
     step->add(error);
   }
 }

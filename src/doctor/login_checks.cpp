@@ -7,9 +7,12 @@
 
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
+#include "k8s_auth/cache/store.h"
 #include "k8s_auth/doctor/local_checks.h"
 #include "k8s_auth/doctor/traffic.h"
 #include "k8s_auth/doctor/variables.h"
+#include "k8s_auth/login/diagnosis.h"
+#include "k8s_auth/login/near_misses.h"
 #include "k8s_auth/settings/common.h"
 
 namespace k8s_auth::doctor {
@@ -114,6 +117,29 @@ Stage stage_of(const Error& error, const Traffic& traffic) {
   return Stage::kExchange;
 }
 
+// Empty when the provider cannot be asked. It throws if the provider refuses the credential.
+std::string ask_owner(Attempt& attempt, const Token& credential, const Transport& transport,
+                      SharedExchanges& exchanges) {
+  if (attempt.provider()->ask_owner == nullptr) {
+    return "";
+  }
+  SettingsReader unjudged = attempt.settings();  // the login did not need what this reads
+  Source question = attempt.provider()->ask_owner(unjudged, credential);
+  extend(question.key, attempt.route().parts());
+  // A silent provider must leave the cluster its time.
+  const Deadline& whole = attempt.io().deadline;
+  Io io{.transport = transport, .deadline = whole.within(whole.remaining() / 4)};
+  Traffic unwatched;
+  try {
+    return exchanges.once(spell_key(question.key), unwatched, [&] { return question.fetch(io); })
+        .identity;
+  } catch (Error& error) {
+    add_as_notes(attempt.login().hints(), error.first());
+    diagnose(kFailedLogin, attempt.evidence(), error.first());
+    throw;
+  }
+}
+
 void describe_token(const Token& token, Examination& result) {
   if (!token.identity.empty()) {
     result.identity = token.identity;
@@ -159,19 +185,31 @@ bool check_login(Attempt& attempt, const Cluster* cluster, const Plan& plan, Exa
   return check_credential(attempt.login(), plan.depth, result.steps[Stage::kCredential]);
 }
 
-std::optional<Secret> check_exchange(Attempt& attempt, SharedExchanges& exchanges,
-                                     Examination& result) {
+std::optional<Evidence> check_exchange(Attempt& attempt, SharedExchanges& exchanges,
+                                       Examination& result) {
   Traffic traffic;
   Io& io = attempt.io();
   const Transport unwatched = io.transport;
   io.transport = traffic.watch(unwatched, attempt.route());
 
-  std::optional<Secret> token;
+  std::optional<Evidence> evidence;
   try {
-    const Grant grant = attempt.exchange(
-        [&](const std::string& key, const auto& run) { return exchanges.once(key, traffic, run); });
+    Token credential;
+    Grant grant = attempt.exchange([&](const std::string& key, const auto& run) {
+      return credential = exchanges.once(key, traffic, run);
+    });
+    const std::string owner = ask_owner(attempt, credential, unwatched, exchanges);
+    if (!owner.empty() && attempt.login().hops.empty()) {
+      grant.token.identity = owner;
+    }
     describe_token(grant.token, result);
-    token = grant.token.bearer();
+    if (attempt.provider()->ask_owner != nullptr) {
+      result.steps[Stage::kExchange].facts.push_back(
+          {"signed by", owner.empty() ? "not known: the provider could not be asked" : owner});
+    }
+    evidence.emplace(attempt.evidence());
+    evidence->token = grant.token.bearer();
+    evidence->principal = owner.empty() ? result.identity : owner;
   } catch (...) {
     const Error error = current_error();
     result.steps[stage_of(error, traffic)].add(error);
@@ -183,7 +221,7 @@ std::optional<Secret> check_exchange(Attempt& attempt, SharedExchanges& exchange
   }
   describe_way(traffic, attempt.route(), io.deadline, result);
   check_clock(traffic, result);
-  return token;
+  return evidence;
 }
 
 }  // namespace k8s_auth::doctor

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "k8s_auth/doctor/cluster_checks.h"
 #include "k8s_auth/doctor/local_checks.h"
 #include "k8s_auth/doctor/login_checks.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/login/diagnosis.h"
 
 namespace k8s_auth::doctor {
 namespace {
@@ -25,7 +28,9 @@ void check_served_token(const Cluster& cluster, Attempt& attempt, const Plan& pl
     return;
   }
   Examination trial;
-  check_cluster(cluster, {served->token.bearer()}, plan, plan.deadline.renewed(), trial);
+  Evidence evidence = attempt.evidence();
+  evidence.token = served->token.bearer();
+  check_cluster(cluster, evidence, plan, plan.deadline.renewed(), trial);
   const Exit code = trial.exit();
   if (code == Exit::kClusterUnauthorized || code == Exit::kClusterForbidden) {
     result.steps[Stage::kCache].diagnostics.push_back(
@@ -59,26 +64,40 @@ std::optional<Cluster> through_the_pod(const Cluster& cluster, SettingsReader& s
   }
 }
 
-}  // namespace
-
-void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
-                   Examination& result) {
-  Attempt attempt{plan.settings, plan.deadline.renewed(), plan.depth == Depth::kLint};
+void try_login(Attempt& attempt, const Cluster* cluster, const Plan& plan,
+               SharedExchanges& exchanges, Examination& result) {
   const bool resolved = check_login(attempt, cluster, plan, result);
   if (plan.depth != Depth::kConnect || !resolved) {
     result.unchecked = plan.depth == Depth::kConnect ? kAfterFailure : limit_of(plan.depth);
     return;
   }
-  const std::optional<Secret> token = check_exchange(attempt, exchanges, result);
-  if (!token) {
+  const std::optional<Evidence> evidence = check_exchange(attempt, exchanges, result);
+  if (!evidence) {
     result.unchecked = kAfterFailure;
   } else if (cluster == nullptr) {
     result.unchecked = "no cluster was given: add a cluster Secret or --context";
   } else {
-    check_cluster(*cluster, {*token, attempt.login().presentation.unauthorized_help}, plan,
-                  attempt.io().deadline, result);
+    check_cluster(*cluster, *evidence, plan, attempt.io().deadline, result);
     check_served_token(*cluster, attempt, plan, result);
   }
+}
+
+// After a failure, the rules have spoken there.
+void add_foreseen(Evidence evidence, const Plan& plan, Step& step, const Examination& result) {
+  if (result.status() != Status::kFailure) {
+    evidence.for_argocd = plan.for_argocd;
+    const Occasion occasion = result.steps.contains(Stage::kAccess) ? kAccepted : kUntried;
+    std::ranges::move(foresee(occasion, evidence), std::back_inserter(step.diagnostics));
+  }
+}
+
+}  // namespace
+
+void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
+                   Examination& result) {
+  Attempt attempt{plan.settings, plan.deadline.renewed(), plan.depth == Depth::kLint};
+  try_login(attempt, cluster, plan, exchanges, result);
+  add_foreseen(attempt.evidence(), plan, result.steps[Stage::kSettings], result);
 }
 
 void examine_without_plugin(const Cluster& cluster, const Plan& plan, Examination& result) {
@@ -95,7 +114,8 @@ void examine_without_plugin(const Cluster& cluster, const Plan& plan, Examinatio
   SettingsReader settings{plan.settings, FileAccess{deadline}};
   const std::optional<Cluster> reached = is_local ? through_the_pod(cluster, settings) : cluster;
   if (reached) {
-    check_cluster(*reached, {}, plan, deadline, result);
+    const Login none;
+    check_cluster(*reached, {.settings = settings, .login = none}, plan, deadline, result);
   } else {
     result.unchecked = "this is Argo CD's own cluster: run doctor in one of its pods to check it";
   }

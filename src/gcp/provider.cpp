@@ -93,16 +93,11 @@ Caller federated_from_flags(SettingsReader& settings, TimePoint now) {
   return {federate({.source = std::move(source)}, std::move(exchanger))};
 }
 
-constexpr std::string_view kUnauthorizedHelp =
-    "GKE takes any live Google token that has the cloud-platform scope: check that the server "
-    "is a GKE cluster, that the account is enabled, and the access scopes of a VM or node";
-
 Exchanger gke_exchanger(SettingsReader& settings, const Io& /*io*/) {
   Exchanger exchanger = pool_from_flags(settings);
   if (auto hop = read_impersonation(settings, Caller{}.universe, "the pool's identity")) {
     exchanger.hops.push_back(*std::move(hop));
   }
-  exchanger.presentation.unauthorized_help = kUnauthorizedHelp;
   return exchanger;
 }
 
@@ -114,6 +109,10 @@ Value credential_from_flag(const Settings& settings) {
   }
   return {};
 }
+
+// The DNS endpoint, and the Connect gateway with any region before it.
+constexpr auto kGkeDomains =
+    std::to_array<std::string_view>({".gke.goog", "connectgateway.googleapis.com"});
 
 constexpr std::string_view kExamples =
     "argocd-k8s-auth gcp\n"
@@ -133,7 +132,6 @@ Login resolve_login(SettingsReader& settings, TimePoint now, const GoogleSigns& 
   if (auto hop = read_impersonation(settings, universe, login.identity())) {
     login.hops.push_back(*std::move(hop));
   }
-  login.presentation.unauthorized_help = kUnauthorizedHelp;
   return login;
 }
 
@@ -144,6 +142,8 @@ const Provider& provider() {
                             .examples = kExamples,
                             .settings = kSettings,
                             .errors = known_errors(),
+                            .rules = rules(),
+                            .server_domains = kGkeDomains,
                             .variable_prefixes = {"GOOGLE_"},
                             .resolve =
                                 [](SettingsReader& settings, const Io& io) {

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/base/log.h"
+#include "k8s_auth/base/url.h"
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/cache/token_cache.h"
 #include "k8s_auth/http/client.h"
+#include "k8s_auth/login/diagnosis.h"
 #include "k8s_auth/login/exec_info.h"
 #include "k8s_auth/login/identity.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/settings/common.h"
 
@@ -27,7 +30,7 @@ Settings settings_to_hand_down(const Settings& settings, const Provider& asker) 
   for (Layer layer : settings.layers()) {
     std::erase_if(layer.assignments, [&](const Assignment& each) {
       if (!layer.holds_flags()) {
-        return asker.exchanger != nullptr && each.name.starts_with("ARGOCD_K8S_AUTH_IDENTITY_");
+        return !asker.reads_kubeconfig_itself && each.name.starts_with("ARGOCD_K8S_AUTH_IDENTITY_");
       }
       return each.name != kNoCache.flag && each.name != kCacheDir.flag &&
              each.name != kCacheMaxAge.flag && each.name != kCaFile.flag &&
@@ -46,13 +49,37 @@ Attempt::Attempt(Settings settings, const Deadline& deadline, bool refuses_files
     : io_{.deadline = deadline},
       settings_{std::move(settings), FileAccess{io_.deadline, refuses_files}} {}
 
+// Outside the cache, so that a failure which runs share gets the advice that fits each one.
+template <typename Step>
+auto Attempt::diagnosed(const Step& step) {
+  try {
+    return step();
+  } catch (Error& error) {
+    diagnose(kFailedLogin, evidence(), error.first());
+    throw;
+  }
+}
+
+Evidence Attempt::evidence() const {
+  const bool has_stanza = cluster_ != nullptr && cluster_->exec;
+  const std::string server =
+      cluster_ != nullptr ? cluster_->server : read_exec_info(settings_).server;
+  return {.settings = settings_,
+          .login = login_,
+          .provider = provider_ == nullptr && has_stanza ? provider_of(*cluster_->exec) : provider_,
+          .cluster = cluster_,
+          .host = parse_url(server).value_or(Url{}).host};
+}
+
 void Attempt::configure(const Provider* named, const Cluster* cluster) {
   if (cluster != nullptr && cluster->unreadable) {
     std::vector<Diagnostic> faults = cluster->diagnostics;
     std::erase_if(faults, [](const Diagnostic& diagnostic) { return !diagnostic.is_fault(); });
     throw Error{std::move(faults)};
   }
-  provider_ = cluster != nullptr ? &add_cluster_layers(settings_, *cluster, named) : named;
+  cluster_ = cluster;
+  provider_ = diagnosed(
+      [&] { return cluster != nullptr ? &add_cluster_layers(settings_, *cluster, named) : named; });
   add_env_files(settings_);
   if (provider_->adapt != nullptr) {
     settings_.continue_with(provider_->adapt(settings_));
@@ -71,10 +98,17 @@ void Attempt::configure(const Provider* named, const Cluster* cluster) {
     return SignIns{use_cache_ ? cache_folder() : nullptr, provider_->cloud};
   };
   io_.log_in_to = [this](const Cluster& other) { return log_in_to(other); };
+  io_.diagnose = [this](const IdentityToken& token, const std::string& audience,
+                        Diagnostic& fault) {
+    Evidence known = evidence();
+    known.presented = token;
+    known.usual_audience = audience;
+    diagnose(kRefusedToken, std::move(known), fault);
+  };
 }
 
 const Login& Attempt::resolve() {
-  login_ = resolve_login(*provider_, settings_, io_);
+  login_ = diagnosed([this] { return resolve_login(*provider_, settings_, io_); });
   if (!settings_.peek(kCacheMaxAge)) {
     max_age_ = login_.costly ? kCostlyMaxAge : kUsualMaxAge;
   }
@@ -82,7 +116,9 @@ const Login& Attempt::resolve() {
   return login_;
 }
 
-Grant Attempt::obtain() { return obtain(link()); }
+Grant Attempt::obtain() {
+  return diagnosed([this] { return obtain(link()); });
+}
 
 TokenRequest Attempt::request_for(const CacheKey& key) {
   TokenRequest request{.key = key,
@@ -118,7 +154,7 @@ Grant Attempt::obtain(const Chain& chain) {
 }
 
 Grant Attempt::exchange(const Sharing& share) {
-  const Chain own = link();
+  const Chain own = diagnosed([this] { return link(); });
   served_key_ = use_cache_ ? own.key : std::nullopt;
   const Chain shared{own.key, [&](Io& io) {
                        return share(own.key ? spell_key(*own.key) : "",
@@ -126,9 +162,9 @@ Grant Attempt::exchange(const Sharing& share) {
                      }};
   if (login_.guards_lockout) {
     use_cache_ = false;
-    return obtain(shared);
+    return diagnosed([&] { return obtain(shared); });
   }
-  const Token token = run(shared);
+  const Token token = diagnosed([&] { return run(shared); });
   return grant(token, token.expires_at - io_.now(), TokenSource::kFresh);
 }
 

@@ -13,12 +13,6 @@ namespace {
 // What token services commonly allow for clocks that differ.
 constexpr Seconds kClockTolerance{300};
 
-// Only for such a token does advice about pods and volumes fit. A file's place is its full path.
-bool is_projected(const IdentityToken& token) {
-  return token.place.starts_with('/') && token.claims &&
-         token.claims->subject.starts_with("system:serviceaccount:");
-}
-
 std::vector<Diagnostic> flaws_of(const IdentityToken& token, TimePoint now) {
   const auto flaw = [&](std::string_view what, std::string_view help) {
     return std::vector<Diagnostic>{
@@ -36,9 +30,9 @@ std::vector<Diagnostic> flaws_of(const IdentityToken& token, TimePoint now) {
   if (const auto end = token.claims->expires_at; end && *end <= now) {
     return flaw(
         fmt::format("expired at {}, {} ago", format_time(*end), format_duration(now - *end)),
-        is_projected(token) ? "the kubelet renews a projected token in place, but not a "
-                              "copy or a subPath mount; check the clock too"
-                            : "get a new one from there, and check the clock");
+        token.is_projected() ? "the kubelet renews a projected token in place, but not a "
+                               "copy or a subPath mount; check the clock too"
+                             : "get a new one from there, and check the clock");
   }
   if (const auto start = token.claims->not_before; start && *start > now + kClockTolerance) {
     return flaw("is not valid before " + format_time(*start), "check this machine's clock");
@@ -55,18 +49,6 @@ std::string presented_claims(const IdentityToken& token) {
                      join(token.claims->audiences, ", "), token.place);
 }
 
-// A catalogue's remedy fits every source. This adds what follows from the token in hand.
-void fit_remedy(const IdentityToken& token, const std::string& usual_audience, Diagnostic& fault) {
-  if (contains(fault.message, "token's audience") && token.claims && !usual_audience.empty() &&
-      std::ranges::count(token.claims->audiences, usual_audience) == 0) {
-    fault.help +=
-        fmt::format(", or {} for {}", is_projected(token) ? "project the token" : "get a token",
-                    usual_audience);
-  } else if (contains(fault.help, "subject") && is_projected(token)) {
-    fault.help += "; Argo CD's controller and server have different subjects";
-  }
-}
-
 }  // namespace
 
 IdentityToken::IdentityToken(std::string_view text, std::string where)
@@ -77,6 +59,10 @@ IdentityToken IdentityToken::from_file(std::string_view text, const std::string&
   IdentityToken token{text, absolute_path(path)};
   token.is_from_file = true;
   return token;
+}
+
+bool IdentityToken::is_projected() const {
+  return place.starts_with('/') && claims && claims->subject.starts_with("system:serviceaccount:");
 }
 
 CacheKey IdentityToken::key(TimePoint now) const {
@@ -129,11 +115,14 @@ Login federate(Login identity, Exchanger exchanger) {
     try {
       return exchange(given, io);
     } catch (Error& error) {
-      if (Diagnostic& fault = error.first(); takes_jwt && is_refusal(fault)) {
-        const IdentityToken token{given.bearer().reveal(), name};
+      Diagnostic& fault = error.first();
+      const IdentityToken token{given.bearer().reveal(), name};
+      if (takes_jwt && is_refusal(fault)) {
         fault.notes.insert(fault.notes.begin(), presented_claims(token));
-        fit_remedy(token, audience, fault);
         add_as_notes(tells_flaws ? flaws_of(token, io.now()) : std::vector<Diagnostic>{}, fault);
+      }
+      if (token.claims && io.diagnose) {
+        io.diagnose(token, audience, fault);
       }
       throw;
     }

@@ -23,6 +23,9 @@ Endpoint find_sts(Config& config, const Region& region);
 Hop assume_role(const Endpoint& sts, const Role& role);
 Exchanger web_identity_exchanger(const Endpoint& sts, const Role& role);
 
+// GetCallerIdentity, which is what a cluster does with a token. See `Provider::ask_owner`.
+Source caller_identity(SettingsReader& settings, const Token& keys);
+
 // An identity token for whoever owns `keys`.
 Token get_web_identity_token(const Endpoint& sts, const std::string& audience, const Token& keys,
                              Io& io);

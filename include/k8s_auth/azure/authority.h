@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "k8s_auth/azure/inputs.h"
@@ -17,6 +18,13 @@ inline constexpr std::string_view kPublicExchangeAudience = "api://AzureADTokenE
 
 // The audience that this authority expects of another issuer's token.
 std::string exchange_audience(std::string_view authority);
+
+// How the host names of AKS clusters end, in every cloud.
+std::span<const std::string_view> aks_domains();
+
+// A cloud's name, as --environment takes it. Each is empty for a host that is no cloud's own.
+std::string_view cloud_of_cluster(std::string_view host);
+std::string_view cloud_of_login(const Settings& settings);
 
 struct Region {
   std::string name;       // empty: the global authority

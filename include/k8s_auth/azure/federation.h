@@ -8,7 +8,7 @@ namespace k8s_auth::azure {
 // The application of an Azure Pipelines job, which its AzureCLI task may name.
 Client read_pipelines_client(const Inputs& inputs);
 
-// Trades another issuer's token for Entra's. A refusal says how to register that token.
+// Trades another issuer's token for Entra's.
 Exchanger entra_exchanger(const Client& client);
 
 }  // namespace k8s_auth::azure

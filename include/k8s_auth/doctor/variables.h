@@ -8,9 +8,6 @@
 // What the layers hold that a login would pass over in silence.
 namespace k8s_auth::doctor {
 
-// Variables that no login reads, and that are close to one that `provider` does.
-std::vector<Diagnostic> misspelt_variables(const Settings& settings, const Provider& provider);
-
 // Secrets in a stanza's `args`, which any process on the machine can read.
 std::vector<Diagnostic> exposed_secrets(const Settings& settings, const Provider& provider);
 

@@ -7,6 +7,7 @@ namespace k8s_auth::gcp {
 
 const Provider& provider();
 StanzaRules stanza_rules();
+Rules rules();
 
 // The provider's `resolve`, for a caller that says itself whether this is Google's cloud.
 Login resolve_login(SettingsReader& settings, TimePoint now, const GoogleSigns& signs);

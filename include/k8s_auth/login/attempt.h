@@ -38,7 +38,7 @@ class Attempt {
 
   // Chooses the provider, adds the cluster's layers and the env files, and applies --timeout.
   // `named` is the command line's provider. Either may be null, but not both. The cluster's
-  // diagnostics are the caller's to report.
+  // diagnostics are the caller's to report, and it must outlive the later steps.
   void configure(const Provider* named, const Cluster* cluster);
 
   // Checks the settings and reads the local credential: no request, no program.
@@ -53,6 +53,9 @@ class Attempt {
   // After `exchange`: the token that the cache would hand to a login now, if any.
   std::optional<Grant> served();
 
+  // What the rules can know of this attempt so far. It refers to the attempt.
+  [[nodiscard]] Evidence evidence() const;
+
   SettingsReader& settings() { return settings_; }
   Io& io() { return io_; }
   [[nodiscard]] const Provider* provider() const { return provider_; }  // null until chosen
@@ -60,6 +63,9 @@ class Attempt {
   [[nodiscard]] const Route& route() const { return route_; }
 
  private:
+  template <typename Step>
+  auto diagnosed(const Step& step);
+
   const CacheFolder* cache_folder();
   Chain link();
   TokenRequest request_for(const CacheKey& key);
@@ -71,6 +77,7 @@ class Attempt {
   Io io_;
   SettingsReader settings_;
   const Provider* provider_ = nullptr;
+  const Cluster* cluster_ = nullptr;
   Route route_;
   Login login_;
   std::optional<CacheKey> served_key_;

@@ -19,6 +19,9 @@ struct IdentityToken {
   IdentityToken(std::string_view text, std::string where);
   static IdentityToken from_file(std::string_view text, const std::string& path);
 
+  // Whether the kubelet wrote it. Only then does advice about pods and volumes fit.
+  [[nodiscard]] bool is_projected() const;
+
   // Its issuer, subject and audience, since its bytes rotate. But its bytes where those do not say
   // whose it is, or once it has expired.
   [[nodiscard]] CacheKey key(TimePoint now) const;

@@ -9,6 +9,8 @@
 
 namespace k8s_auth {
 
+struct IdentityToken;
+
 // The world, as a login sees it. A test hands over lambdas.
 struct Io {
   Transport transport;
@@ -24,6 +26,9 @@ struct Io {
 
   // Runs the login of a cluster's exec stanza, if it is one of ours.
   std::function<Secret(const Cluster&)> log_in_to;
+
+  // Lets the rules explain why the exchange of a token failed. `audience` is the exchanger's.
+  std::function<void(const IdentityToken&, const std::string& audience, Diagnostic&)> diagnose;
 
   [[nodiscard]] Response send(const Request& request) const { return transport(request, deadline); }
 };

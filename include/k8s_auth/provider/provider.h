@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "k8s_auth/provider/catalogue.h"
+#include "k8s_auth/provider/evidence.h"
 #include "k8s_auth/provider/federation.h"
 #include "k8s_auth/provider/stanza.h"
 
@@ -18,12 +19,19 @@ struct Provider {
   std::string_view examples;  // for --help: lines that end in a newline
   SettingTable settings;      // every flag and variable that it reads, beyond the common ones
   Catalogue errors;
+  Rules rules;
+
+  // How the host names of its managed clusters end.
+  std::span<const std::string_view> server_domains;
 
   // How its variables start. `doctor` looks for misspelt ones among those.
   std::array<std::string_view, 2> variable_prefixes{};
 
   // The settings that say who logs in, to name in a failure that comes before there is a login.
   std::array<const Setting*, 2> names_identity{};
+
+  // Optional: unless this is set, its variables are no sign to `doctor` that this login is meant.
+  const Setting* telltale = nullptr;
 
   // Optional: the settings with some redeclared, common ones too. It runs before any is read.
   Settings (*adapt)(SettingsReader&) = nullptr;
@@ -36,6 +44,10 @@ struct Provider {
   // the value of any setting that chooses another credential instead.
   Exchanger (*exchanger)(SettingsReader&, const Io& io) = nullptr;
   Value (*other_credential)(const Settings&) = nullptr;
+
+  // Optional, for `doctor`, where a login never shows `credential` to its issuer: a source that
+  // does, and yields a token with the owner's name. It throws only if the credential is refused.
+  Source (*ask_owner)(SettingsReader&, const Token& credential) = nullptr;
 
   StanzaRules stanzas;
 

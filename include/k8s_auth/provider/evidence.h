@@ -1,0 +1,107 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/provider/federation.h"
+
+// Finding the cause of a failure: small rules over one record of what is known. Only a failed login
+// and `doctor` consult them, through login/diagnosis.h.
+namespace k8s_auth {
+
+struct Provider;
+
+// When a rule is consulted. A rule may name several.
+enum Occasion : unsigned {
+  kFailedLogin = 1U << 0U,
+  kRefusedToken = 1U << 1U,  // the exchange of an identity token failed; `kFailedLogin` follows
+  kUnreachable = 1U << 2U,   // the cluster, by network or TLS
+  kUnauthorized = 1U << 3U,  // the cluster's 401
+  kForbidden = 1U << 4U,     // the cluster's 403
+  kUntried = 1U << 5U,       // `doctor` found no fault, and did not ask the cluster
+  kAccepted = 1U << 6U,      // `doctor` found no fault, and the cluster took the login
+
+  kTurnedAway = kUnauthorized | kForbidden,
+  kAlways = kFailedLogin | kTurnedAway | kUntried | kAccepted,
+};
+
+// What the cluster does not let its user list and watch.
+struct Denial {
+  std::string space;          // empty: cluster-wide
+  std::string kinds = "*.*";  // as kubectl's --resource takes them
+};
+
+// A member is empty when the attempt did not get that far.
+struct Evidence {
+  const SettingsReader& settings;
+  const Login& login;
+  const Provider* provider = nullptr;
+  Diagnostic fault;
+
+  std::optional<IdentityToken> presented;  // under `kRefusedToken`
+  std::string usual_audience;              // of the exchanger, if the source could be asked for it
+
+  Secret token;           // what the cluster got
+  std::string principal;  // whose it is, in the provider's own words
+
+  const Cluster* cluster = nullptr;
+  std::string host;  // of the cluster's server
+  bool for_argocd = true;
+  bool verifies_without_ca = false;  // the cluster's CA fails, and the system's roots do not
+  std::string user;                  // whom the cluster takes us for
+  Denial denial;
+
+  [[nodiscard]] bool has_failed() const { return !fault.message.empty(); }
+  [[nodiscard]] bool has_code(std::initializer_list<std::string_view> provider_codes) const;
+  [[nodiscard]] bool in_pod() const;
+  [[nodiscard]] std::string fact(std::string_view label) const;  // one of the login's
+  [[nodiscard]] Json claims() const;                             // of `token`
+
+  // Where the cluster's client finds its CA.
+  [[nodiscard]] std::string_view ca_field() const;
+
+  // False after a failure that any identity would have met, such as an outage.
+  [[nodiscard]] bool may_be_another_identity() const;
+
+  // Whether the host is one of the managed clusters of `cloud`.
+  [[nodiscard]] bool is_served_by(const Provider& cloud) const;
+
+  // Whether the presented token's issuer is an address that only its own network can reach.
+  [[nodiscard]] bool has_private_issuer() const;
+
+  // Whether someone probably expected `unused` to decide who logs in. A pod's or a shell's value
+  // says so only after a failure, and never against a `winner` that was set closer to the cluster.
+  [[nodiscard]] bool was_meant(const Value& unused, const Value& winner = {}) const;
+};
+
+// With no `cause` it is a guess, which counts only when no rule finds a cause, and is never a
+// warning. --errors-to-client passes on the remedy, so that holds no time or session name; a fleet
+// is grouped by it, so what differs between clusters belongs in the cause or the notes.
+struct Advice {
+  std::string cause;
+  std::string remedy;              // empty: the fault's own stays
+  std::vector<std::string> notes;  // such as commands to paste
+};
+
+using Verdict = std::optional<Advice>;
+
+struct Rule {
+  unsigned occasions;
+  Verdict (*judge)(const Evidence&);
+};
+
+using Rules = std::span<const Rule>;  // the first cause gives the remedy
+
+inline constexpr std::string_view kPublishIssuer =
+    "publish the issuer's discovery document and keys at a public https URL, and make that the API "
+    "server's --service-account-issuer";
+
+// A note with the commands that allow what was denied, and no more. `kind` is "user" or "group".
+std::string grant_by_kubectl(const Denial& denial, std::string_view kind, const std::string& name);
+
+}  // namespace k8s_auth

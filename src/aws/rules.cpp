@@ -1,0 +1,190 @@
+#include "k8s_auth/aws/rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "k8s_auth/aws/arn.h"
+#include "k8s_auth/aws/endpoints.h"
+#include "k8s_auth/aws/provider.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::aws {
+namespace {
+
+// Empty when no label of the host's name looks like eu-west-1.
+Region region_in(std::string_view host) {
+  for (const std::string_view label : split(host, '.')) {
+    if (std::ranges::count(label, '-') >= 2 && is_digit(label.back())) {
+      return {std::string{label}};
+    }
+  }
+  return {};
+}
+
+Region clusters_region(const Evidence& evidence) {
+  return evidence.is_served_by(provider()) ? region_in(evidence.host) : Region{};
+}
+
+// arn:PARTITION:sts::ACCOUNT:assumed-role/ROLE/SESSION
+struct Session {
+  std::string role;
+  std::string name;
+};
+
+std::optional<Session> session_of(const Evidence& evidence) {
+  const auto parts = split(evidence.principal, '/');
+  if (parts.size() != 3 || !parts[0].ends_with(":assumed-role") ||
+      std::ranges::count(parts[0], ':') != 5) {
+    return std::nullopt;
+  }
+  return Session{std::string{parts[1]}, std::string{parts[2]}};
+}
+
+// An access entry needs the role's path, which STS leaves out.
+std::string principal_argument(const Evidence& evidence) {
+  const auto session = session_of(evidence);
+  if (const std::string role = evidence.login.identity(); parse_role_arn(role)) {
+    return shell_quote(role);
+  }
+  if (session) {
+    return fmt::format("\"$(aws iam get-role --role-name {} --query Role.Arn --output text)\"",
+                       shell_quote(session->role));
+  }
+  return evidence.principal.starts_with("arn:") ? shell_quote(evidence.principal) : "ARN";
+}
+
+std::string eks_command(const Evidence& evidence, std::string_view action) {
+  const std::string region = clusters_region(evidence).name;
+  return fmt::format("aws eks {}{} --cluster-name {} --principal-arn {}", action,
+                     region.empty() ? "" : " --region " + shell_quote(region),
+                     shell_quote(evidence.fact("cluster name")), principal_argument(evidence));
+}
+
+std::string entry_note(const Evidence& evidence) {
+  return fmt::format("to give it an access entry: `{}`",
+                     eks_command(evidence, "create-access-entry"));
+}
+
+Verdict another_partition(const Evidence& evidence) {
+  const Region theirs = clusters_region(evidence);
+  const std::string token_host = evidence.fact("token host");
+  const std::string_view ours = partition_of(region_in(token_host));
+  // Under --lint, the pod may have a region.
+  const bool is_known =
+      evidence.settings.has_process_environment() || evidence.settings.peek(kRegion);
+  if (theirs.name.empty() || token_host.empty() || !is_known || partition_of(theirs) == ours ||
+      !evidence.may_be_another_identity()) {
+    return {};
+  }
+  return Advice{fmt::format("the cluster is in the partition {}, but the token is for {}",
+                            partition_of(theirs), ours),
+                "set AWS_REGION to " + theirs.name};
+}
+
+// `aws eks update-kubeconfig` and `argocd cluster add` name a cluster by its ARN.
+Verdict another_clusters_name(const Evidence& evidence) {
+  const std::string given = evidence.fact("cluster name");
+  const std::string label = evidence.cluster != nullptr ? evidence.cluster->name : "";
+  if (given.empty()) {
+    return {};
+  }
+  if (evidence.is_served_by(provider()) &&
+      contains(to_lower(given), split(evidence.host, '.')[0]) &&
+      split(evidence.host, '.')[0].size() == 32) {
+    return Advice{"the token is signed for the server's address, and not for the cluster's name",
+                  "use the name that `aws eks list-clusters` prints"};
+  }
+  const std::string_view named = split(label, '/').back();
+  if (label.starts_with("arn:") && contains(label, ":cluster/") && named != given) {
+    return Advice{
+        fmt::format("the token is signed for the cluster \"{}\", but this one is {}", given, label),
+        fmt::format("set --cluster-name (clusterName in awsAuthConfig) to {}", named)};
+  }
+  return {};
+}
+
+Verdict role_with_path(const Evidence& evidence) {
+  const std::string role = evidence.login.identity();
+  const auto session = session_of(evidence);
+  const bool is_sso = session && session->role.starts_with("AWSReservedSSO_");
+  if (!session || !(is_sso || (parse_role_arn(role) && std::ranges::count(role, '/') > 1))) {
+    return {};
+  }
+  const auto parts = split(evidence.principal, ':');
+  return Advice{"the role's ARN has a path, and a mapping in aws-auth never matches one that has",
+                "in aws-auth, write the role's ARN without its path; or give it an access entry",
+                {fmt::format("aws-auth needs `rolearn: arn:{}:iam::{}:role/{}`", parts.at(1),
+                             parts.at(4), session->role),
+                 entry_note(evidence)}};
+}
+
+Verdict unmapped_principal(const Evidence& evidence) {
+  const bool is_confirmed = contains(evidence.principal, ":assumed-role/") ||
+                            (evidence.principal.starts_with("arn:") && evidence.login.hops.empty());
+  return Advice{
+      .remedy = fmt::format("check that --cluster-name is the cluster's name in EKS, and that this "
+                            "identity has an access entry or an aws-auth mapping there{}",
+                            is_confirmed ? "" : "; STS could not be asked if its keys are valid"),
+      .notes = {fmt::format("{} signed the token, for the cluster \"{}\"", evidence.principal,
+                            evidence.fact("cluster name")),
+                entry_note(evidence)}};
+}
+
+Verdict changing_user_name(const Evidence& evidence) {
+  const auto session = session_of(evidence);
+  if (!session || !evidence.for_argocd ||
+      !contains(evidence.user, replace_all(session->name, "@", "-"))) {
+    return {};
+  }
+  const Denial& denial = evidence.denial;
+  Advice advice{
+      "the user's name holds the session's, which changes, so a binding to it would "
+      "not last",
+      "grant the role an access policy, or bind a group that it is mapped to; to sync, "
+      "Argo CD must also be able to write what it deploys"};
+  // No access policy covers only the kinds that have no namespace.
+  if (denial.kinds == Denial{}.kinds) {
+    advice.notes.push_back(fmt::format(
+        "with an access entry: `{} --policy-arn "
+        "arn:{}:eks::aws:cluster-access-policy/AmazonEKSAdminViewPolicy --access-scope {}`",
+        eks_command(evidence, "associate-access-policy"),
+        shell_quote(split(evidence.principal, ':').at(1)),
+        denial.space.empty() ? "type=cluster"
+                             : shell_quote("type=namespace,namespaces=" + denial.space)));
+  }
+  advice.notes.push_back(
+      fmt::format("with the group {} in the role's aws-auth mapping or access entry, {}",
+                  session->role, grant_by_kubectl(denial, "group", session->role)));
+  return advice;
+}
+
+Verdict issuer_hidden_from_sts(const Evidence& evidence) {
+  if (!evidence.has_code({"InvalidIdentityToken", "IDPCommunicationError"}) ||
+      !evidence.has_private_issuer()) {
+    return {};
+  }
+  return Advice{"the token's issuer is a private address, from which STS can never fetch keys",
+                std::string{kPublishIssuer}};
+}
+
+constexpr auto kAwsRules = std::to_array<Rule>({
+    {kFailedLogin | kUnauthorized | kUntried, another_partition},
+    {kUnauthorized | kUntried, another_clusters_name},
+    {kAlways, beaten_source},
+    {kAlways, role_without_token},
+    {kAlways, misspelt_profile_key},
+    {kFailedLogin | kTurnedAway, nodes_role},
+    {kFailedLogin, expired_pod_token},
+    {kRefusedToken, issuer_hidden_from_sts},
+    {kUnauthorized, role_with_path},
+    {kUnauthorized, unmapped_principal},
+    {kForbidden, changing_user_name},
+});
+
+}  // namespace
+
+Rules rules() { return kAwsRules; }
+
+}  // namespace k8s_auth::aws

@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/gcp/provider.h"
+#include "k8s_auth/gcp/settings.h"
+
+namespace k8s_auth::gcp {
+namespace {
+
+// Other tools' variables, which Argo CD's plugin does not read either.
+struct ForeignVariable {
+  std::string_view name;
+  const Setting* ours;
+};
+
+constexpr auto kForeignVariables = std::to_array<ForeignVariable>({
+    {"GOOGLE_CREDENTIALS", &kCredentialsFile},
+    {"GOOGLE_CLOUD_KEYFILE_JSON", &kCredentialsFile},
+    {"CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", &kCredentialsFile},
+    {"GOOGLE_IMPERSONATE_SERVICE_ACCOUNT", &kImpersonate},
+    {"CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT", &kImpersonate},
+});
+
+Verdict another_tools_variable(const Evidence& evidence) {
+  for (const auto& [name, ours] : kForeignVariables) {
+    const Value value = evidence.settings.peek({.variables = {name}});
+    if (!evidence.settings.peek(*ours) && evidence.may_be_another_identity() &&
+        evidence.was_meant(value)) {
+      return Advice{value.origin + " is passed over: only gcloud or Terraform reads it",
+                    fmt::format("name the {} in {} or --{}",
+                                ours == &kImpersonate ? "account" : "credential's file",
+                                ours->variables[0], ours->flag)};
+    }
+  }
+  return {};
+}
+
+Verdict beaten_credentials_file(const Evidence& evidence) {
+  const Value pool = evidence.settings.peek(kPoolProvider);
+  const Value file = evidence.settings.peek(kCredentialsFile);
+  if (!pool || evidence.login.method.empty() || !evidence.fact("credentials file").empty() ||
+      !evidence.may_be_another_identity() || !evidence.was_meant(file, pool)) {
+    return {};
+  }
+  return Advice{fmt::format("{} beats {}", pool.origin, file.origin),
+                fmt::format("to log in with that file, remove {}", pool.source)};
+}
+
+Verdict unlinked_account(const Evidence& evidence) {
+  if (evidence.login.method != "metadata" || !evidence.principal.ends_with(".svc.id.goog")) {
+    return {};
+  }
+  return Advice{"no Google service account is linked to the pod's Kubernetes service account",
+                "annotate that with iam.gke.io/gcp-service-account, and grant it "
+                "roles/iam.workloadIdentityUser on the Google account"};
+}
+
+Verdict nodes_account(const Evidence& evidence) {
+  if (evidence.login.method != "metadata" || !evidence.in_pod() ||
+      !evidence.principal.ends_with("-compute@developer.gserviceaccount.com")) {
+    return {};
+  }
+  return Advice{"this pod has no identity of its own, so it fell back to its node's account",
+                "turn on Workload Identity for the cluster and for this node pool; what the "
+                "node's account is granted, every pod on the node can use"};
+}
+
+// A CA that holds Google's public roots would work, so a connection has the last word.
+Verdict ca_for_public_endpoint(const Evidence& evidence) {
+  const Cluster* cluster = evidence.cluster;
+  if (cluster == nullptr || !evidence.is_served_by(provider()) ||
+      (cluster->ca_pem.empty() && cluster->ca_file.empty())) {
+    return {};
+  }
+  return Advice{"this endpoint has a public certificate, which the cluster's own CA cannot verify",
+                fmt::format("remove `{}`", evidence.ca_field())};
+}
+
+Verdict issuer_hidden_from_google(const Evidence& evidence) {
+  if (!evidence.has_private_issuer() || !contains(evidence.fault.message, "cannot be fetched")) {
+    return {};
+  }
+  return Advice{"the token's issuer is a private address, from which Google can never fetch keys",
+                "upload the issuer's keys to the pool provider with --jwk-json-path",
+                {"to save a cluster's keys: `kubectl get --raw /openid/v1/jwks > jwks.json`"}};
+}
+
+Verdict token_unknown_to_gke(const Evidence& evidence) {
+  return Advice{
+      .remedy = fmt::format(
+          "GKE takes any live Google token that has the cloud-platform scope: check {}that the "
+          "account is enabled, and the access scopes of a VM or node",
+          evidence.is_served_by(provider()) ? "" : "that the server is a GKE cluster, ")};
+}
+
+constexpr auto kGoogleRules = std::to_array<Rule>({
+    {kAlways, another_tools_variable},
+    {kAlways, beaten_credentials_file},
+    {kUnauthorized, unlinked_account},
+    {kTurnedAway, nodes_account},
+    {kUntried, ca_for_public_endpoint},
+    {kRefusedToken, issuer_hidden_from_google},
+    {kUnauthorized, token_unknown_to_gke},
+});
+
+}  // namespace
+
+Rules rules() { return kGoogleRules; }
+
+}  // namespace k8s_auth::gcp

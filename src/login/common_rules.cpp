@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/login/diagnosis.h"
+#include "k8s_auth/login/near_misses.h"
+#include "k8s_auth/login/providers.h"
+
+namespace k8s_auth {
+namespace {
+
+// `doctor` warns of these by itself. They are only a guess, since a variable may be another
+// program's.
+Verdict misspelt_variable(const Evidence& evidence) {
+  if (evidence.provider == nullptr || !evidence.may_be_another_identity()) {
+    return {};
+  }
+  Diagnostic noted;
+  add_as_notes(misspelt_variables(evidence.settings, *evidence.provider), noted);
+  return Advice{.notes = std::move(noted.notes)};
+}
+
+Verdict unusual_audience(const Evidence& evidence) {
+  const IdentityToken& token = evidence.presented.value();
+  const std::string& usual = evidence.usual_audience;
+  if (!contains(evidence.fault.message, "token's audience") || usual.empty() ||
+      std::ranges::count(token.claims.value().audiences, usual) > 0) {
+    return {};
+  }
+  return Advice{.remedy =
+                    fmt::format("{}, or {} for {}", evidence.fault.help,
+                                token.is_projected() ? "project the token" : "get a token", usual)};
+}
+
+Verdict one_of_two_subjects(const Evidence& evidence) {
+  if (!contains(evidence.fault.help, "subject") || !evidence.presented.value().is_projected()) {
+    return {};
+  }
+  return Advice{.remedy = evidence.fault.help +
+                          "; Argo CD's controller and server have different subjects"};
+}
+
+Verdict needless_ca(const Evidence& evidence) {
+  if (!evidence.verifies_without_ca) {
+    return {};
+  }
+  return Advice{"the system's roots verify this server, but the CA that is given replaces them",
+                fmt::format("remove `{}`", evidence.ca_field())};
+}
+
+// The transport's advice speaks of our flags, and those do not reach the cluster's client.
+Verdict way_to_cluster(const Evidence& evidence) {
+  if (evidence.fault.code == Exit::kTls) {
+    return Advice{
+        .remedy = fmt::format(
+            "put the cluster's CA in `{}`; if its certificate bears another name, set `{}`",
+            evidence.ca_field(), evidence.for_argocd ? "serverName" : "tls-server-name")};
+  }
+  return Advice{.remedy =
+                    fmt::format("check `server` and `{}`, and that the API's firewall admits us",
+                                evidence.for_argocd ? "proxyUrl" : "proxy-url")};
+}
+
+// A managed cluster can trust other issuers too, so only a 401 makes this a cause, and only
+// between two clouds.
+Verdict another_clouds_server(const Evidence& evidence) {
+  const Provider* used = evidence.provider;
+  if (used == nullptr || used->server_domains.empty() || evidence.is_served_by(*used)) {
+    return {};
+  }
+  for (const Provider* cloud : clouds()) {
+    if (evidence.is_served_by(*cloud)) {
+      return Advice{fmt::format("the server's name belongs to {}, but the token is from {}",
+                                cloud->cloud, used->cloud),
+                    fmt::format("start `args` with \"{}\", or correct `server`", cloud->command)};
+    }
+  }
+  return {};
+}
+
+Verdict unknown_credential(const Evidence& evidence) {
+  if (const std::string& help = evidence.login.presentation.unauthorized_help; !help.empty()) {
+    return Advice{.remedy = help};
+  }
+  return Advice{
+      .remedy = evidence.token.empty()
+                    ? "replace the credential: it has expired, was revoked or is another cluster's"
+                    : "check that the cluster trusts the token's issuer and audience"};
+}
+
+// What a person needs is not ours to know.
+Verdict missing_rights(const Evidence& evidence) {
+  if (!evidence.for_argocd) {
+    return Advice{.remedy = "if you need these rights, ask the cluster's administrator for them"};
+  }
+  return Advice{
+      .remedy =
+          "let this user list and watch every kind that Argo CD manages; to sync, it must "
+          "also be able to write what it deploys",
+      .notes = {grant_by_kubectl(evidence.denial, "user",
+                                 evidence.user.empty() ? "USER" : evidence.user)}};
+}
+
+constexpr auto kCommonRules = std::to_array<Rule>({
+    {kAlways, botched_argument},
+    {kFailedLogin, misspelt_variable},
+    {kRefusedToken, unusual_audience},
+    {kRefusedToken, one_of_two_subjects},
+    {kUnreachable, needless_ca},
+    {kUnreachable, way_to_cluster},
+    {kUnauthorized, another_clouds_server},
+    {kUnauthorized, unknown_credential},
+    {kForbidden, missing_rights},
+});
+
+}  // namespace
+
+Rules common_rules() { return kCommonRules; }
+
+}  // namespace k8s_auth

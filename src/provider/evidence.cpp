@@ -1,0 +1,95 @@
+#include "k8s_auth/provider/evidence.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/url.h"
+#include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/provider/provider.h"
+
+namespace k8s_auth {
+namespace {
+
+// Past the last layer for a value that none supplied.
+auto layer_of(const Settings& settings, const Value& value) {
+  return std::ranges::find_if(settings.layers(), [&](const Layer& layer) {
+    const Assignment* assignment = layer.find(trim(value.source, "-"));
+    return assignment != nullptr && layer.origin_of(*assignment) == value.origin;
+  });
+}
+
+bool is_private_address(std::string_view host) {
+  const auto parts = split(host, '.');
+  if (parts.size() != 4 || !parse_integer(parts[3])) {
+    return false;
+  }
+  const auto second = parse_integer(parts[1]);
+  return parts[0] == "10" || (parts[0] == "192" && second == 168) ||
+         (parts[0] == "172" && second >= 16 && second <= 31);
+}
+
+}  // namespace
+
+bool Evidence::has_code(std::initializer_list<std::string_view> provider_codes) const {
+  return std::ranges::count(provider_codes, fault.provider_code) > 0;
+}
+
+bool Evidence::in_pod() const {
+  return !settings.process_variable("KUBERNETES_SERVICE_HOST").empty();
+}
+
+std::string Evidence::fact(std::string_view label) const {
+  const std::vector<Fact> facts = login.facts();
+  const auto found = std::ranges::find(facts, label, &Fact::label);
+  return found == facts.end() ? "" : found->text;
+}
+
+Json Evidence::claims() const { return jwt_payload(token.reveal()); }
+
+std::string_view Evidence::ca_field() const {
+  return for_argocd ? "tlsClientConfig.caData" : "certificate-authority-data";
+}
+
+bool Evidence::may_be_another_identity() const {
+  return !has_failed() || is_refusal(fault) || fault.code == Exit::kNeedsPerson ||
+         fault.code == Exit::kClusterUnauthorized || fault.code == Exit::kClusterForbidden ||
+         (fault.code == Exit::kMissing && fault.setting.empty());
+}
+
+bool Evidence::is_served_by(const Provider& cloud) const {
+  return std::ranges::any_of(cloud.server_domains,
+                             [this](std::string_view domain) { return host.ends_with(domain); });
+}
+
+bool Evidence::has_private_issuer() const {
+  if (!presented || !presented->claims) {
+    return false;
+  }
+  const std::string& issuer = presented->claims->issuer;
+  const std::string name = parse_url(issuer).value_or(Url{}).host;
+  return issuer == "kubernetes/serviceaccount" || name.starts_with("kubernetes.default") ||
+         name.ends_with(".svc") || name.ends_with(".local") || name.ends_with(".internal") ||
+         is_private_address(name);
+}
+
+bool Evidence::was_meant(const Value& unused, const Value& winner) const {
+  const auto layer = layer_of(settings, unused);
+  return unused && layer != settings.layers().end() && layer <= layer_of(settings, winner) &&
+         (has_failed() || layer->from_cluster);
+}
+
+std::string grant_by_kubectl(const Denial& denial, std::string_view kind, const std::string& name) {
+  // A name of its own, so that the commands also work for the next user of this cluster.
+  const std::string role = "argocd-read-" + to_hex(sha256(name + denial.kinds)).substr(0, 8);
+  const bool is_wide = denial.space.empty();
+  return fmt::format(
+      "to allow that: `kubectl create {0} {1}{2} --verb=get,list,watch --resource={3} && kubectl "
+      "create {0}binding {1}{2} --{0}={1} --{4}={5}`",
+      is_wide ? "clusterrole" : "role", role, is_wide ? "" : " -n " + shell_quote(denial.space),
+      shell_quote(denial.kinds), kind, shell_quote(name));
+}
+
+}  // namespace k8s_auth
