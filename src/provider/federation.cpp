@@ -129,6 +129,7 @@ Login federate(Login identity, Exchanger exchanger) {
   };
   std::ranges::move(exchanger.hops, std::back_inserter(identity.hops));
   identity.method = std::move(exchanger.method);
+  identity.costly = identity.costly || exchanger.costly;
   identity.presentation = std::move(exchanger.presentation);
   return identity;
 }

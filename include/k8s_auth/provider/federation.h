@@ -41,6 +41,7 @@ struct Exchanger {
   std::vector<Hop> hops;  // the first takes the token
   Presentation presentation;
   bool takes_jwt = true;
+  bool costly = false;  // as a login's
 };
 
 // `identity` is a login that yields an identity token. A refusal then says what was presented.
