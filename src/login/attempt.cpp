@@ -109,6 +109,7 @@ void Attempt::configure(const Provider* named, const Cluster* cluster) {
 
 const Login& Attempt::resolve() {
   login_ = diagnosed([this] { return resolve_login(*provider_, settings_, io_); });
+  io_.person_present = io_.person_present || login_.expects_person;
   if (!settings_.peek(kCacheMaxAge)) {
     max_age_ = login_.costly ? kCostlyMaxAge : kUsualMaxAge;
   }

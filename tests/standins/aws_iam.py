@@ -97,8 +97,8 @@ class Iam:
         return f"{self.marker}/{secrets.token_hex(11)}+"
 
     def authenticate(self, method: str, target: str, headers: Message, body: bytes,
-                     region: str) -> Keys:
-        """The keys that signed a request to STS, in its header or in its query."""
+                     region: str, service: str = "sts") -> Keys:
+        """The keys that signed a request, in its header or in its query."""
         query = parse_qsl(urlsplit(target).query, keep_blank_values=True)
         given = dict(query)
         if match := _AUTHORIZATION.fullmatch(headers.get("Authorization", "")):
@@ -113,7 +113,7 @@ class Iam:
 
         key_id, _, scope = credential.partition("/")
         keys = self._find(key_id, token)
-        _check_scope(scope, stamp, region)
+        _check_scope(scope, stamp, f"{region}/{service}")
         if "host" not in names.split(";"):
             raise Refusal(400, "IncompleteSignature", "'Host' must be a 'SignedHeader'")
 
@@ -146,8 +146,8 @@ class Iam:
         return keys
 
 
-def _check_scope(scope: str, stamp: str, region: str) -> None:
-    if scope != f"{stamp[:8]}/{region}/sts/aws4_request":
+def _check_scope(scope: str, stamp: str, place: str) -> None:
+    if scope != f"{stamp[:8]}/{place}/aws4_request":
         raise Refusal(403, "SignatureDoesNotMatch", "Credential should be scoped to a valid region")
     if abs(time.time() - calendar.timegm(time.strptime(stamp, STAMP))) > CLOCK_TOLERANCE:
         raise Refusal(403, "SignatureDoesNotMatch", f"Signature expired: {stamp}")

@@ -17,7 +17,7 @@ REQUEST_ID = "7a62c49f-347e-4fc4-9331-6e8eee0a5f00"
 
 
 def error_reply(status: int, code: str, message: str) -> Reply:
-    return _xml_reply(status, "ErrorResponse", {
+    return xml_reply(status, "ErrorResponse", {
         "Error": {"Type": "Sender", "Code": code, "Message": message}, "RequestId": REQUEST_ID})
 
 
@@ -43,7 +43,7 @@ class Sts(StandIn):
         document = {f"{action}Result": result, "ResponseMetadata": {"RequestId": REQUEST_ID}}
         if "application/json" in request.headers.get("Accept", ""):
             return Reply.json({f"{action}Response": document})
-        return _xml_reply(200, f"{action}Response", document)
+        return xml_reply(200, f"{action}Response", document)
 
     def _result(self, request: Request) -> Mapping[str, object]:
         form = request.form
@@ -128,7 +128,7 @@ def _elements(value: object) -> str:
     return escape(str(value))
 
 
-def _xml_reply(status: int, root: str, content: Mapping[str, object]) -> Reply:
+def xml_reply(status: int, root: str, content: Mapping[str, object]) -> Reply:
     namespace = 'xmlns="https://sts.amazonaws.com/doc/2011-06-15/"'
     return Reply(status, f"<{root} {namespace}>\n{_elements(content)}</{root}>\n",
                  {"Content-Type": "text/xml"})

@@ -78,6 +78,9 @@ struct Login {
   // It may prompt a person, and lets only one run at a time do so.
   bool may_prompt = false;
 
+  // It prompts although the client reports no terminal, and gives the person time to answer.
+  bool expects_person = false;
+
   // Optional: whether a cached token still holds.
   std::function<bool(const Token&, Io&)> confirm;
 

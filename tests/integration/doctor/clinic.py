@@ -1,16 +1,20 @@
 """Cluster Secrets that work, for the tests to break, and `doctor`'s report as data."""
 
 import json
+import re
 from functools import cached_property
 
 from integration.aws.cloud import COMMAND as AWS_COMMAND, Cloud as Aws
 from integration.gcp.cloud import Cloud as Gcp
 from standins.entra import Entra
+from standins.proxy import Proxy
 from standins.server import Reply, StandIn
 from standins.workload import Workload
 from support import manifests
 
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+ACCESS_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+IN_POD = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
 
 
 class OpenCluster(StandIn):
@@ -20,8 +24,7 @@ class OpenCluster(StandIn):
         super().__init__(certificate)
         self.replies = {"/version": Reply.json({"gitVersion": "v1.31.2"}),
                         REVIEWS: Reply.json({"status": {"userInfo": {"username": "guest"}}}, 201),
-                        "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews":
-                            Reply.json({"status": {"allowed": True}}, 201)}
+                        ACCESS_REVIEWS: Reply.json({"status": {"allowed": True}}, 201)}
 
     def handle(self, request):
         return self.replies.get(request.path, Reply(404))
@@ -62,6 +65,16 @@ class Report:
                    for each in failures[:1] or self.findings), self.findings
         return self
 
+    def lacks(self, *mentions):
+        """Asserts that no finding gives this advice."""
+        text = " ".join(map(words_of, self.findings))
+        assert not [part for part in mentions if part in text], self.findings
+        return self
+
+    def command(self, start):
+        """The first command that a finding prints with this start."""
+        return re.search(f"`({re.escape(start)}[^`]*)`", " ".join(map(words_of, self.findings)))[1]
+
 
 def words_of(finding):
     return " ".join(" ".join(value) if isinstance(value, list) else str(value)
@@ -101,6 +114,21 @@ class Clinic:
         if isinstance(config, dict):
             config = {"tlsClientConfig": {"caData": manifests.b64(self.ca.pem)}, **config}
         return manifests.cluster_secret(config, name, self.api.url)
+
+    def turn_away(self, status=401):
+        """From now on the cluster knows nobody (401), or lets its user do nothing (403)."""
+        if status == 401:
+            self.api.always(Reply.json({"kind": "Status", "message": "Unauthorized"}, 401))
+        else:
+            self.api.replies[ACCESS_REVIEWS] = Reply.json({"status": {"allowed": False}}, 201)
+
+    def at(self, host, secret):
+        """The Secret with a cloud's host name, which a proxy leads to the stand-in."""
+        config = json.loads(secret["stringData"]["config"])
+        config["proxyUrl"] = self.stage.serve(Proxy({host: self.api})).url
+        config["tlsClientConfig"]["serverName"] = "localhost"
+        secret["stringData"].update(server=f"https://{host}", config=json.dumps(config))
+        return secret
 
     def running(self, args, env, name="prod"):
         env = {key: value for key, value in env.items() if value is not None}

@@ -131,7 +131,7 @@ def test_with_no_cluster_the_variables_say_which_login(clinic, plugin):
     assert report.cluster["identity"] == clinic.workload.client_id
     misspelt = {**clinic.workload.env, "AAD_LOGIN_METOD": "spn"}
     clinic.report(env=misspelt).names("settings", 0, "mean AAD_LOGIN_METHOD")
-    plugin("doctor").failed(1, "azure, aws and gcp")
+    plugin("doctor").failed(1, "azure, aws", "gcp")
 
 
 @pytest.mark.parametrize("args", [

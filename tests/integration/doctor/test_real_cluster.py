@@ -47,7 +47,7 @@ def test_a_secret_with_namespaces_needs_only_those(clinic, cluster, robot, secre
     secret["stringData"]["clusterResources"] = "true"
     clinic.examine(secret).names("access", 31, "list namespaces", "cluster-wide")
     secret["stringData"]["namespaces"] = f"{space}, default"
-    clinic.examine(secret).names("access", 31, "in namespace default", "rolebinding -n default")
+    clinic.examine(secret).names("access", 31, "in namespace default", "-n default --role")
 
 
 def test_a_401_gets_other_advice_than_a_403(clinic, cluster):
