@@ -21,7 +21,7 @@ argocd\-k8s\-auth \- Kubernetes credential plugin for Argo CD, kubectl and pipel
 .br
 \fBargocd\-k8s\-auth \-\-cluster\-secret\fR \fIfile\fR [\fIflags\fR]
 .SH DESCRIPTION
-Prints a token for a cloud's Kubernetes cluster, or for Argo CD's own API.
+Prints a token for a Kubernetes cluster, or for Argo CD's own API.
 It takes the place of Argo CD's plugin of the same name, and of Azure's kubelogin.
 When a login fails, the exit status names the cause and stderr says how to mend it.
 .PP

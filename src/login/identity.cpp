@@ -10,6 +10,7 @@
 #include "k8s_auth/gcp/identity_token.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
+#include "k8s_auth/jwt/hand_over.h"
 
 namespace k8s_auth {
 namespace {
@@ -20,11 +21,12 @@ struct IdentitySource {
   Login (*make)(const identity::Query&);
   bool takes_audience = true;
   bool serves_any_audience = true;  // if not, a refusal must not advise getting another token
+  bool is_in_hand = false;          // no service is asked
 };
 
 constexpr auto kIdentitySources = std::to_array<IdentitySource>({
-    {"file", ":PATH", identity::file, false},
-    {"env", ":NAME", identity::variable, false},
+    {"file", ":PATH", identity::file, false, true, true},
+    {"env", ":NAME", identity::variable, false, true, true},
     {"github", "", identity::github},
     {"azure-pipelines", "", identity::azure_pipelines, false, false},
     {"service-account", ":[NAMESPACE/]NAME", identity::service_account},
@@ -101,6 +103,24 @@ bool reject_pasted_tokens(SettingsReader& settings) {
   return found;
 }
 
+// There is no default audience: with one that clusters shared, each could replay its token at the
+// others.
+Login without_exchange(const IdentitySource& source, const identity::Query& query) {
+  if (source.takes_audience && !query.audience_is_chosen) {
+    query.settings.reject(
+        identity::kAudience, {},
+        {.code = Exit::kMissing,
+         .message = fmt::format("the source {} must be asked for an audience", source.name),
+         .help = "pass --identity-audience with one that only this cluster accepts, such as its "
+                 "address"});
+    return {};
+  }
+  Login login = source.is_in_hand ? jwt::hand_over_at_once(source.make(query), query)
+                                  : jwt::hand_over(source.make(query));
+  login.method = source.name;
+  return login;
+}
+
 Login federated_login(const Provider& provider, SettingsReader& settings, const Io& io) {
   if (reject_pasted_tokens(settings)) {
     return {};
@@ -119,7 +139,7 @@ Login federated_login(const Provider& provider, SettingsReader& settings, const 
                                           "audience",
                                           audience.source, name),
                    .origin = audience.origin,
-                   .help = "have the cloud accept the audience that its tokens carry"});
+                   .help = "have the receiver accept the audience that its tokens carry"});
   }
   const identity::Query query{.settings = settings,
                               .io = io,
@@ -128,6 +148,9 @@ Login federated_login(const Provider& provider, SettingsReader& settings, const 
                               .audience = audience ? audience.text : exchanger.audience,
                               .audience_is_chosen = static_cast<bool>(audience),
                               .cloud = provider.cloud};
+  if (exchanger.hops.empty()) {
+    return without_exchange(*source, query);
+  }
   if (!source->serves_any_audience) {
     exchanger.audience.clear();
   }

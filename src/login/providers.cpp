@@ -7,15 +7,18 @@
 #include "k8s_auth/azure/provider.h"
 #include "k8s_auth/gcp/provider.h"
 #include "k8s_auth/identity/settings.h"
+#include "k8s_auth/jwt/provider.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/flags.h"
+#include "k8s_auth/vault/provider.h"
 
 namespace k8s_auth {
 
 std::span<const Provider* const> providers() {
   static const std::array all{
-      &azure::provider(),           &aws::provider(),    &gcp::provider(),
-      &azure::get_token_provider(), &argocd::provider(),
+      &azure::provider(),  &aws::provider(),   &gcp::provider(),
+      &jwt::provider(),    &vault::provider(), &azure::get_token_provider(),
+      &argocd::provider(),
   };
   return all;
 }

@@ -12,6 +12,8 @@ from standins.entra import Entra
 from standins.workload import Workload
 from support import argocd as real_argocd
 from support import manifests, programs
+from support import second_cluster as real_second_cluster
+from support import vault as real_vault
 from support.cluster import running
 from support.plugin import Plugin
 
@@ -109,6 +111,21 @@ def cluster(peer, ca, tmp_path_factory):
     """A real API server, started on first use; see support.cluster.Cluster."""
     folder = tmp_path_factory.mktemp("cluster")
     with running(folder, ca, peer("etcd"), peer("kube-apiserver")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def second_cluster(cluster, peer, tmp_path_factory):
+    """Another real API server, started on first use; see support.second_cluster."""
+    with real_second_cluster.running(cluster, tmp_path_factory.mktemp("second-cluster"),
+                                     peer("etcd"), peer("kube-apiserver")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def vault(peer, ca, tmp_path_factory):
+    """A real Vault, started on first use; see support.vault.Vault."""
+    with real_vault.running(peer("vault"), ca, tmp_path_factory.mktemp("vault")) as started:
         yield started
 
 

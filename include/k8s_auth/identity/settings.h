@@ -9,11 +9,12 @@ namespace k8s_auth::identity {
 inline constexpr Setting kFrom{
     .flag = "identity-from",
     .variables = {"ARGOCD_K8S_AUTH_IDENTITY_FROM"},
-    .help = "where the token that proves who we are comes from, such as github or file:PATH"};
+    .help = "where the token that proves who we are comes from, such as github or file:PATH",
+    .remedy = "name a source of identity tokens, such as github or file:PATH"};
 inline constexpr Setting kAudience{
     .flag = "identity-audience",
     .variables = {"ARGOCD_K8S_AUTH_IDENTITY_AUDIENCE"},
-    .help = "the audience to ask that source for, if not the one that the cloud expects"};
+    .help = "the audience to ask that source for, if not the login's usual one"};
 inline constexpr Setting kHomeKubeconfig{
     .flag = "identity-kubeconfig",
     .variables = {"ARGOCD_K8S_AUTH_IDENTITY_KUBECONFIG"},

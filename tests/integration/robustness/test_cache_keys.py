@@ -11,7 +11,7 @@ from standins.server import Reply, StandIn
 from support import manifests
 
 # These make no exchange that a cache could save.
-NOT_CACHED = ["aws/keys", "aws/process", "argocd/existing_token"]
+NOT_CACHED = ["aws/keys", "aws/process", "argocd/existing_token", "jwt/file"]
 CACHED = [name for name in RECIPES if name not in NOT_CACHED]
 
 # Flags that choose an identity, and that a recipe may leave out.
@@ -21,6 +21,8 @@ OPTIONAL_FLAGS = {
     "aws": {"--role-arn": "arn:aws:iam::111111111111:role/other"},
     "gcp": {"--impersonate-service-account": "other@prod.iam.gserviceaccount.com"},
     "argocd": {"--username": "other"},
+    "jwt": {},
+    "vault": {"--vault-namespace": "other", "--vault-mount": "other"},
 }
 
 # The inputs that do not decide whose token comes back, by a pattern of login names.
@@ -35,6 +37,8 @@ HARMLESS = [
     ("aws/.*", ["AWS_SDK_LOAD_CONFIG"]),
     ("azure/(imds|app-service|service-fabric|azure-ml|cloud-shell)", ["--tenant-id"]),
     ("azure/(azurecli|azd)", ["--client-id"]),
+    ("argocd/dex", ["--username"]),
+    ("vault/token", ["--vault-mount"]),
     ("aws/sso.*", _SIGN_IN_DETAILS),  # only the access token is shown to the portal
     ("argocd/.*|identity/service_account", ["apiVersion"]),
     ("argocd/password_from_secret", ["server"]),  # each run reads the password, and that counts

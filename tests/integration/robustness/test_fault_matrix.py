@@ -54,7 +54,8 @@ def test_a_failing_server(each_server, fault, code):
 @pytest.mark.parametrize("fault", [faults.reset, faults.unavailable()], ids=["reset", "503"])
 def test_a_short_outage_is_outlasted(each_server, fault):
     # Argo CD counts each password that it receives towards a lockout, so none is sent twice.
-    trials = [trial for trial in each_server if not trial.name.startswith("argocd/")]
+    trials = [trial for trial in each_server if not trial.name.startswith("argocd/")
+              or trial.name.startswith("argocd/dex")]
     if fault is faults.reset:  # nor is a refresh token that may have been spent
         trials = [trial for trial in trials if not trial.name.startswith("aws/sso_refresh")]
     for trial in trials:

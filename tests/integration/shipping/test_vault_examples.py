@@ -3,13 +3,11 @@ injector would hand them over."""
 
 import json
 import re
-import urllib.request
 
 import pytest
 import yaml
 
 from standins.entra_applications import ApplicationEntra
-from support.daemons import daemon, reserved_port
 from support.programs import REPOSITORY
 
 EXAMPLES = REPOSITORY / "examples/vault"
@@ -23,24 +21,6 @@ def example(name):
     return yaml.safe_load((EXAMPLES / name).read_text())
 
 
-@pytest.fixture(scope="module")
-def vault(peer, tmp_path_factory):
-    """`vault(path, body)` posts to a development server, whose address is `vault.url`."""
-    def call(path, body):
-        request = urllib.request.Request(f"{call.url}/v1/{path}", json.dumps(body).encode(),
-                                         {"X-Vault-Token": "root"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
-            return json.load(reply)
-
-    with reserved_port() as port:
-        call.url = f"http://127.0.0.1:{port}"
-        with daemon([peer("vault"), "server", "-dev", "-dev-root-token-id=root",
-                     "-dev-no-store-token", f"-dev-listen-address=127.0.0.1:{port}"],
-                    tmp_path_factory.mktemp("vault") / "log",
-                    ready=lambda: call("secret/data/ready", {"data": {"ready": "yes"}})):
-            yield call
-
-
 @pytest.fixture
 def entra(serve, ca):
     return serve(ApplicationEntra(ca.leaf()))
@@ -51,9 +31,9 @@ def render(vault, entra, plugin, peer):
     """Stores a service principal, and returns the file that the annotations make of it."""
     client_id = entra.with_secret(PASSWORD)
     keys = {"tenant_id": entra.tenant, "client_id": client_id, "client_secret": PASSWORD}
-    vault("secret/data/clusters/prod", {"data": keys})
-    vault("secret/data/clusters/prod-env",
-          {"data": {f"AZURE_{key.upper()}": value for key, value in keys.items()}})
+    vault.write("secret/data/clusters/prod", data=keys)
+    vault.write("secret/data/clusters/prod-env",
+                data={f"AZURE_{key.upper()}": value for key, value in keys.items()})
 
     def rendered(annotations):
         template = annotations.get(PREFIX + "agent-inject-template-azure.env")
@@ -62,7 +42,7 @@ def render(vault, entra, plugin, peer):
             path = annotations[PREFIX + "agent-inject-secret-azure.env"]
             template = '{{ with secret "%s" }}{{ .Data | toJSON }}\n{{ end }}' % path
         token, config, output = (plugin.tmp / name for name in ("token", "agent.json", "azure.env"))
-        token.write_text("root")
+        token.write_text(vault.root_token)
         config.write_text(json.dumps({
             "vault": {"address": vault.url},
             "auto_auth": {"method": [{"type": "token_file",

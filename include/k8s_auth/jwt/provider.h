@@ -1,0 +1,9 @@
+#pragma once
+
+#include "k8s_auth/provider/provider.h"
+
+namespace k8s_auth::jwt {
+
+const Provider& provider();
+
+}  // namespace k8s_auth::jwt

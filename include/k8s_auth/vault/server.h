@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/provider/login.h"
+#include "k8s_auth/settings/reader.h"
+
+namespace k8s_auth::vault {
+
+// The way to Vault's API, by the variables of the vault CLI.
+class Server {
+ public:
+  // Faults and warnings are noted in `settings`.
+  explicit Server(SettingsReader& settings);
+
+  struct Call {
+    std::string path;        // after /v1/
+    std::string body;        // JSON to post; empty for a GET
+    Secret token;            // empty for a login
+    Diagnostic when_denied;  // the message and help for a bare "permission denied"
+  };
+
+  // The reply's object. Throws Vault's failure.
+  [[nodiscard]] Json send(const Call& call, const Io& io) const;
+
+  [[nodiscard]] CacheKey key() const;
+
+ private:
+  void judge_address(const Value& address, SettingsReader& settings);
+
+  Request base_;
+};
+
+// When something ends whose life in seconds is the member `key`, which must be there.
+TimePoint end_of_life(const Json& object, std::string_view key, TimePoint asked_at);
+
+}  // namespace k8s_auth::vault

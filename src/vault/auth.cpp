@@ -1,0 +1,137 @@
+#include "k8s_auth/vault/auth.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/settings/validation.h"
+#include "k8s_auth/vault/errors.h"
+#include "k8s_auth/vault/settings.h"
+
+namespace k8s_auth::vault {
+namespace {
+
+// By default, five failures lock an AppRole unless this long passes between two of them.
+constexpr long kLockoutSeconds = 900;
+
+// Vault does not admit to a stranger that a mount is missing.
+Diagnostic denied_login(std::string_view method, std::string_view mount) {
+  std::string help = fmt::format("check that `vault auth list` shows {}/", mount);
+  if (method == "kubernetes") {
+    help +=
+        ", that its `config` names the token's cluster, and that Vault may create TokenReviews "
+        "there";
+  } else if (method == "approle") {
+    help += ", and that `vault read sys/locked-users` does not list the role";
+  }
+  return {.message = fmt::format("Vault denies the login at auth/{}, and does not say why", mount),
+          .help = help};
+}
+
+// Posts the previous step's credential as `field`, beside the role.
+Hop login_hop(const Server& server, const std::string& method, const Json& role,
+              const std::string& field, SettingsReader& settings) {
+  const Value chosen = settings.get(kMount);
+  std::string mount{chosen ? trim(chosen.text, "/") : method};
+  mount.erase(0, mount.starts_with("auth/") ? mount.find('/') + 1 : 0);  // as `vault login` allows
+  const std::string path = fmt::format("auth/{}/login", mount);
+  Hop hop{.facts = {{"Vault login", path}}, .key = server.key()};
+  extend(hop.key, {path, to_json_text(role)});
+  hop.exchange = [=](const Token& given, Io& io) {
+    Json body = role;
+    body[field] = given.bearer().reveal();
+    const TimePoint asked_at = io.now();
+    const Json reply = server.send(
+        {.path = path, .body = to_json_text(body), .when_denied = denied_login(method, mount)}, io);
+    const Json& auth = member(reply, "auth");
+    return Token{required_secret(service(), auth, "client_token"),
+                 end_of_life(auth, "lease_duration", asked_at)};
+  };
+  return hop;
+}
+
+// The file's content if one is named, or else the variable's.
+Source secret_source(const Setting& variable, const Setting& file, const Value& path,
+                     std::string_view what, SettingsReader& settings) {
+  const std::string text =
+      path ? settings.read_trimmed(file, path, fmt::format("the {} file", what)).value_or("")
+           : settings.get(variable).text;
+  const Secret secret{std::string{trim(text)}};
+  Source source{.key = {secret.reveal()}, .fetch = [secret](Io& /*io*/) {
+                  return Token{secret, TimePoint::max()};
+                }};
+  if (!secret.empty()) {
+    source.facts = {
+        {std::string{what}, "from " + (path ? path.text : std::string{variable.name()})}};
+  }
+  return source;
+}
+
+Token look_up_end(const Server& server, const Secret& token, const Io& io) {
+  const TimePoint asked_at = io.now();
+  const Json reply = server.send(
+      {.path = "auth/token/lookup-self",
+       .token = token,
+       .when_denied = {.message = "Vault does not say when this token ends, which is when a "
+                                  "generated account ends too",
+                       .help = "check that the token is valid, and give it the `default` policy or "
+                               "`read` on auth/token/lookup-self"}},
+      io);
+  const Json& data = member(reply, "data");
+  const TimePoint end = end_of_life(data, "ttl", asked_at);
+  return {token, member(data, "expire_time").is_null() ? TimePoint::max() : end};
+}
+
+}  // namespace
+
+Hop role_login(const Server& server, const std::string& method, SettingsReader& settings) {
+  // Only the jwt method can have a default role.
+  const Value role = method == "jwt" ? settings.get(kRole) : settings.require(kRole);
+  Hop hop = login_hop(server, method, {{"role", role.text}}, "jwt", settings);
+  hop.identity = role.text;
+  return hop;
+}
+
+Login approle_login(const Server& server, SettingsReader& settings) {
+  const Secret role_id{std::string{trim(settings.require(kRoleId).text)}};
+  Hop hop = login_hop(server, "approle", {{"role_id", role_id.reveal()}}, "secret_id", settings);
+  hop.exchange = [log_in = std::move(hop.exchange)](const Token& given, Io& io) {
+    try {
+      return log_in(given, io);
+    } catch (Error& error) {
+      if (Diagnostic& fault = error.first(); fault.provider_code == kWrongSecretId) {
+        fault.retry_after_seconds = kLockoutSeconds;
+        fault.notes.push_back(fmt::format(
+            "five failures lock the role for all its users, so these ids are not sent again for "
+            "{} s; others are sent at once",
+            kLockoutSeconds));
+      }
+      throw;
+    }
+  };
+  return {.source = secret_source(kSecretId, kSecretIdFile, settings.get(kSecretIdFile),
+                                  "secret id", settings),
+          .hops = {std::move(hop)},
+          .guards_lockout = true};
+}
+
+Login token_login(const Server& server, bool end_matters, SettingsReader& settings) {
+  Value path = settings.get(kTokenFile);
+  if (!path && trim(settings.peek(kToken).text).empty()) {
+    path.text = settings.home() + "/.vault-token";
+    if (!settings.files().has(path.text)) {
+      settings.reject(kToken, settings.peek(kToken),
+                      describe_missing(kToken, settings.peek(kToken), settings.layers()));
+      return {};
+    }
+  }
+  Login login{.source = secret_source(kToken, kTokenFile, path, "Vault token", settings)};
+  if (end_matters) {
+    login.hops.push_back({.exchange = [server](const Token& given, Io& io) {
+      return look_up_end(server, given.bearer(), io);
+    }});
+  }
+  return login;
+}
+
+}  // namespace k8s_auth::vault

@@ -1,0 +1,162 @@
+#include "k8s_auth/vault/errors.h"
+
+#include <algorithm>
+#include <array>
+
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::vault {
+namespace {
+
+constexpr std::string_view kCheckLoginRole =
+    "check --vault-role and --vault-mount; `vault list auth/MOUNT/role` shows the roles";
+constexpr std::string_view kCheckPathRole = "check the last part of --vault-path";
+constexpr std::string_view kWriteConfig = "write the `config` of that auth method or engine";
+constexpr std::string_view kOtherAudience = "the role does not accept the token's audience";
+constexpr std::string_view kAcceptAudience =
+    "put that audience in the role's `audience` (kubernetes) or `bound_audiences` (jwt)";
+
+// The first row whose phrase and clue the message holds wins.
+constexpr auto kVaultErrors = std::to_array<KnownError>({
+    {"Vault is sealed", Exit::kProviderDown, "it is sealed",
+     "unseal it, or use the address of a node that is unsealed"},
+    {"dial tcp", Exit::kProviderDown, "it cannot reach the cluster or the issuer that it must ask",
+     "check the address in the `config` of that auth method or engine, and Vault's network"},
+    {"x509: certificate", Exit::kInvalid,
+     "it does not trust the certificate of the cluster or the issuer that it must ask",
+     "give that server's CA to the `config` of that auth method or engine"},
+    {"could not load configuration", Exit::kInvalid, "the mount is not configured", kWriteConfig},
+    {"could not load backend configuration", Exit::kInvalid, "the mount is not configured",
+     kWriteConfig},
+
+    {"invalid role name", Exit::kUnknownIdentity, "the auth method has no such role",
+     kCheckLoginRole},
+    {"could not be found", Exit::kUnknownIdentity, "the auth method has no such role",
+     kCheckLoginRole, "role \""},
+    {"missing role", Exit::kMissing, "no role is named, and the auth method has no default one",
+     "pass --vault-role"},
+    {"failed to determine alias name", Exit::kInvalid,
+     "the mount holds another kind of auth method",
+     "check --vault-auth and --vault-mount against `vault auth list`"},
+    {"invalid audience", Exit::kRefused, kOtherAudience, kAcceptAudience},
+    {"audience claim found in JWT", Exit::kRefused, kOtherAudience, kAcceptAudience},
+    {"service account name not authorized", Exit::kRefused,
+     "the role is not bound to this service account",
+     "add the subject's name to the role's `bound_service_account_names`"},
+    {"namespace not authorized", Exit::kRefused,
+     "the role is not bound to this service account's namespace",
+     "add it to the role's `bound_service_account_namespaces`"},
+    {"invalid subject", Exit::kRefused, "the role is bound to another subject",
+     "put the token's subject in the role's `bound_subject`"},
+    {"invalid issuer", Exit::kRefused, "the auth method is bound to another issuer",
+     "check --vault-mount, and the issuer in that method's `config`"},
+    {"error validating claims", Exit::kRefused, "the token's claims are not those of the role",
+     "compare them with the role's `bound_claims`"},
+    {"token is expired", Exit::kRefused, "the token that was presented has expired",
+     "get a new one, and check the clocks"},
+    {"error verifying token signature", Exit::kRefused,
+     "the auth method has no key that signed this token",
+     "check --vault-mount, and that the method's `config` names the token's issuer"},
+    {kWrongSecretId, Exit::kRefused, "the role id or the secret id is wrong, expired or used up",
+     "check both; `vault write -f auth/MOUNT/role/NAME/secret-id` makes a new secret id"},
+    {"missing secret_id", Exit::kMissing, "the role needs a secret id",
+     "set VAULT_SECRET_ID, or pass --vault-secret-id-file"},
+    {"invalid token", Exit::kRefused, "the Vault token is wrong, expired or revoked",
+     "log in again, and check VAULT_ADDR and VAULT_NAMESPACE", kPermissionDenied},
+    {kPermissionDenied, Exit::kRefused, "permission denied",
+     "at a login, check --vault-mount; at --vault-path, check the login's policies"},
+
+    {"no handler for route", Exit::kUnknownIdentity, "no secrets engine is mounted there",
+     "check --vault-path against `vault secrets list`"},
+    {"does not exist", Exit::kUnknownIdentity, "the secrets engine has no such role",
+     kCheckPathRole, "role '"},
+    {"'kubernetes_namespace' is required", Exit::kMissing,
+     "the engine's role allows several namespaces, and none is named",
+     "pass --vault-kubernetes-namespace"},
+    {"allowed_kubernetes_namespaces", Exit::kRefused,
+     "the engine's role does not allow that namespace",
+     "check --vault-kubernetes-namespace against the role's `allowed_kubernetes_namespaces`"},
+    {"a ClusterRoleBinding cannot ref a Role", Exit::kInvalid,
+     "the engine's role cannot be bound in the whole cluster",
+     "drop --vault-cluster-role-binding, or give the role `kubernetes_role_type=ClusterRole`"},
+    {"less than 10 minutes", Exit::kInvalid, "the cluster issues no token for under 10 minutes",
+     "raise `token_default_ttl` and `token_max_ttl` of the engine's role"},
+    {"is forbidden", Exit::kRefused, "the cluster does not allow Vault to make this credential",
+     "grant Vault's own account what the reply names, and all that the role hands out"},
+    {"Unauthorized", Exit::kRefused, "the cluster does not accept Vault's own credential",
+     "renew `service_account_jwt` in the engine's `config`", "failed to create"},
+    {"not found", Exit::kUnknownIdentity, "the cluster has no such namespace or service account",
+     "create what the reply names, or correct --vault-kubernetes-namespace or the engine's role",
+     "failed to create"},
+    {"token had one use left", Exit::kRefused,
+     "the Vault token was used up, which revoked the account at once",
+     "set `token_num_uses` of the login's role to 0"},
+    {"not found", Exit::kUnknownIdentity, "there is no such role for identity tokens",
+     kCheckPathRole, "role \""},
+    {"no entity associated", Exit::kRefused,
+     "the Vault token belongs to no entity, so it has no identity token",
+     "log in through an auth method, and not with the root token or one made from it"},
+    {"does not list the client ID", Exit::kRefused, "the signing key does not allow this role",
+     "add the role's `client_id` to the key's `allowed_client_ids`"},
+});
+
+// Vault's own list, which a proxy's reply lacks.
+std::optional<std::string> listed_errors(const Response& response) {
+  const Json body = parse_object_or_null(response.body);
+  if (!member(body, "errors").is_array()) {
+    return std::nullopt;
+  }
+  std::vector<std::string> errors;
+  for (const Json& error : array_at(body, "errors")) {
+    errors.push_back(error.is_string() ? error.get<std::string>() : "");
+  }
+  return join(errors, "; ");
+}
+
+const KnownError* recognise(std::string_view message) {
+  const auto* known = std::ranges::find_if(kVaultErrors, [message](const KnownError& each) {
+    return contains(message, each.code) && contains(message, each.clue);
+  });
+  return known == kVaultErrors.end() ? nullptr : known;
+}
+
+bool is_mistake(const KnownError* known) {
+  return known != nullptr && known->exit != Exit::kProviderDown;
+}
+
+}  // namespace
+
+Service service() { return {"Vault", kVaultErrors}; }
+
+Diagnostic failure_of(const Response& response) {
+  const std::optional<std::string> message = listed_errors(response);
+  const KnownError* known = recognise(message.value_or(""));
+  Response judged = response;
+  if (response.status == 500 && is_mistake(known)) {
+    judged.status = 400;
+  }
+  Diagnostic fault = describe_failure(
+      service(), judged,
+      message ? ErrorReply{.code = known != nullptr ? std::string{known->code}
+                                                    : std::to_string(response.status),
+                           .message = *message}
+              : read_error_reply(response));
+  if (response.status == 307) {
+    fault.help =
+        "a standby that does not forward requests does this: use the active node's address";
+  } else if (message && known == nullptr && (response.status == 404 || response.status == 405)) {
+    fault.code = Exit::kUnknownIdentity;
+    fault.message = "Vault has no such endpoint";
+    fault.help = "check --vault-path and --vault-mount, and that VAULT_ADDR does not end in /v1";
+  }
+  return fault;
+}
+
+bool is_worth_retrying(const Response& response) {
+  constexpr int kReplicaLags = 412;
+  return response.status == kReplicaLags ||
+         (is_transient(response) && !is_mistake(recognise(listed_errors(response).value_or(""))));
+}
+
+}  // namespace k8s_auth::vault

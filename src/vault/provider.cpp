@@ -1,0 +1,106 @@
+#include "k8s_auth/vault/provider.h"
+
+#include "k8s_auth/identity/cluster_trust.h"
+#include "k8s_auth/identity/settings.h"
+#include "k8s_auth/vault/auth.h"
+#include "k8s_auth/vault/cluster_token.h"
+#include "k8s_auth/vault/errors.h"
+#include "k8s_auth/vault/settings.h"
+
+namespace k8s_auth::vault {
+namespace {
+
+// A new token may cost the cluster a new service account.
+constexpr bool kIsCostly = true;
+
+std::string chosen_method(SettingsReader& settings, std::string usual) {
+  const Value method = settings.get(kAuth);
+  settings.raise_faults();  // the other faults would be those of a method that was not meant
+  return method ? method.text : std::move(usual);
+}
+
+Exchanger role_exchanger(const std::string& method, SettingsReader& settings) {
+  const Server server{settings};
+  ClusterToken wanted = read_cluster_token(server, settings);
+  return {.method = method,
+          .audience = "vault",
+          .hops = {role_login(server, method, settings), std::move(wanted.hop)},
+          .costly = kIsCostly};
+}
+
+Login with_pods_token(SettingsReader& settings, const Io& io) {
+  Exchanger exchanger = role_exchanger("kubernetes", settings);
+  Value path = settings.get(kServiceAccountDir);
+  path.text += "/token";
+  const auto token = read_identity_token(settings, kServiceAccountDir, path);
+  if (Diagnostic* fault = settings.fault_of(kServiceAccountDir);
+      fault != nullptr && settings.files().lacks(path.text)) {
+    fault->help =
+        "outside a pod, name a token with --identity-from, or choose another --vault-auth";
+  }
+  return federate({.source = source_of(token, io.now())}, std::move(exchanger));
+}
+
+Login resolve_vault(SettingsReader& settings, const Io& io) {
+  const std::string method = chosen_method(settings, settings.peek(kRole) ? "kubernetes" : "token");
+  if (method == "kubernetes") {
+    return with_pods_token(settings, io);
+  }
+  const Server server{settings};
+  ClusterToken wanted = read_cluster_token(server, settings);
+  if (method == "jwt") {
+    settings.require(identity::kFrom);
+    return {};
+  }
+  Login login = method == "approle" ? approle_login(server, settings)
+                                    : token_login(server, wanted.ends_with_login, settings);
+  login.method = method;
+  login.costly = kIsCostly;
+  login.hops.push_back(std::move(wanted.hop));
+  return login;
+}
+
+Value method_without_identity_token(const Settings& settings) {
+  const Value method = settings.peek(kAuth);
+  return method.text == "approle" || method.text == "token" ? method : Value{};
+}
+
+Verdict token_unknown_to_cluster(const Evidence& evidence) {
+  if (!is_engine_path(evidence.settings.peek(kPath).text)) {
+    return identity::untrusted_issuer(evidence);
+  }
+  return Advice{.remedy =
+                    "check that `kubernetes_host` in the engine's `config` is this cluster, "
+                    "and that the role's `token_default_audiences` is empty or has the "
+                    "cluster's"};
+}
+
+constexpr auto kVaultRules = std::to_array<Rule>({{kUnauthorized, token_unknown_to_cluster}});
+
+}  // namespace
+
+const Provider& provider() {
+  static const Provider instance{
+      .command = "vault",
+      .cloud = "vault",
+      .summary = "Print a cluster's token from HashiCorp Vault",
+      .examples =
+          "argocd-k8s-auth vault --vault-role argocd --vault-path kubernetes/creds/deployer\n"
+          "argocd-k8s-auth vault --identity-from github --vault-role ci \\\n"
+          "  --vault-path identity/oidc/token/prod\n",
+      .settings = kSettings,
+      .errors = service().errors,
+      .rules = kVaultRules,
+      .variable_prefixes = {"VAULT_"},
+      .names_identity = {&kRole},
+      .telltale = &kPath,
+      .resolve = resolve_vault,
+      .exchanger =
+          [](SettingsReader& settings, const Io& /*io*/) {
+            return role_exchanger(chosen_method(settings, "jwt"), settings);
+          },
+      .other_credential = method_without_identity_token};
+  return instance;
+}
+
+}  // namespace k8s_auth::vault

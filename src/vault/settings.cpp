@@ -1,0 +1,40 @@
+#include "k8s_auth/vault/settings.h"
+
+#include <algorithm>
+
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth::vault {
+namespace {
+
+// These go into a URL's path as they are, where `..` would lead to another endpoint.
+bool is_plain_path(std::string_view path) {
+  return std::ranges::all_of(split(trim(path, "/"), '/'), [](std::string_view part) {
+    return !part.empty() && !part.starts_with('.') && is_made_of(part, "-_.@");
+  });
+}
+
+// "/kubernetes/creds", of "kubernetes/creds/deployer".
+std::string without_role(std::string_view path) {
+  const std::string rooted = "/" + std::string{trim(path, "/")};
+  return rooted.substr(0, rooted.rfind('/'));
+}
+
+}  // namespace
+
+std::string_view check_mount(std::string_view value) {
+  return is_plain_path(value) ? "" : "must be a path as `vault auth list` shows it";
+}
+
+bool is_engine_path(std::string_view path) {
+  const std::string start = without_role(path);
+  return start.ends_with("/creds") && start != "/creds";
+}
+
+std::string_view check_token_path(std::string_view value) {
+  const bool fits = is_plain_path(value) && (is_engine_path(value) ||
+                                             without_role(value).ends_with("/identity/oidc/token"));
+  return fits ? "" : "must be MOUNT/creds/ROLE or identity/oidc/token/ROLE";
+}
+
+}  // namespace k8s_auth::vault
