@@ -1,5 +1,7 @@
 #include "k8s_auth/argocd/provider.h"
 
+#include "k8s_auth/argocd/dex.h"
+#include "k8s_auth/argocd/errors.h"
 #include "k8s_auth/argocd/session.h"
 #include "k8s_auth/argocd/settings.h"
 #include "k8s_auth/base/text.h"
@@ -37,10 +39,26 @@ Login resolve_session(SettingsReader& settings, const Io& /*io*/) {
   return login;
 }
 
-Settings name_the_variable(SettingsReader& settings) {
+Exchanger through_dex(SettingsReader& settings, const Io& /*io*/) {
+  CliDefaults defaults{settings};
+  Server server{settings, defaults};
+  if (server.is_proxied()) {
+    server.go_through({settings, kKubeconfig, kContext});
+  }
+  return dex_exchanger(server, settings);
+}
+
+Value password_flag(const Settings& settings) {
+  const Value secret = settings.peek(kPasswordSecret);
+  return secret ? secret : settings.peek(kPasswordFile);
+}
+
+Settings redeclare_for_argocd(SettingsReader& settings) {
   Setting env_name = kEnvName;
   env_name.fallback = kAuthToken.name();
-  return settings.redeclaring(kEnvName, env_name);
+  return settings.redeclaring(kEnvName, env_name)
+      .redeclaring(identity::kFrom, kIdentityFrom)
+      .redeclaring(identity::kAudience, kIdentityAudience);
 }
 
 }  // namespace
@@ -51,14 +69,17 @@ const Provider& provider() {
       .cloud = "argocd",
       .summary = "Print a token for Argo CD's own API",
       .examples =
+          "argocd-k8s-auth argocd --server argocd.example.com --identity-from github -o env\n"
           "argocd-k8s-auth argocd --server argocd.example.com --password-file password -o token\n"
           "argocd-k8s-auth argocd --port-forward-namespace argocd -o env \\\n"
           "  --password-from-secret argocd/argocd-initial-admin-secret\n",
       .settings = kSettings,
       .errors = known_errors(),
       .names_identity = {&kUsername},
-      .adapt = name_the_variable,
+      .adapt = redeclare_for_argocd,
       .resolve = resolve_session,
+      .exchanger = through_dex,
+      .other_credential = password_flag,
       .reads_kubeconfig_itself = true};
   return instance;
 }

@@ -135,6 +135,13 @@ Response Server::post_once(std::string_view path, std::string body, const Io& io
   return send(post, io);
 }
 
+Response Server::post_form(std::string_view path, const Fields& fields, const Io& io) const {
+  Request post = request("POST", path, "", io);
+  post.body = encode_form(fields);
+  post.headers.emplace_back("Content-Type", "application/x-www-form-urlencoded");
+  return send(post, io);
+}
+
 Response Server::get(std::string_view path, const Secret& token, const Io& io) const {
   Request get = request("GET", path, "", io);
   // Through the proxy, Authorization is the cluster's: the API server checks it and removes it.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "k8s_auth/argocd/errors.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/unicode.h"
@@ -19,25 +20,7 @@ constexpr long kLockoutSeconds = 300;
 // For a token that states no expiry.
 constexpr std::chrono::hours kUsualSessionLife{24};
 
-constexpr std::string_view kUnauthenticated = "Unauthenticated";
-constexpr std::array kSessionErrors{
-    KnownError{.code = kUnauthenticated,
-               .exit = Exit::kRefused,
-               .cause = "the account is disabled",
-               .remedy = "set `admin.enabled` or `accounts.NAME.enabled` to true in argocd-cm",
-               .clue = "is disabled"},
-    KnownError{.code = kUnauthenticated,
-               .exit = Exit::kRefused,
-               .cause = "the account may not log in with a password",
-               .remedy = "add `login` to `accounts.NAME` in argocd-cm",
-               .clue = "login capability"},
-    KnownError{.code = kUnauthenticated,
-               .exit = Exit::kRefused,
-               .cause = "the name or the password is wrong, or the account is locked",
-               .remedy = "check the name, which must be a local account's, and whether the "
-                         "password has been changed"},
-};
-constexpr Service kArgoCd{.name = "Argo CD", .errors = kSessionErrors};
+Service argo_cd() { return {.name = "Argo CD", .errors = known_errors()}; }
 
 Diagnostic session_failure(const Response& response) {
   constexpr int kGrpcUnauthenticated = 16;
@@ -49,7 +32,7 @@ Diagnostic session_failure(const Response& response) {
                                                                                  : ""},
             .message = text_at(body, body.contains("message") ? "message" : "error")};
   }
-  Diagnostic fault = describe_failure(kArgoCd, response, said);
+  Diagnostic fault = describe_failure(argo_cd(), response, said);
   if (response.status / 100 == 3) {
     fault.help =
         "Argo CD redirects plain HTTP to HTTPS, and a sign-in proxy to its own page: drop "
@@ -64,12 +47,12 @@ Json session_reply(const Response& response) {
   if (!response.ok()) {
     fail(session_failure(response));
   }
-  return json_reply(kArgoCd, response);
+  return json_reply(argo_cd(), response);
 }
 
 // Argo CD looks at the account's state only once the password has matched.
 bool counts_towards_lockout(const Response& response) {
-  const KnownError* known = find_known_error(kSessionErrors, kUnauthenticated, response.body);
+  const KnownError* known = find_known_error(known_errors(), kUnauthenticated, response.body);
   return response.status == 401 && known != nullptr && known->clue.empty();
 }
 
@@ -101,7 +84,7 @@ Token create_session(const Server& server, const std::string& username, const Pa
     refusal.retry_after_seconds = kLockoutSeconds;
     fail(std::move(refusal));
   }
-  const Secret token = required_secret(kArgoCd, session_reply(response), "token");
+  const Secret token = required_secret(argo_cd(), session_reply(response), "token");
   return {.credential = token, .expires_at = session_expiry(token, response.asked_at)};
 }
 
@@ -113,7 +96,7 @@ std::optional<std::string> token_holder(const Server& server, const Secret& toke
   }
   const Json user = session_reply(response);
   if (!user.empty() && !member(user, "loggedIn").is_boolean()) {
-    fail_nonsense(kArgoCd, "does not say who is logged in");
+    fail_nonsense(argo_cd(), "does not say who is logged in");
   }
   return is_true_at(user, "loggedIn") ? std::optional{text_at(user, "username")} : std::nullopt;
 }
@@ -127,8 +110,6 @@ void check_encoding(const Secret& password, const std::string& place) {
 }
 
 }  // namespace
-
-Catalogue known_errors() { return kSessionErrors; }
 
 Login password_login(const Server& server, const std::string& username, const Password& password,
                      const std::optional<HomeCluster>& home, const FileAccess& files) {

@@ -4,13 +4,10 @@
 
 #include "k8s_auth/argocd/password.h"
 #include "k8s_auth/argocd/server.h"
-#include "k8s_auth/provider/catalogue.h"
 
 namespace k8s_auth::argocd {
 
 inline constexpr std::string_view kSessionPath = "/api/v1/session";
-
-Catalogue known_errors();
 
 // Trades a local account's password for a session.
 Login password_login(const Server& server, const std::string& username, const Password& password,

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "k8s_auth/identity/settings.h"
 #include "k8s_auth/kube/client.h"
 #include "k8s_auth/settings/setting.h"
 
@@ -55,6 +56,18 @@ inline constexpr Setting kAuthToken{.variables = {"ARGOCD_AUTH_TOKEN"},
                                     .help = "a token to check and print when there is no password",
                                     .kind = Kind::kSecret};
 
+// Flags alone: a job's variables of these names are for its logins to clusters.
+inline constexpr Setting kIdentityFrom{
+    .flag = identity::kFrom.flag,
+    .help = "log in through Argo CD's Dex with this source's token, such as github or env:NAME"};
+inline constexpr Setting kIdentityAudience{
+    .flag = identity::kAudience.flag,
+    .help = "the audience to ask that source for, if not argo-cd"};
+inline constexpr Setting kDexConnector{
+    .flag = "dex-connector",
+    .help = "the id of the Dex connector that trusts that token; github-actions for github",
+    .remedy = "it is the connector's `id` in `dex.config` of argocd-cm"};
+
 // The argocd CLI's other flags may hold a credential, so the whole variable is a secret.
 inline constexpr Setting kCliOptions{
     .variables = {"ARGOCD_OPTS"},
@@ -72,8 +85,9 @@ inline constexpr Setting kCliConfigFolder{.variables = {"ARGOCD_CONFIG_DIR"},
                                           .kind = Kind::kPath};
 
 inline constexpr std::array kSettings{
-    &kServer,     &kRootPath,   &kInsecure,      &kPlaintext,       &kProxyNamespace,   &kService,
-    &kUsername,   &kPassword,   &kPasswordFile,  &kPasswordSecret,  &kPasswordKey,      &kAuthToken,
-    &kCliOptions, &kCliContext, &kCliConfigFile, &kCliConfigFolder, &kServiceAccountDir};
+    &kServer,      &kRootPath,   &kInsecure,      &kPlaintext,        &kProxyNamespace,
+    &kService,     &kUsername,   &kPassword,      &kPasswordFile,     &kPasswordSecret,
+    &kPasswordKey, &kAuthToken,  &kIdentityFrom,  &kIdentityAudience, &kDexConnector,
+    &kCliOptions,  &kCliContext, &kCliConfigFile, &kCliConfigFolder,  &kServiceAccountDir};
 
 }  // namespace k8s_auth::argocd

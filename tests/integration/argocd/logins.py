@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import secrets
 
+from integration.identity import sources
 from standins import pki
 from standins.argocd import ArgoCd
+from standins.dex import Dex
 from standins.server import Reply, Request, StandIn
 from support import manifests
 from support.logins import Login, Recipe, Stage
@@ -75,5 +77,12 @@ def existing_token(stage: Stage) -> Login:
     return Login(["argocd"], env, [argocd], [token])
 
 
+def dex(stage: Stage) -> Login:
+    server, source = stage.serve(Dex(stage.ca.leaf())), sources.variable(stage, "argo-cd")
+    server.connectors["gitlab"] = source.issuer
+    return Login(["argocd", "--identity-from", source.name, "--dex-connector", "gitlab"],
+                 {"ARGOCD_SERVER": server.url, **source.env}, [server], source.secrets)
+
+
 LOGINS: dict[str, Recipe] = {recipe.__name__: recipe for recipe in (
-    password_variable, password_file, password_from_secret, service_proxy, existing_token)}
+    password_variable, password_file, password_from_secret, service_proxy, existing_token, dex)}

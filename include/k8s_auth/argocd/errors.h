@@ -1,0 +1,12 @@
+#pragma once
+
+#include "k8s_auth/provider/catalogue.h"
+
+namespace k8s_auth::argocd {
+
+inline constexpr std::string_view kUnauthenticated = "Unauthenticated";
+
+// Of the session API, and of Dex.
+Catalogue known_errors();
+
+}  // namespace k8s_auth::argocd
