@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/render.h"
@@ -7,6 +9,7 @@
 #include "k8s_auth/cli/client_error.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/cli/help.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/flags.h"
 
@@ -18,6 +21,22 @@ constexpr Command kClustersLogin{.run = run_login};
 
 // kubelogin's global flag. Our log has no other place to go.
 bool is_klog_flag(std::string_view argument) { return argument.starts_with("--logtostderr"); }
+
+void refuse_klog_options(std::span<const std::string> arguments) {
+  constexpr std::string_view kOptions =
+      "--add_dir_header --alsologtostderr --alsologtostderrthreshold --log_backtrace_at --log_dir "
+      "--log_file --log_file_max_size --legacy_stderr_threshold_behavior --one_output "
+      "--skip_headers --skip_log_headers --stderrthreshold --vmodule";
+  for (const std::string_view option : split(kOptions, ' ')) {
+    if (std::ranges::any_of(arguments, [&](std::string_view argument) {
+          return argument.substr(0, argument.find('=')) == option;
+        })) {
+      fail({.code = Exit::kUsage,
+            .message = fmt::format("{} is not supported: the log always goes to stderr", option),
+            .help = "remove it; --verbose and --log-format shape the log"});
+    }
+  }
+}
 
 Command find_command(std::string_view name) {
   std::vector<std::string_view> names;
@@ -36,8 +55,23 @@ Command find_command(std::string_view name) {
         .help = meant ? fmt::format("did you mean {}?", *meant) : "--help lists the commands"});
 }
 
+// Both plugins that are called kubelogin have a get-token, so its name does not tell the login.
+Command meant_command(const Command& named, const ExecStanza& run) {
+  if (named.provider == nullptr || named.provider->stanzas.is_namesake == nullptr ||
+      !named.provider->stanzas.is_namesake(run)) {
+    return named;
+  }
+  for (const Provider* provider : providers()) {
+    if (provider->stanzas.replaces != nullptr && provider->stanzas.replaces(run)) {
+      refuse_klog_options(run.arguments);
+      return find_command(provider->command);
+    }
+  }
+  return named;
+}
+
 // Removes the command's name from `arguments`.
-Command take_command(std::vector<std::string>& arguments) {
+Command take_command(std::string_view run_as, std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments.front() == "--version") {
     arguments.front() = "version";
   } else if (!arguments.empty() && arguments.front() == "help") {
@@ -52,9 +86,11 @@ Command take_command(std::vector<std::string>& arguments) {
     return kClustersLogin;
   }
   const auto word = arguments.begin() + static_cast<std::ptrdiff_t>(*at);
-  const Command command = find_command(*word);
+  const Command named = find_command(*word);
+  const Command command =
+      meant_command(named, {.command = std::string{run_as}, .arguments = arguments});
   arguments.erase(word);
-  if (command.provider == nullptr) {
+  if (command.provider == nullptr || command.provider != named.provider) {
     std::erase_if(arguments, is_klog_flag);
   }
   return command;
@@ -64,10 +100,9 @@ void configure_log(SettingsReader& settings) {
   log::configure(settings.is_on(kVerbose), settings.get(kLogFormat).text == "json");
 }
 
-Exit dispatch(std::string_view program, std::vector<std::string> arguments,
-              Invocation& invocation) {
+Exit dispatch(std::string_view run_as, std::vector<std::string> arguments, Invocation& invocation) {
   const bool bare = arguments.empty();
-  const Command command = take_command(arguments);
+  const Command command = take_command(run_as, arguments);
   invocation.provider = command.provider;
   invocation.is_login = command.run == run_login;
   ParsedArguments parsed = parse_arguments(arguments, settings_of(command));
@@ -77,6 +112,7 @@ Exit dispatch(std::string_view program, std::vector<std::string> arguments,
   const bool names_cluster =
       settings.peek(kClusterSecret) || settings.peek(kKubeconfig) || settings.peek(kContext);
   if (parsed.wants_help || (bare && !names_cluster)) {
+    const std::string_view program = run_as == "kubelogin" ? run_as : kProgramName;
     print(command.name.empty() ? overview_help(program) : command_help(program, command));
     return Exit::kOk;
   }
@@ -116,22 +152,21 @@ int exit_status(Exit code, const Invocation& invocation) {
 int run(std::span<const std::string> arguments_with_program_name) {
   const auto arguments =
       arguments_with_program_name.subspan(arguments_with_program_name.empty() ? 0 : 1);
-  const bool as_kubelogin = !arguments_with_program_name.empty() &&
-                            base_name(arguments_with_program_name.front()) == "kubelogin";
+  const std::string_view run_as =
+      arguments_with_program_name.empty() ? "" : base_name(arguments_with_program_name.front());
   Invocation invocation;
   Exit code = Exit::kOk;
   try {
     invocation.settings.continue_with(invocation.settings.with(process_layer()));
     // For a fault in the command line itself.
     log::configure(false, invocation.settings.peek(kLogFormat).text == "json");
-    code = dispatch(as_kubelogin ? "kubelogin" : kProgramName, {arguments.begin(), arguments.end()},
-                    invocation);
+    code = dispatch(run_as, {arguments.begin(), arguments.end()}, invocation);
   } catch (...) {
     const Error error = current_error();
     log::failure(error);
     code = hand_to_client(error, arguments, invocation) ? Exit::kOk : error.code();
   }
-  return as_kubelogin && code != Exit::kOk && invocation.provider == nullptr
+  return run_as == "kubelogin" && code != Exit::kOk && invocation.provider == nullptr
              ? 1
              : exit_status(code, invocation);
 }

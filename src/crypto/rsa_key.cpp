@@ -1,12 +1,11 @@
 #include "k8s_auth/crypto/rsa_key.h"
 
 #include <openssl/core_names.h>
-#include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
-#include <openssl/rsa.h>
 
 #include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/crypto/jws.h"
 #include "k8s_auth/crypto/openssl.h"
 
 namespace k8s_auth {
@@ -26,13 +25,7 @@ std::string number_of(const EVP_PKEY* key, const char* name) {
 }  // namespace
 
 std::optional<RsaKey> RsaKey::from_pem(std::string_view pem, const Secret& password) {
-  start_openssl();
-  const Owned<BIO, BIO_free> input{BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size()))};
-  std::string text = password.reveal();
-  EVP_PKEY* key =
-      input ? PEM_read_bio_PrivateKey(input.get(), nullptr, supply_password, &text) : nullptr;
-  ERR_clear_error();
-  return adopt(key);
+  return adopt(read_private_key(pem, password.reveal()));
 }
 
 std::optional<RsaKey> RsaKey::adopt(EVP_PKEY* key) {
@@ -53,25 +46,7 @@ RsaKey RsaKey::generate() {
 }
 
 std::string RsaKey::sign(Signature signature, std::string_view bytes) const {
-  const Owned<EVP_MD_CTX, EVP_MD_CTX_free> digest{EVP_MD_CTX_new()};
-  EVP_PKEY_CTX* options = nullptr;
-  bool fine = EVP_DigestSignInit(digest.get(), &options, EVP_sha256(), nullptr, key_.get()) == 1;
-  if (fine && signature == Signature::kPs256) {
-    fine = EVP_PKEY_CTX_set_rsa_padding(options, RSA_PKCS1_PSS_PADDING) == 1 &&
-           EVP_PKEY_CTX_set_rsa_pss_saltlen(options, RSA_PSS_SALTLEN_DIGEST) == 1;
-  }
-  std::string result(static_cast<std::size_t>(EVP_PKEY_get_size(key_.get())), '\0');
-  std::size_t length = result.size();
-  if (!fine ||
-      EVP_DigestSign(digest.get(), reinterpret_cast<unsigned char*>(result.data()), &length,
-                     reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()) != 1) {
-    ERR_clear_error();
-    fail({.code = Exit::kCredentialFile,
-          .message = "cannot sign with the RSA key",
-          .help = "use an undamaged key of at least 2048 bits"});
-  }
-  result.resize(length);
-  return result;
+  return jws_signature(key_.get(), signature == Signature::kPs256 ? "PS256" : "RS256", bytes);
 }
 
 Secret RsaKey::to_pem() const {

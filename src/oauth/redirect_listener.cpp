@@ -49,17 +49,24 @@ void answer_visit(const Descriptor& socket, std::string_view status, std::string
 
 }  // namespace
 
-RedirectListener::RedirectListener(std::uint16_t port)
-    : port_(port), listeners_(listen_on_loopback(port_)) {
+RedirectListener::RedirectListener(const Browser& browser)
+    : last_page_(browser.last_page), port_(browser.port), listeners_(listen_on_loopback(port_)) {
+  for (const std::uint16_t spare : browser.spare_ports) {
+    if (listeners_.empty()) {
+      port_ = spare;
+      listeners_ = listen_on_loopback(port_);
+    }
+  }
   if (listeners_.empty()) {
     const std::string reason = system_reason(errno);
     fail({.code = Exit::kNetwork,
-          .message = fmt::format("cannot listen on localhost:{}: {}", port, reason),
-          .help = "end the program that holds the port, or choose another in --redirect-url"});
+          .message = fmt::format("cannot listen on localhost:{}: {}", port_, reason),
+          .help = fmt::format("end the program that holds the port, or choose another in {}",
+                              browser.port_flag)});
   }
 }
 
-std::optional<Fields> RedirectListener::serve(Visitor& visitor) {
+std::optional<Fields> RedirectListener::serve(Visitor& visitor) const {
   read_waiting(visitor.socket, visitor.received);
   if (visitor.received.size() > kSizeLimit) {
     visitor.socket = Descriptor{};
@@ -69,13 +76,16 @@ std::optional<Fields> RedirectListener::serve(Visitor& visitor) {
     return std::nullopt;
   }
   const Descriptor socket = std::move(visitor.socket);
-  if (std::ranges::none_of(*fields, [](const auto& field) {
-        return field.first == "code" || field.first == "error";
-      })) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(*fields, name, &Fields::value_type::first) > 0;
+  };
+  if (!has("code") && !has("error")) {
     answer_visit(socket, "404 Not Found", "Not found.\n");
     return std::nullopt;
   }
-  answer_visit(socket, "200 OK", "You can close this page. The terminal shows the result.\n");
+  const bool leads_on = has("code") && !last_page_.empty();
+  answer_visit(socket, leads_on ? "303 See Other\r\nLocation: " + last_page_ : "200 OK",
+               "You can close this page. The terminal shows the result.\n");
   return fields;
 }
 

@@ -44,6 +44,9 @@ Io for_refresh(const Io& io, std::function<void(const Json& reply)> keep) {
   Io careful = io;
   careful.transport = [send = io.transport, keep = std::move(keep)](Request request,
                                                                     const Deadline& deadline) {
+    if (request.method == "GET") {
+      return send(request, deadline);  // for an address or a key, and so with no token to spend
+    }
     request.retry.transient = was_turned_away;
     request.retry.connect_limit = std::max(deadline.remaining(), Milliseconds{1});
     request.retry.only_reply_wait = std::max<Milliseconds>(deadline.length(), kShortestWait);

@@ -25,6 +25,9 @@ struct Claims {
 Json jwt_payload(std::string_view token);
 std::optional<Claims> jwt_claims(std::string_view token);
 
+// The first two parts of a JWT.
+std::string jwt_signed_part(const Json& header, const Json& payload);
+
 // The caller's `header` names the algorithm.
 Secret sign_jwt(const Json& header, const Json& payload, const RsaKey& key, Signature signature);
 

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <openssl/types.h>
+
 #include <memory>
+#include <string>
+#include <string_view>
 
 namespace k8s_auth {
 
@@ -9,6 +13,9 @@ void start_openssl();
 
 // A PEM callback whose `password` is a `std::string`. Without one, OpenSSL asks on the terminal.
 int supply_password(char* buffer, int size, int writing, void* password);
+
+// The first private key in `pem`, which the caller owns. Null when there is none to be read.
+EVP_PKEY* read_private_key(std::string_view pem, std::string password);
 
 template <auto Free>
 struct FreeWith {

@@ -8,14 +8,15 @@
 #include "k8s_auth/base/clock.h"
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/oauth/prompts.h"
 
 namespace k8s_auth::oauth {
 
 // Where a browser brings the result of an OAuth sign-in. It listens on loopback only.
 class RedirectListener {
  public:
-  // Port 0 takes a free one. Throws 24 when it cannot listen.
-  explicit RedirectListener(std::uint16_t port);
+  // Takes the first of the browser's ports that is free. Throws 24 when none is.
+  explicit RedirectListener(const Browser& browser);
 
   [[nodiscard]] std::uint16_t port() const { return port_; }
 
@@ -29,8 +30,9 @@ class RedirectListener {
     std::string received;
   };
 
-  static std::optional<Fields> serve(Visitor& visitor);
+  std::optional<Fields> serve(Visitor& visitor) const;
 
+  std::string last_page_;
   std::uint16_t port_ = 0;
   std::vector<Descriptor> listeners_;
   std::vector<Visitor>

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/settings/reader.h"
+
+// Reading settings as int128's kubelogin reads its flags.
+namespace k8s_auth::oidc {
+
+inline constexpr std::string_view kClientCredentials = "client-credentials";
+inline constexpr std::string_view kTokenExchange = "token-exchange";
+
+// --grant-type, with `auto` decided.
+std::string grant_of(const Settings& settings);
+bool is_for_machines(std::string_view grant);
+
+// Turns the flags about the cache into our common ones.
+Settings adapt_settings(SettingsReader& reader);
+
+// Items between commas. One in double quotes may hold a comma, and there "" is one quote.
+std::vector<std::string> parse_list(std::string_view text);
+
+// Such a list of KEY=VALUE. Nothing when an item is not that.
+std::optional<Fields> parse_pairs(std::string_view text);
+
+// These join all the values of a flag that is repeated.
+std::vector<std::string> read_list(SettingsReader& settings, const Setting& setting);
+Fields read_pairs(SettingsReader& settings, const Setting& setting);
+
+// Adds `more`, each in the place of any field of its name.
+void set_fields(Fields& fields, const Fields& more);
+
+// No shell has seen a kubeconfig's paths, so a leading ~ is still there.
+Value with_home(const Settings& settings, Value path);
+
+// Notes 22 for a value that we cannot honour. `reason` continues "--flag is not supported: ".
+void refuse(SettingsReader& settings, const Setting& setting, std::string_view reason,
+            std::string_view help);
+
+}  // namespace k8s_auth::oidc

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "k8s_auth/provider/provider.h"
+
+namespace k8s_auth::oidc {
+
+const Provider& provider();
+Rules rules();
+StanzaRules stanza_rules();
+
+}  // namespace k8s_auth::oidc

@@ -1,0 +1,41 @@
+#include "k8s_auth/base/keyboard.h"
+
+#include <termios.h>
+#include <unistd.h>
+
+#include "k8s_auth/base/descriptor.h"
+#include "k8s_auth/base/limits.h"
+#include "k8s_auth/base/text.h"
+
+namespace k8s_auth {
+
+std::string read_typed_line(std::string_view question, Echo echo, const Deadline& deadline) {
+  termios usual{};
+  const bool hides = echo == Echo::kOff && tcgetattr(kStdin, &usual) == 0;
+  if (hides) {
+    // Ctrl-C ends the line and not the process, which would leave the terminal without its echo.
+    termios quiet = usual;
+    quiet.c_lflag = (quiet.c_lflag & ~static_cast<tcflag_t>(ECHO | ISIG)) | ECHONL;
+    quiet.c_cc[VEOL] = usual.c_cc[VINTR];
+    tcsetattr(kStdin, TCSANOW, &quiet);
+  }
+  write_all(kStderr, question);
+  std::string line;
+  // Byte by byte, since what follows the line belongs to the program that runs us.
+  for (char byte = 0; byte != '\n' && line.size() < kSizeLimit; line += byte) {
+    const bool is_ready = wait_for_input({kStdin}, deadline.remaining());
+    if (is_ready && read(kStdin, &byte, 1) != 1) {
+      break;
+    }
+    if (!is_ready || (hides && static_cast<cc_t>(byte) == usual.c_cc[VINTR])) {
+      line.clear();
+      break;
+    }
+  }
+  if (hides) {
+    tcsetattr(kStdin, TCSANOW, &usual);
+  }
+  return std::string{without_final_newline(line)};
+}
+
+}  // namespace k8s_auth

@@ -1,0 +1,163 @@
+#include "k8s_auth/oidc/client.h"
+
+#include <fmt/core.h>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/oidc/inputs.h"
+#include "k8s_auth/oidc/settings.h"
+
+namespace k8s_auth::oidc {
+namespace {
+
+void refuse_unsupported(SettingsReader& settings) {
+  for (const Setting* flag : {&kRenegotiateOnce, &kRenegotiateFreely}) {
+    if (settings.peek(*flag) && settings.is_on(*flag)) {
+      refuse(settings, *flag, "a TLS connection is never renegotiated",
+             "remove it; a server renegotiates to ask for a client certificate, and we send none");
+    }
+  }
+  if (settings.peek(kStorage).text == "keyring") {
+    refuse(settings, kStorage, "a static binary cannot load the desktop's keyring",
+           "choose disk, whose files only you can read, or none");
+  }
+}
+
+void add_roots(SettingsReader& settings, const Setting& setting, const Value& value,
+               const std::string& pem, TlsOptions& tls) {
+  if (!contains(pem, "-----BEGIN CERTIFICATE-----")) {
+    settings.reject(
+        setting, value,
+        {.code = Exit::kInvalid,
+         .message = value.source + " holds no certificate",
+         .help = &setting == &kRootData ? "give the base64 of a PEM file" : "name a PEM file"});
+  }
+  tls.roots_pem += pem + "\n";
+}
+
+TlsOptions read_tls(SettingsReader& settings) {
+  TlsOptions tls{.insecure = settings.is_on(kInsecure)};
+  if (tls.insecure) {
+    settings.warn({.message = "the provider's certificate is not verified, so the credential can "
+                              "be intercepted",
+                   .origin = settings.peek(kInsecure).origin,
+                   .help = "trust the certificate with --oidc-certificate-authority instead"});
+  }
+  settings.get(kRootFiles);
+  for (const Value& path : settings.all(kRootFiles)) {
+    if (const auto pem =
+            settings.read_file(kRootFiles, with_home(settings, path), "the provider's CA file")) {
+      add_roots(settings, kRootFiles, path, *pem, tls);
+    }
+  }
+  settings.observe(kRootData);
+  for (const Value& data : settings.all(kRootData)) {
+    add_roots(settings, kRootData, data, from_base64(trim(data.text)).value_or(""), tls);
+  }
+  return tls;
+}
+
+void read_credential(SettingsReader& settings, Client& client) {
+  Value chosen;
+  for (const Setting* setting : {&kClientSecret, &kClientSecretFile, &kKeyFile}) {
+    const Value value = settings.get(*setting);
+    if (!value) {
+      continue;
+    }
+    if (chosen) {
+      settings.reject(*setting, value,
+                      {.code = Exit::kInvalid,
+                       .message = fmt::format("{} and {} each give the client's credential",
+                                              chosen.source, value.source),
+                       .notes = {"the other is " + chosen.origin},
+                       .help = "remove one of the two, or set it to \"\""});
+    } else if (setting == &kClientSecret) {
+      client.secret = Secret{value.text};
+    } else if (setting == &kClientSecretFile) {
+      client.secret =
+          settings.read_password(*setting, value, "the client secret file").value_or(Secret{});
+    } else {
+      client.key_file = {value, settings.read_file(*setting, value, "the private key").value_or(""),
+                         settings.get(kKeyId).text};
+    }
+    chosen = value;
+  }
+}
+
+void inspect_key(const KeyFile& file, Source& source) {
+  try {
+    source.facts.push_back({"algorithm", std::string{file.parse().algorithm()}});
+  } catch (Error& error) {
+    source.hints.push_back(error.first());
+  }
+}
+
+}  // namespace
+
+SigningKey KeyFile::parse() const {
+  auto key = SigningKey::from_pem(pem);
+  if (!key) {
+    fail({.code = Exit::kCredentialFile,
+          .message = fmt::format("{} holds no private key that can be used", path.text),
+          .setting = std::string{kKeyFile.name()},
+          .origin = path.origin,
+          .help = "it must be PEM with no password: RSA, or EC on P-256, P-384 or P-521"});
+  }
+  return *std::move(key);
+}
+
+CacheKey Client::cache_key() const {
+  return {issuer.text,
+          id,
+          secret.reveal(),
+          key_file.pem,
+          key_file.id,
+          scope,
+          encode_form(parameters),
+          encode_form(headers),
+          tls.roots_pem,
+          tls.insecure ? "unverified" : "verified",
+          wants_access_token ? "access token" : "ID token"};
+}
+
+std::vector<Fact> Client::facts() const {
+  std::vector<Fact> all{{"provider", shown_value(kIssuer, issuer.text)}};
+  if (!scope.empty()) {
+    all.push_back({"scope", shown_value(kScopes, scope)});
+  }
+  return all;
+}
+
+Login Client::login(std::string_view grant) const {
+  Login made{.method = std::string{grant}, .source = {.facts = facts(), .key = cache_key()}};
+  if (!key_file.pem.empty()) {
+    made.source.inspect = [file = key_file](Source& source) { inspect_key(file, source); };
+  }
+  return made;
+}
+
+Client read_client(SettingsReader& settings, std::string_view grant, bool is_federated) {
+  refuse_unsupported(settings);
+  Client client{.issuer = settings.require(kIssuer),
+                .id = (is_federated ? settings.get(kClientId) : settings.require(kClientId)).text,
+                .parameters = read_pairs(settings, kParameters),
+                .headers = read_pairs(settings, kHeaders),
+                .tls = read_tls(settings),
+                .is_machine = is_for_machines(grant)};
+  client.wants_access_token = settings.is_on(kUseAccessToken) || client.id.empty();
+  for (auto& [name, value] : client.headers) {
+    value = Secret{value}.reveal();  // so that it is masked in the provider's replies
+  }
+  if (!is_federated) {
+    read_credential(settings, client);
+  }
+  std::vector<std::string> scopes = read_list(settings, kScopes);
+  // Some providers refuse this scope to a machine, which has no use for it with an access token.
+  if (!client.is_machine || !client.wants_access_token) {
+    std::erase(scopes, "openid");
+    scopes.emplace_back("openid");
+  }
+  client.scope = join(scopes, " ");
+  return client;
+}
+
+}  // namespace k8s_auth::oidc

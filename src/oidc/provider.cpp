@@ -1,0 +1,64 @@
+#include "k8s_auth/oidc/provider.h"
+
+#include "k8s_auth/identity/settings.h"
+#include "k8s_auth/oidc/grants.h"
+#include "k8s_auth/oidc/inputs.h"
+#include "k8s_auth/oidc/session.h"
+#include "k8s_auth/oidc/settings.h"
+
+namespace k8s_auth::oidc {
+namespace {
+
+Login resolve(SettingsReader& settings, const Io& /*io*/) {
+  settings.get(kGrantType);
+  const std::string grant = grant_of(settings);
+  if (grant == kTokenExchange) {
+    settings.require(identity::kFrom);  // with one, `exchanger` would have been called
+    return read_client(settings, grant).login(grant);
+  }
+  return grant == kClientCredentials ? client_credentials(settings) : sign_in(settings, grant);
+}
+
+// In a token exchange, the client has a credential of its own beside the identity token.
+Value other_credential(const Settings& settings) {
+  Value grant = settings.peek(kGrantType);
+  if (grant.text == kTokenExchange) {
+    return {};
+  }
+  if (grant && grant.text != "auto" && grant.text != kClientCredentials) {
+    return grant;
+  }
+  for (const Setting* setting : {&kClientSecret, &kClientSecretFile, &kKeyFile, &kUsername}) {
+    if (Value value = settings.peek(*setting)) {
+      return value;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+const Provider& provider() {
+  static const Provider instance{
+      .command = "oidc",
+      .cloud = "oidc",
+      .summary = "Print a token from any OpenID Connect provider",
+      .examples =
+          "argocd-k8s-auth oidc --oidc-issuer-url URL --oidc-client-id ID   # in the browser\n"
+          "argocd-k8s-auth oidc --oidc-issuer-url URL --oidc-client-id ID --grant-type "
+          "device-code\n"
+          "argocd-k8s-auth oidc --oidc-issuer-url URL --oidc-client-id ID --identity-from github\n"
+          "argocd-k8s-auth oidc --cluster-secret on-premises.yaml\n",
+      .settings = kSettings,
+      .errors = service().errors,
+      .rules = rules(),
+      .names_identity = {&kClientId, &kUsername},
+      .adapt = adapt_settings,
+      .resolve = resolve,
+      .exchanger = exchanger,
+      .other_credential = other_credential,
+      .stanzas = stanza_rules()};
+  return instance;
+}
+
+}  // namespace k8s_auth::oidc

@@ -1,0 +1,188 @@
+#include "k8s_auth/oidc/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/crypto/jwt.h"
+#include "k8s_auth/oidc/grants.h"
+#include "k8s_auth/oidc/inputs.h"
+#include "k8s_auth/oidc/settings.h"
+
+namespace k8s_auth::oidc {
+namespace {
+
+constexpr std::string_view kSecretWays = "token_endpoint_auth_methods_supported";
+
+[[noreturn]] void blame_issuer(const Client& client, Diagnostic fault) {
+  fault.setting = kIssuer.name();
+  fault.origin = client.issuer.origin;
+  fail(std::move(fault));
+}
+
+Secret signed_assertion(const Client& client, const std::string& audience, TimePoint now) {
+  Json header{{"typ", "JWT"}};
+  if (!client.key_file.id.empty()) {
+    header["kid"] = client.key_file.id;
+  }
+  return client.key_file.parse().sign_jwt(header, {{"iss", client.id},
+                                                   {"sub", client.id},
+                                                   {"aud", audience},
+                                                   {"jti", random_uuid()},
+                                                   {"iat", to_epoch(now)},
+                                                   {"exp", to_epoch(now + Seconds{300})}});
+}
+
+// A bare 401 may also be about a person's password, which is never sent twice.
+bool refuses_client(const Response& response, const Fields& sent) {
+  const std::string code = response.ok() ? "" : read_error_reply(response).code;
+  return code == "invalid_client" || code == "unauthorized_client" ||
+         (response.status == 401 && code != "invalid_grant" &&
+          std::ranges::count(sent, "password", &Fields::value_type::first) == 0);
+}
+
+std::string account_in(const Secret& token) {
+  const Json claims = jwt_payload(token.reveal());
+  for (const std::string_view claim : {"email", "preferred_username", "sub"}) {
+    if (std::string name = text_at(claims, claim); !name.empty()) {
+      return name;
+    }
+  }
+  return "";
+}
+
+// A token's own expiry is what the cluster goes by, and `expires_in` may be missing.
+Token access_token_in(const Json& reply, TimePoint asked_at) {
+  const Secret token = required_secret(service(), reply, "access_token");
+  const auto own_end = jwt_claims(token.reveal()).value_or(Claims{}).expires_at;
+  if (own_end && !integer_at(reply, "expires_in")) {
+    return {token, *own_end};
+  }
+  const TimePoint stated_end = oauth_token(service(), reply, asked_at).expires_at;
+  return {token, std::min(stated_end, own_end.value_or(stated_end))};
+}
+
+}  // namespace
+
+Response Session::send(Request request, Io& io) const {
+  request.tls = client_.tls;
+  request.headers.emplace_back("Accept", "application/json");
+  set_fields(request.headers, client_.headers);
+  return io.send(request);
+}
+
+const Json& Session::discovered(Io& io) {
+  if (!discovered_.is_null()) {
+    return discovered_;
+  }
+  const std::string& issuer = client_.issuer.text;
+  const Response response =
+      send({.url = fmt::format("{}/.well-known/openid-configuration", trim_end(issuer, "/"))}, io);
+  if (response.status == 404) {
+    // Not 22: a gateway answers so while the provider is down, and then a stale token may serve.
+    blame_issuer(client_, {.code = Exit::kProviderDown,
+                           .message = "there is no discovery document at " + response.url,
+                           .help = "give the issuer as the `iss` of its tokens has it, with any "
+                                   "path such as /realms/NAME"});
+  }
+  Json document = json_reply(service(), response);
+  const std::string own_name = text_at(document, "issuer");
+  if (own_name.empty()) {
+    fail_nonsense(service(), "to discovery names no issuer");
+  }
+  if (own_name != issuer) {
+    blame_issuer(client_,
+                 {.code = Exit::kInvalid,
+                  .message = fmt::format("the provider at {} has another issuer URL", issuer),
+                  .notes = {"it calls itself " + quote_outside(own_name)},
+                  .help = "if that is the provider you mean, give exactly that URL"});
+  }
+  return discovered_ = std::move(document);
+}
+
+std::string Session::endpoint(std::string_view name, Io& io) {
+  std::string url = text_at(discovered(io), name);
+  if (!check_https_url(url).empty()) {
+    fail({.code = Exit::kProviderDown,
+          .message = fmt::format("the provider's discovery document has no https URL in {}", name),
+          .help = "choose a --grant-type that the provider offers, or correct its public address"});
+  }
+  return url;
+}
+
+bool Session::offers(std::string_view list, std::string_view value, Io& io) {
+  return std::ranges::count(array_at(discovered(io), list), Json(value)) > 0;
+}
+
+Response Session::post_as_client(const std::string& url, Fields fields, Io& io) const {
+  const bool uses_header = !client_.secret.empty() && !uses_other_way_;
+  if (!uses_header && !client_.id.empty()) {
+    set_fields(fields, {{"client_id", client_.id}});
+  }
+  if (!client_.secret.empty() && !uses_header) {
+    set_fields(fields, {{"client_secret", client_.secret.reveal()}});
+  } else if (!client_.key_file.pem.empty()) {
+    const std::string& audience = uses_other_way_ ? url : client_.issuer.text;
+    set_fields(fields, assertion_fields(signed_assertion(client_, audience, io.now())));
+  }
+  Request request = form_post(url, fields);
+  if (uses_header) {
+    const Secret pair{
+        to_base64(percent_encode(client_.id) + ":" + percent_encode(client_.secret.reveal()))};
+    request.headers.emplace_back("Authorization", "Basic " + pair.reveal());
+  }
+  return send(std::move(request), io);
+}
+
+// Only a client's registration says whether its secret goes in a header or in the form, and whether
+// its assertion is addressed to the issuer or to the endpoint. So a refusal tries the other way.
+Response Session::post(std::string_view endpoint_name, const Fields& fields, Io& io) {
+  const std::string url = endpoint(endpoint_name, io);
+  if (!client_.secret.empty() && offers(kSecretWays, "client_secret_post", io) &&
+      !offers(kSecretWays, "client_secret_basic", io)) {
+    uses_other_way_ = true;
+  }
+  Response response = post_as_client(url, fields, io);
+  const bool has_credential = !client_.secret.empty() || !client_.key_file.pem.empty();
+  if (has_credential && refuses_client(response, fields) && !std::exchange(uses_other_way_, true)) {
+    return post_as_client(url, fields, io);
+  }
+  return response;
+}
+
+oauth::Issued Session::read(const Response& response, const std::string& nonce, Io& io) {
+  const Json reply = json_reply(service(), response);
+  const Secret refresh_token{text_at(reply, "refresh_token")};
+  // An exchange returns its result as `access_token`, whatever its type.
+  const std::string_view id_member =
+      text_at(reply, "issued_token_type") == kIdTokenType ? "access_token" : "id_token";
+  // With no client id, no audience can be expected of an ID token, so it goes unused.
+  if (text_at(reply, id_member).empty() || client_.id.empty()) {
+    Token token = access_token_in(reply, response.asked_at);
+    if (!client_.is_machine && !client_.wants_access_token) {
+      // After a refresh, this code leads to a new sign-in.
+      fail({.code = Exit::kNeedsPerson,
+            .message = "the provider's reply has no ID token",
+            .help = "allow the client the scope openid, or pass --oidc-use-access-token"});
+    }
+    token.identity = account_in(token.bearer());
+    return {std::move(token), refresh_token};
+  }
+  const Secret id_token = required_secret(service(), reply, id_member);
+  Expected expected{client_.issuer.text, {client_.id}, nonce};
+  for (const auto& [name, value] : client_.parameters) {
+    if (name == "audience" && id_member == "access_token") {
+      expected.audiences.push_back(value);
+    }
+  }
+  const Json keys = json_reply(service(), send({.url = endpoint("jwks_uri", io)}, io));
+  const TimePoint end = verify_id_token(id_token, keys, expected, io.now());
+  Token token =
+      client_.wants_access_token ? access_token_in(reply, response.asked_at) : Token{id_token, end};
+  token.identity = account_in(id_token);
+  return {std::move(token), refresh_token};
+}
+
+}  // namespace k8s_auth::oidc
