@@ -9,96 +9,112 @@
 namespace k8s_auth::vault {
 namespace {
 
-constexpr std::string_view kCheckLoginRole =
-    "check --vault-role and --vault-mount; `vault list auth/MOUNT/role` shows the roles";
-constexpr std::string_view kCheckPathRole = "check the last part of --vault-path";
-constexpr std::string_view kWriteConfig = "write the `config` of that auth method or engine";
-constexpr std::string_view kOtherAudience = "the role does not accept the token's audience";
-constexpr std::string_view kAcceptAudience =
-    "put that audience in the role's `audience` (kubernetes) or `bound_audiences` (jwt)";
+// One cause, in other words of Vault's.
+constexpr KnownError worded(KnownError error, std::string_view clue) {
+  error.clue = clue;
+  return error;
+}
 
-// The first row whose phrase and clue the message holds wins.
+constexpr KnownError kUnconfigured{"VaultUnconfigured", Exit::kInvalid,
+                                   "the mount is not configured",
+                                   "write the `config` of that auth method or engine"};
+constexpr KnownError kNoLoginRole{
+    "VaultNoRole", Exit::kUnknownIdentity, "the auth method has no such role",
+    "check --vault-role and --vault-mount; `vault list auth/MOUNT/role` shows the roles"};
+constexpr KnownError kOtherAudience{
+    "VaultAudience", Exit::kRefused, "the role does not accept the token's audience",
+    "put that audience in the role's `audience` (kubernetes) or `bound_audiences` (jwt)"};
+constexpr KnownError kNoObject{
+    "VaultNoObject", Exit::kUnknownIdentity,
+    "the cluster has no such namespace, service account or role",
+    "create what the reply names, or correct --vault-kubernetes-namespace or the engine's role"};
+
+// The first row whose clue the message holds wins.
 constexpr auto kVaultErrors = std::to_array<KnownError>({
-    {"Vault is sealed", Exit::kProviderDown, "it is sealed",
-     "unseal it, or use the address of a node that is unsealed"},
-    {"dial tcp", Exit::kProviderDown, "it cannot reach the cluster or the issuer that it must ask",
-     "check the address in the `config` of that auth method or engine, and Vault's network"},
-    {"x509: certificate", Exit::kInvalid,
+    {"VaultSealed", Exit::kProviderDown, "it is sealed",
+     "unseal it, or use the address of a node that is unsealed", "Vault is sealed"},
+    {"VaultCannotConnect", Exit::kProviderDown,
+     "it cannot reach the cluster or the issuer that it must ask",
+     "check the address in the `config` of that auth method or engine, and Vault's network",
+     "dial tcp"},
+    {"VaultUntrustedServer", Exit::kInvalid,
      "it does not trust the certificate of the cluster or the issuer that it must ask",
-     "give that server's CA to the `config` of that auth method or engine"},
-    {"could not load configuration", Exit::kInvalid, "the mount is not configured", kWriteConfig},
-    {"could not load backend configuration", Exit::kInvalid, "the mount is not configured",
-     kWriteConfig},
+     "give that server's CA to the `config` of that auth method or engine", "x509: certificate"},
+    worded(kUnconfigured, "could not load configuration"),
+    worded(kUnconfigured, "could not load backend configuration"),
 
-    {"invalid role name", Exit::kUnknownIdentity, "the auth method has no such role",
-     kCheckLoginRole},
-    {"could not be found", Exit::kUnknownIdentity, "the auth method has no such role",
-     kCheckLoginRole, "role \""},
-    {"missing role", Exit::kMissing, "no role is named, and the auth method has no default one",
-     "pass --vault-role"},
-    {"failed to determine alias name", Exit::kInvalid,
-     "the mount holds another kind of auth method",
-     "check --vault-auth and --vault-mount against `vault auth list`"},
-    {"invalid audience", Exit::kRefused, kOtherAudience, kAcceptAudience},
-    {"audience claim found in JWT", Exit::kRefused, kOtherAudience, kAcceptAudience},
-    {"service account name not authorized", Exit::kRefused,
-     "the role is not bound to this service account",
-     "add the subject's name to the role's `bound_service_account_names`"},
-    {"namespace not authorized", Exit::kRefused,
-     "the role is not bound to this service account's namespace",
-     "add it to the role's `bound_service_account_namespaces`"},
-    {"invalid subject", Exit::kRefused, "the role is bound to another subject",
-     "put the token's subject in the role's `bound_subject`"},
-    {"invalid issuer", Exit::kRefused, "the auth method is bound to another issuer",
-     "check --vault-mount, and the issuer in that method's `config`"},
-    {"error validating claims", Exit::kRefused, "the token's claims are not those of the role",
-     "compare them with the role's `bound_claims`"},
-    {"token is expired", Exit::kRefused, "the token that was presented has expired",
-     "get a new one, and check the clocks"},
-    {"error verifying token signature", Exit::kRefused,
-     "the auth method has no key that signed this token",
-     "check --vault-mount, and that the method's `config` names the token's issuer"},
+    worded(kNoLoginRole, "invalid role name"),
+    worded(kNoLoginRole, "\" could not be found"),
+    {"VaultNeedsRole", Exit::kMissing, "no role is named, and the auth method has no default one",
+     "pass --vault-role", "missing role"},
+    {"VaultOtherMethod", Exit::kInvalid, "the mount holds another kind of auth method",
+     "check --vault-auth and --vault-mount against `vault auth list`",
+     "failed to determine alias name"},
+    worded(kOtherAudience, "invalid audience"),
+    worded(kOtherAudience, "audience claim found in JWT"),
+    {"VaultUnbound", Exit::kRefused, "the role is not bound to this service account",
+     "add the subject's name to the role's `bound_service_account_names`",
+     "service account name not authorized"},
+    {"VaultUnbound", Exit::kRefused, "the role is not bound to this service account's namespace",
+     "add it to the role's `bound_service_account_namespaces`", "namespace not authorized"},
+    {"VaultUnbound", Exit::kRefused, "the role is bound to another subject",
+     "put the token's subject in the role's `bound_subject`", "invalid subject"},
+    {"VaultUnbound", Exit::kRefused, "the auth method is bound to another issuer",
+     "check --vault-mount, and the issuer in that method's `config`", "invalid issuer"},
+    {"VaultUnbound", Exit::kRefused, "the token's claims are not those of the role",
+     "compare them with the role's `bound_claims`", "error validating claims"},
+    {"VaultExpiredJwt", Exit::kRefused, "the token that was presented has expired",
+     "get a new one, and check the clocks", "token is expired"},
+    {"VaultSignature", Exit::kRefused, "the auth method has no key that signed this token",
+     "check --vault-mount, and that the method's `config` names the token's issuer",
+     "error verifying token signature"},
     {kWrongSecretId, Exit::kRefused, "the role id or the secret id is wrong, expired or used up",
-     "check both; `vault write -f auth/MOUNT/role/NAME/secret-id` makes a new secret id"},
-    {"missing secret_id", Exit::kMissing, "the role needs a secret id",
-     "set VAULT_SECRET_ID, or pass --vault-secret-id-file"},
-    {"invalid token", Exit::kRefused, "the Vault token is wrong, expired or revoked",
-     "log in again, and check VAULT_ADDR and VAULT_NAMESPACE", kPermissionDenied},
-    {kPermissionDenied, Exit::kRefused, "permission denied",
-     "at a login, check --vault-mount; at --vault-path, check the login's policies"},
+     "check both; `vault write -f auth/MOUNT/role/NAME/secret-id` makes a new secret id",
+     "invalid role or secret ID"},
+    {"VaultNeedsSecretId", Exit::kMissing, "the role needs a secret id",
+     "set VAULT_SECRET_ID, or pass --vault-secret-id-file", "missing secret_id"},
+    {"VaultBadToken", Exit::kRefused, "the Vault token is wrong, expired or revoked",
+     "log in again, and check VAULT_ADDR and VAULT_NAMESPACE", "* invalid token"},
+    {kPermissionDenied, Exit::kRefused, "it denies the request, and does not say why",
+     "at a login, check --vault-mount; at --vault-path, check the login's policies",
+     "permission denied"},
 
-    {"no handler for route", Exit::kUnknownIdentity, "no secrets engine is mounted there",
-     "check --vault-path against `vault secrets list`"},
-    {"does not exist", Exit::kUnknownIdentity, "the secrets engine has no such role",
-     kCheckPathRole, "role '"},
-    {"'kubernetes_namespace' is required", Exit::kMissing,
+    {"VaultNoEngine", Exit::kUnknownIdentity, "no secrets engine is mounted there",
+     "check --vault-path against `vault secrets list`", "no handler for route"},
+    {"VaultNoRole", Exit::kUnknownIdentity, "the secrets engine has no such role",
+     "check the last part of --vault-path", "' does not exist"},
+    {"VaultNeedsNamespace", Exit::kMissing,
      "the engine's role allows several namespaces, and none is named",
-     "pass --vault-kubernetes-namespace"},
-    {"allowed_kubernetes_namespaces", Exit::kRefused,
-     "the engine's role does not allow that namespace",
-     "check --vault-kubernetes-namespace against the role's `allowed_kubernetes_namespaces`"},
-    {"a ClusterRoleBinding cannot ref a Role", Exit::kInvalid,
+     "pass --vault-kubernetes-namespace", "'kubernetes_namespace' is required"},
+    {"VaultOtherNamespace", Exit::kRefused, "the engine's role does not allow that namespace",
+     "check --vault-kubernetes-namespace against the role's `allowed_kubernetes_namespaces`",
+     "allowed_kubernetes_namespaces"},
+    {"VaultNeedsClusterRole", Exit::kInvalid,
      "the engine's role cannot be bound in the whole cluster",
-     "drop --vault-cluster-role-binding, or give the role `kubernetes_role_type=ClusterRole`"},
-    {"less than 10 minutes", Exit::kInvalid, "the cluster issues no token for under 10 minutes",
-     "raise `token_default_ttl` and `token_max_ttl` of the engine's role"},
-    {"is forbidden", Exit::kRefused, "the cluster does not allow Vault to make this credential",
-     "grant Vault's own account what the reply names, and all that the role hands out"},
-    {"Unauthorized", Exit::kRefused, "the cluster does not accept Vault's own credential",
-     "renew `service_account_jwt` in the engine's `config`", "failed to create"},
-    {"not found", Exit::kUnknownIdentity, "the cluster has no such namespace or service account",
-     "create what the reply names, or correct --vault-kubernetes-namespace or the engine's role",
-     "failed to create"},
-    {"token had one use left", Exit::kRefused,
+     "drop --vault-cluster-role-binding, or give the role `kubernetes_role_type=ClusterRole`",
+     "a ClusterRoleBinding cannot ref a Role"},
+    {"VaultShortLife", Exit::kInvalid, "the cluster issues no token for under 10 minutes",
+     "raise `token_default_ttl` and `token_max_ttl` of the engine's role", "less than 10 minutes"},
+    {"VaultOwnAccount", Exit::kRefused, "the cluster does not allow Vault to make this credential",
+     "grant Vault's own account what the reply names, and all that the role hands out",
+     "is forbidden"},
+    {"VaultOwnAccount", Exit::kRefused, "the cluster does not accept Vault's own credential",
+     "renew `service_account_jwt` in the engine's `config`", ": Unauthorized"},
+    worded(kNoObject, "namespaces \""),
+    worded(kNoObject, "serviceaccounts \""),
+    worded(kNoObject, "roles.rbac.authorization.k8s.io \""),
+    {"VaultUsedUp", Exit::kRefused,
      "the Vault token was used up, which revoked the account at once",
-     "set `token_num_uses` of the login's role to 0"},
-    {"not found", Exit::kUnknownIdentity, "there is no such role for identity tokens",
-     kCheckPathRole, "role \""},
-    {"no entity associated", Exit::kRefused,
+     "set `token_num_uses` of the login's role to 0", "token had one use left"},
+
+    {"VaultNoRole", Exit::kUnknownIdentity, "there is no such role for identity tokens",
+     "check the last part of --vault-path", "\" not found"},
+    {"VaultNoEntity", Exit::kRefused,
      "the Vault token belongs to no entity, so it has no identity token",
-     "log in through an auth method, and not with the root token or one made from it"},
-    {"does not list the client ID", Exit::kRefused, "the signing key does not allow this role",
-     "add the role's `client_id` to the key's `allowed_client_ids`"},
+     "log in through an auth method, and not with the root token or one made from it",
+     "no entity associated"},
+    {"VaultSigningKey", Exit::kRefused, "the signing key does not allow this role",
+     "add the role's `client_id` to the key's `allowed_client_ids`", "does not list the client ID"},
 });
 
 // Vault's own list, which a proxy's reply lacks.
@@ -115,9 +131,8 @@ std::optional<std::string> listed_errors(const Response& response) {
 }
 
 const KnownError* recognise(std::string_view message) {
-  const auto* known = std::ranges::find_if(kVaultErrors, [message](const KnownError& each) {
-    return contains(message, each.code) && contains(message, each.clue);
-  });
+  const auto* known = std::ranges::find_if(
+      kVaultErrors, [message](const KnownError& each) { return contains(message, each.clue); });
   return known == kVaultErrors.end() ? nullptr : known;
 }
 

@@ -2,13 +2,14 @@
 
 #include "k8s_auth/provider/reply.h"
 
-// Vault's errors have no codes, so a phrase of its message serves as one.
+// Vault's errors have no codes, so these are our own. Its phrases would not do: `explain` finds a
+// code in any pasted text, and "not found" is in many.
 namespace k8s_auth::vault {
 
 // Its cause depends on what was asked, so the caller adds that.
-inline constexpr std::string_view kPermissionDenied = "permission denied";
+inline constexpr std::string_view kPermissionDenied = "VaultDenied";
 
-inline constexpr std::string_view kWrongSecretId = "invalid role or secret ID";
+inline constexpr std::string_view kWrongSecretId = "VaultSecretId";
 
 Service service();
 

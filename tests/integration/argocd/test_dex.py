@@ -13,7 +13,7 @@ from standins.azure_jobs import GitHub
 from standins.dex import Dex
 from standins.server import Reply
 from support import argocd as real_argocd
-from support import manifests, programs
+from support import docs, manifests, programs
 from support.daemons import reserved_port
 from support.logins import Stage
 
@@ -41,8 +41,7 @@ def exchange(plugin, job):
 @contextlib.contextmanager
 def argocd_with(dex, argocd, folder):
     """One more API server, in a namespace of its own, set up as the docs say."""
-    page = (programs.REPOSITORY / "docs/pipelines.md").read_text()
-    blocks = [block.partition("```")[0] for block in page.split("```yaml\n")[1:]]
+    blocks = docs.code_blocks("pipelines.md", "yaml")
     with reserved_port() as port:
         server = real_argocd.ArgoCd("dex", argocd.program, argocd.cluster, folder,
                                     [argocd.redis_port, argocd.repository_port, port])

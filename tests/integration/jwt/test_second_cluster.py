@@ -9,7 +9,7 @@ import yaml
 from integration.identity import sources
 from integration.jwt.advice import trust_as_advised
 from standins import jwt
-from support import manifests, programs
+from support import docs, manifests, programs
 
 EXAMPLE = programs.REPOSITORY / "examples/secrets/jwt.yaml"
 
@@ -60,17 +60,17 @@ def test_no_configuration_is_shown_where_none_would_do(cluster, plugin, issuer, 
 def test_argo_cd_syncs_with_the_example(argocd, cluster, second_cluster, plugin, tmp_path):
     """The example's Secret and the docs' configuration, with this cluster's issuer."""
     assert "No problem found" in plugin("doctor", "--lint", EXAMPLE).succeeded().stdout
-    page = (programs.REPOSITORY / "docs/jwt.md").read_text()
-    blocks = [block.partition("```")[0] for block in page.split("```yaml\n")[1:]]
-    projection = yaml.safe_load(blocks[0])["volumes"][0]["projected"]["sources"][0]
+    pod, configuration = docs.code_blocks("jwt.md", "yaml")
+    (volume,), (mount,) = yaml.safe_load(pod).values()
+    projection = volume["projected"]["sources"][0]["serviceAccountToken"]
     token = cluster.service_account_token("argocd", "argocd-application-controller",
-                                          projection["serviceAccountToken"]["audience"])
-    (tmp_path / projection["serviceAccountToken"]["path"]).write_text(token)
+                                          projection["audience"])
+    (tmp_path / projection["path"]).write_text(token)
     config = yaml.safe_load(EXAMPLE.read_text())["stringData"]["config"].replace(
-        yaml.safe_load(blocks[0])["volumeMounts"][0]["mountPath"], str(tmp_path))
+        mount["mountPath"], str(tmp_path))
     user = second_cluster.trust(
-        blocks[1].replace("https://hub-issuer.example.com", jwt.claims(token)["iss"]), token)
-    assert f"--user={user}" in page
+        configuration.replace("https://hub-issuer.example.com", cluster.issuer.url), token)
+    assert f"--user={user}" in docs.code_blocks("jwt.md", "sh")[1]
 
     with argocd.application(json.loads(config), second_cluster.cluster) as application:
         second_cluster.cluster.grant(user, namespace=application.name)

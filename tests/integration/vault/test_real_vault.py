@@ -9,7 +9,7 @@ import yaml
 from integration.jwt.advice import trust_as_advised
 from integration.vault.real import Tenant
 from standins import jwt
-from support import manifests, programs
+from support import docs, manifests, programs
 from support.daemons import wait_until
 
 EXAMPLE = programs.REPOSITORY / "examples/secrets/vault.yaml"
@@ -95,11 +95,21 @@ def test_generate_writes_a_secret_that_doctor_passes(tenant, cluster, plugin):
 
 
 @pytest.mark.parametrize("argocd", programs.ARGOCD_RELEASES[:1], indirect=True)
-def test_argo_cd_syncs_with_the_example(argocd, tenant, vault, plugin):
+def test_argo_cd_syncs_with_the_example(argocd, cluster, tenant, vault, plugin, peer):
+    """Vault's roles and policy come from the commands in the docs."""
     assert "No problem found" in plugin("doctor", "--lint", EXAMPLE).succeeded().stdout
-    args, pod = tenant.kubernetes_login()
+    vault.write("sys/mounts/prod", type="kubernetes")
+    vault.write("prod/config", **tenant.connection, service_account_jwt=cluster.admin_token)
+    vault.write("sys/auth/kubernetes", type="kubernetes")
+    vault.write("auth/kubernetes/config", **tenant.connection,
+                token_reviewer_jwt=cluster.admin_token)
+    (plugin.bin / "vault").symlink_to(peer("vault"))
+    plugin.run("sh", "-ec", docs.code_blocks("vault.md", "sh")[1],
+               env={"VAULT_ADDR": vault.url, "VAULT_TOKEN": vault.root_token}).succeeded()
+
+    tenant.hub.token = cluster.service_account_token("argocd", "argocd-application-controller")
     config = yaml.safe_load(EXAMPLE.read_text())["stringData"]["config"].replace(
-        "https://vault.example.com:8200", vault.url).replace("prod/creds/deployer", tenant.path)
-    with argocd.application(json.loads(config)) as application, argocd.controller(
-            plugin.environment({**pod, "ARGOCD_K8S_AUTH_VAULT_MOUNT": args[1]})):
+        "https://vault.example.com:8200", vault.url)
+    with argocd.application(json.loads(config)) as application, \
+            argocd.controller(plugin.environment(tenant.hub.in_pod().env)):
         application.wait_until_synced()

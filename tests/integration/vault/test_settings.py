@@ -106,9 +106,11 @@ def test_a_sealed_vault_and_a_standby(log_in, stand_in):
     log_in().failed(28, "active node", "active.example.test")
 
 
-def test_explain_knows_a_message_of_vaults(plugin):
-    result = plugin("explain", "Code: 403. Errors: * service account name not authorized")
-    assert "bound_service_account_names" in result.succeeded().stdout
+def test_explain_knows_the_code_that_a_failure_shows(log_in, stand_in, plugin):
+    stand_in.always(refusal(403, "service account name not authorized"))
+    failure = log_in().failed(27, "VaultUnbound").stderr
+    assert "bound_service_account_names" in plugin("explain", failure).succeeded().stdout
+    plugin("explain", "executable not found: permission denied").failed(1)
 
 
 def test_vaults_variables_alone_do_not_lead_doctor_away_from_a_cloud(plugin, workload, stand_in):
