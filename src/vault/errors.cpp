@@ -102,7 +102,7 @@ constexpr auto kVaultErrors = std::to_array<KnownError>({
      "renew `service_account_jwt` in the engine's `config`", ": Unauthorized"},
     worded(kNoObject, "namespaces \""),
     worded(kNoObject, "serviceaccounts \""),
-    worded(kNoObject, "roles.rbac.authorization.k8s.io \""),
+    worded(kNoObject, ".rbac.authorization.k8s.io \""),
     {"VaultUsedUp", Exit::kRefused,
      "the Vault token was used up, which revoked the account at once",
      "set `token_num_uses` of the login's role to 0", "token had one use left"},
