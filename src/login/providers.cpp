@@ -8,6 +8,7 @@
 #include "k8s_auth/gcp/provider.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/jwt/provider.h"
+#include "k8s_auth/oidc/provider.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/flags.h"
 #include "k8s_auth/vault/provider.h"
@@ -16,8 +17,13 @@ namespace k8s_auth {
 
 std::span<const Provider* const> providers() {
   static const std::array all{
-      &azure::provider(),  &aws::provider(),   &gcp::provider(),
-      &jwt::provider(),    &vault::provider(), &azure::get_token_provider(),
+      &azure::provider(),
+      &aws::provider(),
+      &gcp::provider(),
+      &jwt::provider(),
+      &oidc::provider(),
+      &vault::provider(),
+      &azure::get_token_provider(),
       &argocd::provider(),
   };
   return all;

@@ -13,6 +13,7 @@ from integration.azure.logins import LOGINS as AZURE
 from integration.gcp.logins import LOGINS as GCP
 from integration.identity.logins import LOGINS as IDENTITY
 from integration.jwt.logins import LOGINS as JWT
+from integration.oidc.logins import LOGINS as OIDC
 from integration.vault.logins import LOGINS as VAULT
 from standins.server import StandIn
 from support import programs
@@ -20,7 +21,7 @@ from support.logins import Login, Stage
 from support.plugin import Plugin
 
 AREAS = {"azure": AZURE, "aws": AWS, "gcp": GCP, "argocd": ARGOCD, "identity": IDENTITY,
-         "jwt": JWT, "vault": VAULT}
+         "jwt": JWT, "oidc": OIDC, "vault": VAULT}
 RECIPES = {f"{area}/{name}": recipe
            for area, recipes in AREAS.items() for name, recipe in recipes.items()}
 

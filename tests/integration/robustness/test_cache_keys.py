@@ -22,6 +22,7 @@ OPTIONAL_FLAGS = {
     "gcp": {"--impersonate-service-account": "other@prod.iam.gserviceaccount.com"},
     "argocd": {"--username": "other"},
     "jwt": {},
+    "oidc": {"--oidc-extra-scope": "other", "--oidc-auth-request-extra-params": "audience=other"},
     "vault": {"--vault-namespace": "other", "--vault-mount": "other"},
 }
 
