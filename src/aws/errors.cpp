@@ -39,7 +39,7 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "retrieve verification key"},
     {"InvalidIdentityToken", Exit::kUnknownIdentity,
      "the IAM OIDC provider does not list the token's audience",
-     "add it with `aws iam add-client-id-to-open-id-connect-provider`", "audience"},
+     "add it to that provider's client ids", "audience"},
     {"InvalidIdentityToken", Exit::kUnknownIdentity,
      "the token's issuer is not registered in the role's account",
      "create an IAM OIDC provider for that issuer in that account", "No OpenIDConnect provider"},

@@ -13,6 +13,8 @@
 namespace k8s_auth::aws {
 namespace {
 
+constexpr std::size_t kEndpointIdLength = 32;
+
 // Empty when no label of the host's name looks like eu-west-1.
 Region region_in(std::string_view host) {
   for (const std::string_view label : split(host, '.')) {
@@ -87,14 +89,13 @@ Verdict another_partition(const Evidence& evidence) {
 Verdict another_clusters_name(const Evidence& evidence) {
   const std::string given = evidence.fact("cluster name");
   const std::string label = evidence.cluster != nullptr ? evidence.cluster->name : "";
-  if (given.empty()) {
+  if (given.empty() || evidence.settings.peek(kClusterId)) {
     return {};
   }
-  if (evidence.is_served_by(provider()) &&
-      contains(to_lower(given), split(evidence.host, '.')[0]) &&
-      split(evidence.host, '.')[0].size() == 32) {
+  const std::string_view id = split(evidence.host, '.').front();
+  if (id.size() == kEndpointIdLength && contains(to_lower(given), id)) {
     return Advice{"the token is signed for the server's address, and not for the cluster's name",
-                  "use the name that `aws eks list-clusters` prints"};
+                  "use the name under which EKS lists the cluster"};
   }
   const std::string_view named = split(label, '/').back();
   if (label.starts_with("arn:") && contains(label, ":cluster/") && named != given) {
@@ -169,6 +170,28 @@ Verdict issuer_hidden_from_sts(const Evidence& evidence) {
                 std::string{kPublishIssuer}};
 }
 
+Verdict unlisted_audience(const Evidence& evidence) {
+  const Claims& claims = evidence.presented.value().claims.value();
+  const auto role = parse_role_arn(evidence.login.hops.at(0).identity);  // the token's own hop
+  if (!contains(evidence.fault.message, "token's audience") || claims.audiences.empty() || !role) {
+    return {};
+  }
+  const std::string arn = fmt::format("arn:{}:iam::{}:oidc-provider/{}", role->partition,
+                                      role->account, replace_all(claims.issuer, "https://", ""));
+  return Advice{
+      .notes = {fmt::format("to list it: `aws iam add-client-id-to-open-id-connect-provider "
+                            "--open-id-connect-provider-arn {} --client-id {}`",
+                            shell_quote(arn), shell_quote(claims.audiences.front()))}};
+}
+
+Verdict stored_eks_token(const Evidence& evidence) {
+  if (!evidence.stored_token().starts_with("k8s-aws-v1.")) {
+    return {};
+  }
+  return Advice{"the stored token is an EKS token, which lasts 15 minutes",
+                "remove it, and log in with `argocd-k8s-auth aws`"};
+}
+
 constexpr auto kAwsRules = std::to_array<Rule>({
     {kFailedLogin | kUnauthorized | kUntried, another_partition},
     {kUnauthorized | kUntried, another_clusters_name},
@@ -178,6 +201,8 @@ constexpr auto kAwsRules = std::to_array<Rule>({
     {kFailedLogin | kTurnedAway, nodes_role},
     {kFailedLogin, expired_pod_token},
     {kRefusedToken, issuer_hidden_from_sts},
+    {kRefusedToken, unlisted_audience},
+    {kStoredRefused, stored_eks_token},
     {kUnauthorized, role_with_path},
     {kUnauthorized, unmapped_principal},
     {kForbidden, changing_user_name},

@@ -33,6 +33,15 @@ std::optional<std::string_view> meant_key(const std::string& key) {
   return std::nullopt;
 }
 
+// A profile may be there for its region alone.
+bool profile_names_identity(const Evidence& evidence) {
+  SettingsReader settings = evidence.settings;
+  const Config config{settings};
+  const SectionRef profile = config.chosen_profile();
+  return std::ranges::any_of(
+      kProfileKeys, [&](std::string_view key) { return key != "region" && profile.has(key); });
+}
+
 bool chain_may_be_at_fault(const Evidence& evidence) {
   return !evidence.settings.peek(identity::kFrom) && evidence.may_be_another_identity();
 }
@@ -57,7 +66,8 @@ Verdict beaten_source(const Evidence& evidence) {
   }
   const Value& winner = sources[0];
   for (const Value& loser : std::span{sources}.subspan(1)) {
-    if (evidence.was_meant(loser, winner)) {
+    if (evidence.was_meant(loser, winner) &&
+        (loser.source != profile.source || profile_names_identity(evidence))) {
       return Advice{
           fmt::format("{} beats {}, so that does not decide who logs in", winner.origin,
                       loser.origin),

@@ -65,7 +65,7 @@ std::optional<TimePoint> az_expiry(const Json& output) {
 std::optional<TimePoint> azd_expiry(const Json& output) { return time_at(output, "expiresOn"); }
 
 constexpr Tool kAz{.name = "az",
-                   .remedy = "run `az login`; an az that uses a managed identity takes no tenant",
+                   .remedy = "run `az login`",
                    .token_member = "accessToken",
                    .expiry = az_expiry,
                    .folder = &kAzConfigDir,

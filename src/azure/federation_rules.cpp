@@ -93,7 +93,7 @@ Verdict another_clouds_audience(const Evidence& evidence) {
   const std::vector<std::string>& audiences = token.claims.value().audiences;
   const std::string& usual = evidence.usual_audience;
   if (!evidence.has_code({"AADSTS700212", "AADSTS70021"}) || usual.empty() ||
-      audiences.size() != 1 || audiences[0] == usual ||
+      token.is_projected() || audiences.size() != 1 || audiences[0] == usual ||
       !audiences[0].starts_with(kPublicExchangeAudience)) {
     return {};
   }
@@ -102,8 +102,7 @@ Verdict another_clouds_audience(const Evidence& evidence) {
       fmt::format("the token's audience is another Azure cloud's; this one has {}", usual),
       contains(token.place, "GitHub")
           ? fmt::format("pass --identity-from github, which asks for a token for {}", usual)
-          : fmt::format("{} for {}", token.is_projected() ? "project the token" : "get a token",
-                        usual)};
+          : "get a token for " + usual};
 }
 
 Verdict unregistered_token(const Evidence& evidence) {

@@ -49,7 +49,10 @@ Verdict legacy_audience(const Evidence& evidence) {
     return {};
   }
   return Advice{"the token's audience starts with spn:, which AKS's managed Entra ID does not take",
-                "remove --legacy"};
+                evidence.settings.peek(kLegacy)
+                    ? "remove --legacy"
+                    : "this host's identity service adds that, as older Container Instances do: "
+                      "ask Azure's support to move it, or use another login"};
 }
 
 // AKS looks up the groups of a person, but not those of an application.
@@ -128,6 +131,15 @@ Verdict lapsed_job_sign_in(const Evidence& evidence) {
                             is_github ? "workloadidentity" : "azurepipelines")};
 }
 
+Verdict tenant_for_managed_az(const Evidence& evidence) {
+  const Value tenant = evidence.settings.peek(kTenantId);
+  if (!tenant || !contains(evidence.fault.reply, "Tenant shouldn't be specified")) {
+    return {};
+  }
+  return Advice{"az is signed in as a managed identity, and then takes no tenant",
+                fmt::format("remove {}, or pass --login msi", tenant.source)};
+}
+
 Verdict private_cluster(const Evidence& evidence) {
   if (evidence.fault.code != Exit::kNetwork || !is_aks(evidence) ||
       !contains(evidence.host, ".privatelink.")) {
@@ -156,6 +168,7 @@ constexpr auto kAzureRules = std::to_array<Rule>({
     {kFailedLogin, beaten_secret},
     {kFailedLogin, unannotated_account},
     {kFailedLogin, lapsed_job_sign_in},
+    {kFailedLogin, tenant_for_managed_az},
     {kFailedLogin | kTurnedAway, nodes_identity},
     {kRefusedToken, issuer_hidden_from_entra},
     {kRefusedToken, another_clouds_audience},

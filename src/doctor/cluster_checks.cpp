@@ -262,7 +262,8 @@ void check_cluster(const Cluster& cluster, Evidence evidence, const Plan& plan,
     if (fault.code == Exit::kClusterUnauthorized) {
       fault.notes.emplace_back(
           "the cluster does not know who we are, so no role binding will help");
-      diagnose(kUnauthorized, evidence, fault);
+      const bool is_stored = evidence.token.empty() || cluster.has_static_credential();
+      diagnose(is_stored ? kStoredRefused : kUnauthorized, evidence, fault);
     } else if (fault.code == Exit::kTls || fault.code == Exit::kNetwork) {
       evidence.verifies_without_ca =
           fault.code == Exit::kTls && verifies_without_ca(cluster, plan, deadline);

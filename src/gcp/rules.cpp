@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "k8s_auth/base/text.h"
@@ -87,6 +88,37 @@ Verdict issuer_hidden_from_google(const Evidence& evidence) {
                 {"to save a cluster's keys: `kubectl get --raw /openid/v1/jwks > jwks.json`"}};
 }
 
+// A VM's metadata server gives a token the VM's scopes, whichever are asked for.
+Verdict known_by_number(const Evidence& evidence) {
+  if (evidence.user.empty() || !std::ranges::all_of(evidence.user, is_digit) ||
+      !evidence.principal.ends_with(".gserviceaccount.com")) {
+    return {};
+  }
+  return Advice{
+      "the token lacks the scope userinfo.email, so GKE knows the account by its number, "
+      "and no binding to its address matches",
+      "add the access scope userinfo.email to the VM or node pool, or bind the number",
+      {grant_by_kubectl(evidence.denial, "user", evidence.user)}};
+}
+
+Verdict stored_google_token(const Evidence& evidence) {
+  if (!evidence.stored_token().starts_with("ya29.")) {
+    return {};
+  }
+  return Advice{"the stored token is a Google access token, which lasts an hour",
+                "remove it, and log in with `argocd-k8s-auth gcp`"};
+}
+
+Verdict kubernetes_token_at_google(const Evidence& evidence) {
+  const std::string subject = jwt_claims(evidence.stored_token()).value_or(Claims{}).subject;
+  if (!evidence.host.ends_with(".gke.goog") || !subject.starts_with("system:serviceaccount:")) {
+    return {};
+  }
+  return Advice{
+      "GKE's DNS endpoint takes only Google's tokens, unless it is set to take others",
+      "log in with `argocd-k8s-auth gcp`, or turn on the cluster's enableK8sTokensViaDns"};
+}
+
 Verdict token_unknown_to_gke(const Evidence& evidence) {
   return Advice{
       .remedy = fmt::format(
@@ -100,6 +132,9 @@ constexpr auto kGoogleRules = std::to_array<Rule>({
     {kAlways, beaten_credentials_file},
     {kUnauthorized, unlinked_account},
     {kTurnedAway, nodes_account},
+    {kForbidden, known_by_number},
+    {kStoredRefused, stored_google_token},
+    {kStoredRefused, kubernetes_token_at_google},
     {kUntried, ca_for_public_endpoint},
     {kRefusedToken, issuer_hidden_from_google},
     {kUnauthorized, token_unknown_to_gke},

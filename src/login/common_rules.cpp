@@ -22,6 +22,21 @@ Verdict misspelt_variable(const Evidence& evidence) {
   return Advice{.notes = std::move(noted.notes)};
 }
 
+Verdict mount_for_file(const Evidence& evidence) {
+  const std::vector<Reading>& readings = evidence.settings.readings();
+  const auto path = std::ranges::find(readings, evidence.fault.setting, &Reading::name);
+  if (!evidence.fault.message.ends_with("is a directory") || path == readings.end()) {
+    return {};
+  }
+  std::vector<std::string> names = evidence.settings.files().list_folder(path->value.text);
+  std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
+  if (names.empty()) {
+    return {};
+  }
+  return Advice{"the folder holds " + quote_outside(join(names, ", ")),
+                "add the file's name to the path: a volume is mounted as a folder"};
+}
+
 Verdict unusual_audience(const Evidence& evidence) {
   const IdentityToken& token = evidence.presented.value();
   const std::string& usual = evidence.usual_audience;
@@ -29,9 +44,11 @@ Verdict unusual_audience(const Evidence& evidence) {
       std::ranges::count(token.claims.value().audiences, usual) > 0) {
     return {};
   }
-  return Advice{.remedy =
-                    fmt::format("{}, or {} for {}", evidence.fault.help,
-                                token.is_projected() ? "project the token" : "get a token", usual)};
+  // To trust the audience of a pod's usual token would let in whoever that token is shown to.
+  if (token.is_projected()) {
+    return Advice{"the token was projected for another audience", "project the token for " + usual};
+  }
+  return Advice{.remedy = fmt::format("{}, or get a token for {}", evidence.fault.help, usual)};
 }
 
 Verdict one_of_two_subjects(const Evidence& evidence) {
@@ -80,14 +97,13 @@ Verdict another_clouds_server(const Evidence& evidence) {
   return {};
 }
 
-Verdict unknown_credential(const Evidence& evidence) {
-  if (const std::string& help = evidence.login.presentation.unauthorized_help; !help.empty()) {
-    return Advice{.remedy = help};
-  }
-  return Advice{
-      .remedy = evidence.token.empty()
-                    ? "replace the credential: it has expired, was revoked or is another cluster's"
-                    : "check that the cluster trusts the token's issuer and audience"};
+Verdict unknown_credential(const Evidence& /*evidence*/) {
+  return Advice{.remedy = "check that the cluster trusts the token's issuer and audience"};
+}
+
+Verdict dead_credential(const Evidence& /*evidence*/) {
+  return Advice{.remedy =
+                    "replace the credential: it has expired, was revoked or is another cluster's"};
 }
 
 // What a person needs is not ours to know.
@@ -106,12 +122,14 @@ Verdict missing_rights(const Evidence& evidence) {
 constexpr auto kCommonRules = std::to_array<Rule>({
     {kAlways, botched_argument},
     {kFailedLogin, misspelt_variable},
+    {kFailedLogin, mount_for_file},
     {kRefusedToken, unusual_audience},
     {kRefusedToken, one_of_two_subjects},
     {kUnreachable, needless_ca},
     {kUnreachable, way_to_cluster},
     {kUnauthorized, another_clouds_server},
     {kUnauthorized, unknown_credential},
+    {kStoredRefused, dead_credential},
     {kForbidden, missing_rights},
 });
 

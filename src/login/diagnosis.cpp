@@ -3,17 +3,27 @@
 #include <algorithm>
 
 #include "k8s_auth/base/log.h"
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/login/providers.h"
 
 namespace k8s_auth {
 namespace {
 
 bool is_guess(const Advice& advice) { return advice.cause.empty(); }
 
+std::vector<Rules> tables_for(Occasion occasion, const Provider* provider) {
+  std::vector<Rules> tables;
+  if (occasion == kStoredRefused) {
+    std::ranges::transform(clouds(), std::back_inserter(tables), &Provider::rules);
+  } else if (provider != nullptr) {
+    tables.push_back(provider->rules);
+  }
+  tables.push_back(common_rules());
+  return tables;
+}
+
 std::vector<Advice> consult(Occasion occasion, const Evidence& evidence) {
   std::vector<Advice> found;
-  const Rules own = evidence.provider != nullptr ? evidence.provider->rules : Rules{};
-  for (const Rules rules : {own, common_rules()}) {
+  for (const Rules rules : tables_for(occasion, evidence.provider)) {
     for (const Rule& rule : rules) {
       try {
         if (Verdict advice = (rule.occasions & occasion) != 0 ? rule.judge(evidence) : Verdict{}) {

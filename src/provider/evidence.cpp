@@ -49,6 +49,10 @@ std::string Evidence::fact(std::string_view label) const {
 
 Json Evidence::claims() const { return jwt_payload(token.reveal()); }
 
+std::string_view Evidence::stored_token() const {
+  return cluster != nullptr ? trim(cluster->bearer_token.reveal()) : "";
+}
+
 std::string_view Evidence::ca_field() const {
   return for_argocd ? "tlsClientConfig.caData" : "certificate-authority-data";
 }

@@ -1,13 +1,14 @@
-"""EKS's access entries and IAM's GetRole, for the commands that `doctor` prints."""
+"""EKS's access entries and a few calls of IAM, for the commands that `doctor` prints."""
 
 from __future__ import annotations
 
 import re
 from urllib.parse import unquote
 
+from standins import jwt
 from standins.aws_eks import Eks
-from standins.aws_iam import Refusal, rfc3339
-from standins.aws_sts import xml_reply
+from standins.aws_iam import ACCOUNT, Refusal, rfc3339
+from standins.aws_sts import Sts, xml_reply
 from standins.pki import Certificate
 from standins.server import Reply, Request, StandIn
 
@@ -18,9 +19,9 @@ POLICIES = {f"arn:aws:eks::aws:cluster-access-policy/AmazonEKS{name}Policy"
 class AccessEntries(StandIn):
     """`entries` holds each principal's policies, with their scopes."""
 
-    def __init__(self, certificate: Certificate, eks: Eks, region: str = "us-east-1") -> None:
+    def __init__(self, certificate: Certificate, eks: Eks, sts: Sts) -> None:
         super().__init__(certificate)
-        self.eks, self.region = eks, region
+        self.eks, self.sts, self.region = eks, sts, sts.region
         self.entries: dict[str, dict[str, object]] = {}
         self.env = {"AWS_ENDPOINT_URL_EKS": self.url, "AWS_ENDPOINT_URL_IAM": self.url}
 
@@ -33,16 +34,31 @@ class AccessEntries(StandIn):
         try:
             self.eks.iam.authenticate(request.method, request.target, request.headers, request.body,
                                       self.region, "iam" if is_iam else "eks")
-            return self._get_role(request.form) if is_iam else self._change(request)
+            return self._iam(request.form) if is_iam else self._change(request)
         except Refusal as refusal:
             return Reply.json({"message": refusal.message}, refusal.status,
                               {"x-amzn-ErrorType": refusal.code})
 
-    def _get_role(self, form: dict[str, str]) -> Reply:
+    def _iam(self, form: dict[str, str]) -> Reply:
+        action, result = form["Action"], {}
+        if action == "GetRole":
+            result = {"Role": self._role(form["RoleName"])}
+        elif action == "AddClientIDToOpenIDConnectProvider":
+            known = [f"arn:aws:iam::{ACCOUNT}:oidc-provider/{each.url.removeprefix('https://')}"
+                     for each in self.eks.iam.oidc_providers]
+            if form["OpenIDConnectProviderArn"] not in known:
+                raise Refusal(404, "NoSuchEntity", "The provider cannot be found.")
+            self.sts.audiences.add(form["ClientID"])
+        elif action == "EnableOutboundWebIdentityFederation":
+            self.sts.issuer = jwt.Issuer("https://account.tokens.example.test")
+        else:
+            raise Refusal(400, "InvalidAction", "Could not find the operation")
+        return xml_reply(200, f"{action}Response", {f"{action}Result": result})
+
+    def _role(self, name: str) -> dict[str, str]:
         for arn in self.eks.iam.roles:
-            if form["Action"] == "GetRole" and arn.endswith("/" + form["RoleName"]):
-                role = {"Arn": arn, "RoleName": form["RoleName"], "CreateDate": rfc3339(0)}
-                return xml_reply(200, "GetRoleResponse", {"GetRoleResult": {"Role": role}})
+            if arn.endswith("/" + name):
+                return {"Arn": arn, "RoleName": name, "CreateDate": rfc3339(0)}
         raise Refusal(404, "NoSuchEntity", "The role cannot be found.")
 
     def _change(self, request: Request) -> Reply:

@@ -19,12 +19,13 @@ struct Provider;
 // When a rule is consulted. A rule may name several.
 enum Occasion : unsigned {
   kFailedLogin = 1U << 0U,
-  kRefusedToken = 1U << 1U,  // the exchange of an identity token failed; `kFailedLogin` follows
-  kUnreachable = 1U << 2U,   // the cluster, by network or TLS
-  kUnauthorized = 1U << 3U,  // the cluster's 401
-  kForbidden = 1U << 4U,     // the cluster's 403
-  kUntried = 1U << 5U,       // `doctor` found no fault, and did not ask the cluster
-  kAccepted = 1U << 6U,      // `doctor` found no fault, and the cluster took the login
+  kRefusedToken = 1U << 1U,   // the exchange of an identity token failed; `kFailedLogin` follows
+  kUnreachable = 1U << 2U,    // the cluster, by network or TLS
+  kUnauthorized = 1U << 3U,   // the cluster's 401 to a login's token
+  kForbidden = 1U << 4U,      // the cluster's 403
+  kUntried = 1U << 5U,        // `doctor` found no fault, and did not ask the cluster
+  kAccepted = 1U << 6U,       // `doctor` found no fault, and the cluster took the login
+  kStoredRefused = 1U << 7U,  // a 401 with no login, so every cloud's rules are consulted
 
   kTurnedAway = kUnauthorized | kForbidden,
   kAlways = kFailedLogin | kTurnedAway | kUntried | kAccepted,
@@ -61,6 +62,7 @@ struct Evidence {
   [[nodiscard]] bool in_pod() const;
   [[nodiscard]] std::string fact(std::string_view label) const;  // one of the login's
   [[nodiscard]] Json claims() const;                             // of `token`
+  [[nodiscard]] std::string_view stored_token() const;           // the cluster's own
 
   // Where the cluster's client finds its CA.
   [[nodiscard]] std::string_view ca_field() const;

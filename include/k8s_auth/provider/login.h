@@ -54,9 +54,6 @@ struct Presentation {
 
   // Optional: makes the bearer token from what is cached, on every run (an EKS or a PoP token).
   std::function<Token(const Token&, Io&)> make;
-
-  // Optional: why a cluster may answer 401 to it, for `doctor`.
-  std::string unauthorized_help;
 };
 
 // Making one checks the settings and reads the local credential. It sends no request and runs no

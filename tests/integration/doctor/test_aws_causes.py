@@ -127,7 +127,7 @@ def test_the_server_is_in_another_partition(clinic, aws):
 
 @pytest.mark.parametrize("name, signed_for, remedy", [
     ("arn:aws:eks:eu-west-1:123456789012:cluster/edge", "prod", "to edge"),
-    ("prod", ENDPOINT_ID.upper(), "aws eks list-clusters")])
+    ("prod", ENDPOINT_ID.upper(), "under which EKS lists")])
 def test_the_token_is_signed_for_another_name(clinic, aws, name, signed_for, remedy):
     aws.use_variables()
     wrong = clinic.at(EKS, secret(clinic, "--cluster-name", signed_for))
@@ -171,3 +171,9 @@ def test_a_misspelt_key_explains_a_failed_login(aws):
     aws.write("config", f"[default]\nrole_arn = {aws.iam.role('target')}\nsource_profile = base\n"
                         "[profile base]\ncredentials_process = /bin/true\n")
     aws.run().failed(22, "write credentials_process as credential_process")
+
+
+def test_a_profile_that_holds_only_a_region_is_not_beaten(clinic, aws):
+    aws.use_web_identity()
+    aws.write("config", "[profile edge]\nregion = us-east-1\n")
+    clinic.examine(secret(clinic, AWS_PROFILE="edge"), env=aws.env).is_clean()

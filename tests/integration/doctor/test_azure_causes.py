@@ -9,7 +9,7 @@ from standins import jwt
 from standins.entra import AKS_SERVER_ID, Entra, Refusal
 from standins.entra_applications import ApplicationEntra
 from standins.proxy import Proxy
-from standins.server import Reply
+from standins.server import Reply, StandIn
 
 AKS = "prod-1a2b3c4d.hcp.westeurope.azmk8s.io"
 GOVERNMENT = "prod-1a2b3c4d.hcp.usgovvirginia.cx.aks.containerservice.azure.us"
@@ -22,6 +22,21 @@ NODE = {"xms_mirid": "/subscriptions/1/resourcegroups/MC_prod/providers/"
 def token_with(clinic, **claims):
     token = jwt.sign({"aud": AKS_SERVER_ID, "tid": clinic.entra.tenant, **claims}, clinic.entra.key)
     return Reply.json({"access_token": token, "expires_in": 3600})
+
+
+def failing_az(plugin, error):
+    Tool(plugin, "az").program.write_text(f'#!/bin/sh\necho "ERROR: {error}" >&2\nexit 1\n')
+
+
+def on_host(clinic, host):
+    return clinic.running(["azure", "--login", "msi"],
+                          {"AZURE_POD_IDENTITY_AUTHORITY_HOST": host.url})
+
+
+@pytest.fixture
+def host(serve):
+    """An instance metadata service, whose answer each test sets."""
+    return serve(StandIn())
 
 
 @pytest.fixture
@@ -72,11 +87,9 @@ def test_a_client_id_that_the_secret_hides_needs_no_annotation(clinic):
                    env=clinic.workload.env).names("settings", 21, "is empty").lacks("annotate")
 
 
-def test_a_pod_uses_its_nodes_identity(clinic):
-    host = clinic.stage.serve(Entra(None))
+def test_a_pod_uses_its_nodes_identity(clinic, host):
     host.always(token_with(clinic, **NODE))
-    secret = clinic.running(["azure", "--login", "msi"],
-                            {"AZURE_POD_IDENTITY_AUTHORITY_HOST": host.url})
+    secret = on_host(clinic, host)
     clinic.turn_away(403)
     clinic.examine(secret, env=IN_POD).names("access", 31, "of the node").lacks("kubectl")
     clinic.examine(secret).names("access", 31, "kubectl create")
@@ -90,9 +103,7 @@ def test_a_pod_uses_its_nodes_identity(clinic):
     ({"SYSTEM_OIDCREQUESTURI": "https://pipelines.example.test"}, "--login azurepipelines"),
     ({}, "run `az login`")])
 def test_az_cannot_renew_a_jobs_token(plugin, env, remedy):
-    Tool(plugin, "az").program.write_text(
-        "#!/bin/sh\necho 'ERROR: AADSTS700024: Client assertion is not within its valid time "
-        "range.' >&2\nexit 1\n")
+    failing_az(plugin, "AADSTS700024: Client assertion is not within its valid time range.")
     plugin("azure", "--login", "azurecli", env=env).failed(23, remedy)
 
 
@@ -149,3 +160,16 @@ def test_a_private_cluster_is_out_of_reach(clinic):
     secret = clinic.at(AKS, clinic.azure())
     secret["stringData"]["server"] = "https://prod.1a2b.privatelink.westeurope.azmk8s.io"
     clinic.examine(secret).names("cluster", 24, "private DNS zone")
+
+
+def test_a_host_may_add_the_legacy_audience_by_itself(clinic, host):
+    host.always(token_with(clinic, aud=f"spn:{AKS_SERVER_ID}"))
+    clinic.turn_away()
+    clinic.examine(clinic.at(AKS, on_host(clinic, host))).names(
+        "user", 30, "Container Instances").lacks("--legacy")
+
+
+def test_az_as_a_managed_identity_takes_no_tenant(plugin):
+    failing_az(plugin, "Tenant shouldn't be specified for managed identity account")
+    result = plugin("azure", "--login", "azurecli", env={"AZURE_TENANT_ID": "example.test"})
+    assert "az login" not in result.failed(23, "remove AZURE_TENANT_ID").stderr

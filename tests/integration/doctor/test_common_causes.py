@@ -55,3 +55,27 @@ def test_a_ca_is_not_to_be_removed_where_no_root_verifies_the_server(clinic, ser
     secret = clinic.azure()
     secret["stringData"]["server"] = serve(StandIn(pki.root("Unknown").leaf())).url
     clinic.examine(secret).names("cluster", 25, "put the cluster's CA").lacks("remove")
+
+
+@pytest.mark.parametrize("token, life", [("k8s-aws-v1.planted", "15 minutes"),
+                                         ("ya29.planted", "an hour")])
+def test_a_clouds_short_lived_token_was_stored(clinic, token, life):
+    clinic.turn_away()
+    clinic.examine(clinic.secret({"bearerToken": token})).names("user", 30, life).lacks("planted")
+
+
+@pytest.mark.parametrize("cloud, variable", [("azure", "AZURE_FEDERATED_TOKEN_FILE"),
+                                             ("aws", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+                                             ("gcp", "GOOGLE_APPLICATION_CREDENTIALS")])
+def test_a_path_names_the_mount_and_not_its_file(clinic, cloud, variable):
+    clinic.file("mount/..data/mounted", "")
+    folder = clinic.file("mount/mounted", "planted").parent
+    clinic.examine(getattr(clinic, cloud)(**{variable: folder})).names(
+        "credential", 23, "holds mounted", "add the file's name").lacks("planted", "..data")
+
+
+def test_a_pods_usual_token_is_not_to_be_trusted_by_a_cloud(clinic):
+    clinic.workload.rotate(aud="https://kubernetes.default.svc")
+    clinic.amazon.project_token(audience="https://kubernetes.default.svc")
+    for secret, code in [(clinic.azure(), 27), (clinic.aws(), 26)]:
+        clinic.examine(secret).names("exchange", code, "project the token for").lacks("`")

@@ -194,7 +194,7 @@ FAILED_LOGINS = {
                         26, "client_email"),
     "revoked sign-in": (lambda c: c.gcp({**c.google.authorized_user(), "refresh_token": "1//old"}),
                         "exchange", 27, "revoked"),
-    "Google audience": (google_token(audience="kubernetes"), "exchange", 27, "--allowed-audiences"),
+    "Google audience": (google_token(audience="kubernetes"), "exchange", 27, "project the token"),
     "Google issuer": (google_token(iss="https://other.example.test"), "exchange", 27,
                       "--issuer-uri"),
     "unknown pool": (lambda c: c.gcp(c.google.external_account(audience=AUDIENCE + "-gone")),

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
-from integration.doctor.clinic import IN_POD
+from integration.doctor.clinic import IN_POD, REVIEWS
 from integration.gcp.cloud import DEPLOYER, NODE, POOL_PROVIDER
-from standins import pki
+from standins import jwt, pki
+from standins.server import Reply
+from standins.workload import CONTROLLER
 from support import manifests
 
 DNS_ENDPOINT = "gke-0123456789abcdef-123456789012.europe-west1.gke.goog"
@@ -71,3 +73,17 @@ def test_an_expired_token_from_a_url_gets_no_advice_about_the_kubelet(clinic):
     _, source = google.url_source(lambda: google.mint(lifetime=-600))
     clinic.examine(clinic.gcp(google.external_account(source))).names(
         "exchange", 27, "get a new one from there").lacks("kubelet")
+
+
+def test_gke_knows_an_account_by_its_number(clinic):
+    number = clinic.google.directory.account(NODE).unique_id
+    clinic.api.replies[REVIEWS] = Reply.json({"status": {"userInfo": {"username": number}}}, 201)
+    clinic.turn_away(403)
+    clinic.examine(on_metadata(clinic, NODE)).names("access", 31, "userinfo.email", f"={number}")
+
+
+def test_the_dns_endpoint_refuses_a_kubernetes_token(clinic):
+    secret = clinic.secret({"bearerToken": jwt.Issuer().mint(CONTROLLER, "kubernetes")})
+    clinic.turn_away()
+    clinic.examine(secret).names("user", 30, "replace the credential")
+    clinic.examine(clinic.at(DNS_ENDPOINT, secret)).names("user", 30, "enableK8sTokensViaDns")

@@ -63,7 +63,7 @@ def test_a_person_is_not_told_to_take_argo_cds_rights(clinic, cluster):
 @pytest.fixture
 def access(clinic, serve, ca, ca_file, cluster, paste):
     """EKS's access entries decide who the cluster knows; `access.paste` runs the AWS CLI."""
-    entries = serve(AccessEntries(ca.leaf(), clinic.amazon.eks))
+    entries = serve(AccessEntries(ca.leaf(), clinic.amazon.eks, clinic.amazon.sts))
     env = {**entries.env, **clinic.amazon.iam.user("administrator").env,
            "AWS_REGION": entries.region, "AWS_CA_BUNDLE": ca_file, "HTTPS_PROXY": None}
     entries.paste = lambda line: paste(line, **env)
@@ -100,6 +100,19 @@ def test_the_owner_of_plain_keys_gets_an_entry(clinic, cluster, access, kind):
     clinic.plugin.env.update(clinic.amazon.env)
     access.paste(clinic.examine(secret).names("user", 30, keys.caller).command("aws eks"))
     assert clinic.examine(secret).cluster["user"] == keys.caller
+
+
+def test_a_tokens_audience_is_listed_at_its_provider(clinic, access):
+    clinic.amazon.iam.role("irsa", "a-job")
+    clinic.amazon.project_token("a-job", "api://it's ours")
+    access.paste(clinic.examine(clinic.aws()).command("aws iam"))
+    clinic.examine(clinic.aws()).is_clean()
+
+
+def test_an_account_is_made_to_issue_identity_tokens(clinic, access):
+    secret = clinic.azure("--identity-from", "aws", **clinic.amazon.env)
+    access.paste(clinic.examine(secret).command("aws iam"))
+    clinic.examine(secret).names("exchange", 27, clinic.amazon.sts.issuer.url)
 
 
 @pytest.mark.parametrize("client_id", [None, ""])
