@@ -13,10 +13,10 @@ namespace {
 // A new token may cost the cluster a new service account.
 constexpr bool kIsCostly = true;
 
-std::string chosen_method(SettingsReader& settings, std::string usual) {
+std::string chosen_method(SettingsReader& settings, const std::string& usual) {
   const Value method = settings.get(kAuth);
   settings.raise_faults();  // the other faults would be those of a method that was not meant
-  return method ? method.text : std::move(usual);
+  return method ? method.text : usual;
 }
 
 Exchanger role_exchanger(const std::string& method, SettingsReader& settings) {

@@ -18,7 +18,7 @@ std::string read_roots_folder(SettingsReader& settings, const Value& folder) {
   std::vector<std::string> files = settings.files().list_folder(folder.text);
   std::ranges::sort(files);  // their text is part of the cache key
   for (std::string& file : files) {
-    file = settings.files().read_if_present(folder.text + "/" + file).value_or("");
+    file = settings.files().read_if_present(fmt::format("{}/{}", folder.text, file)).value_or("");
   }
   std::string roots = join(files, "\n");
   if (trim(roots).empty()) {
