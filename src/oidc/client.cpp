@@ -18,7 +18,7 @@ void refuse_unsupported(SettingsReader& settings) {
   }
   if (settings.peek(kStorage).text == "keyring") {
     refuse(settings, kStorage, "a static binary cannot load the desktop's keyring",
-           "choose disk, whose files only you can read, or none");
+           "choose disk, whose files only you can read, or none", "keyring");
   }
 }
 

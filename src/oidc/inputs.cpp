@@ -157,11 +157,9 @@ Value with_home(const Settings& settings, Value path) {
 }
 
 void refuse(SettingsReader& settings, const Setting& setting, std::string_view reason,
-            std::string_view help) {
+            std::string_view help, std::string_view only_value) {
   const Value value = settings.observe(setting);
-  const std::string named = setting.kind == Kind::kSwitch || setting.kind == Kind::kPath
-                                ? value.source
-                                : value.source + " " + shown_value(setting, value.text);
+  const std::string named{trim(value.source + " " + shown_value(setting, only_value))};
   settings.reject(setting, value,
                   {.code = Exit::kInvalid,
                    .message = fmt::format("{} is not supported: {}", named, reason),

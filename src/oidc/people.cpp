@@ -93,7 +93,8 @@ Login sign_in(SettingsReader& settings, const std::string& grant) {
     return issued;
   };
   const auto renew = [session, needed = read_needed_life(settings)](const Fields& fields, Io& io) {
-    const std::string& kept = fields.back().second;
+    const std::string& kept =
+        std::ranges::find(fields, "refresh_token", &Fields::value_type::first)->second;
     return kept.starts_with(kBareMark)
                ? oauth::Issued{token_of_bare_sign_in(kept, needed, io.now())}
                : session->redeem(fields, io);

@@ -47,7 +47,8 @@ void join_headers(StanzaLogin& login, const Layer& /*typed*/) {
   std::vector<std::string> items;
   for (const Value& value : values) {
     for (const auto& [name, text] : parse_pairs(value.text).value_or(Fields{{value.text, ""}})) {
-      items.push_back(fmt::format(R"("{}")", replace_all(name + "=" + text, "\"", "\"\"")));
+      items.push_back(
+          fmt::format(R"("{}")", replace_all(fmt::format("{}={}", name, text), "\"", "\"\"")));
     }
   }
   if (values.size() > 1) {

@@ -58,7 +58,7 @@ inline constexpr Setting kParameters{
     .kind = Kind::kTexts};
 inline constexpr Setting kHeaders{.flag = "oidc-request-header",
                                   .variables = {"ARGOCD_K8S_AUTH_OIDC_REQUEST_HEADER"},
-                                  .help = "KEY=VALUE pairs to send as headers to the provider",
+                                  .help = "headers for the provider, as KEY=VALUE,KEY=VALUE",
                                   .kind = Kind::kSecret};
 
 // People.
