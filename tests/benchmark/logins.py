@@ -18,7 +18,7 @@ from support.programs import BINARY
 TRUE = "/bin/true"
 
 # Measuring can take longer than a token is reused by default.
-_ALWAYS_A_HIT = {"ARGOCD_K8S_AUTH_CACHE_MAX_AGE": "30m"}
+ALWAYS_A_HIT = {"ARGOCD_K8S_AUTH_CACHE_MAX_AGE": "30m"}
 
 
 def _ours(env: Mapping[str, object]) -> Job:
@@ -65,7 +65,7 @@ def _expect_tokens(bench: Bench, count: int) -> None:
 def hit(bench: Bench) -> Iterator[Row]:
     """Cache hit"""
     with bench.entra() as entra:
-        env = {**bench.new_user(), **pod_env(bench, entra), **_ALWAYS_A_HIT}
+        env = {**bench.new_user(), **pod_env(bench, entra), **ALWAYS_A_HIT}
         jobs = _ours(env), _kubelogin(bench, env)
         bench.run(jobs * 2)
         entra.requests.clear()
@@ -117,7 +117,7 @@ def full_cache(bench: Bench) -> Iterator[Row]:
     """Cache hit among 10,000 entries"""
     with bench.entra() as entra:
         def hit_among(count: int) -> Job:
-            job = _ours({**bench.new_user(), **pod_env(bench, entra), **_ALWAYS_A_HIT})
+            job = _ours({**bench.new_user(), **pod_env(bench, entra), **ALWAYS_A_HIT})
             bench.run([job])
             [entry] = Path(str(job.env["HOME"])).glob(".cache/argocd-k8s-auth/tokens/*.json")
             for _ in range(count - 1):
