@@ -53,12 +53,27 @@ install_from_conda() {
   quietly micromamba "$action" -y -p "$1" -c conda-forge "${missing[@]}"
 }
 
+# npm's oidc-provider, with the versions and hashes of its lock file.
+install_oidc_provider() {
+  local wanted=tests/integration/oidc/peer prefix=$peers/oidc-provider
+  type node npm &>/dev/null || need_packages nodejs npm
+  # It needs Node.js 20.18, which is newer than Debian 12's.
+  node -e 'URL.parse("a:b")' 2>/dev/null || install_from_conda "$peers" nodejs
+  ! cmp -s "$wanted/package-lock.json" "$prefix/installed.json" || return 0
+  say "installing from npm into $prefix: oidc-provider"
+  mkdir -p "$prefix"
+  cp "$wanted"/package*.json "$prefix"
+  quietly npm ci --prefix "$prefix" --ignore-scripts --no-audit --no-fund
+  cp "$wanted/package-lock.json" "$prefix/installed.json"
+}
+
 # The real programs that the tests compare with, and run the plugin from.
 install_peers() {
   install_from_conda "$peers" etcd kubernetes-server kubernetes-client kubelogin awscli \
     google-auth requests vault opentofu kustomize actionlint
   install_from_conda "$peers/argocd-3.4" argocd-cli=3.4.3
   install_from_conda "$peers/argocd-2.12" argocd-cli=2.12.3
+  install_oidc_provider
 }
 
 foreign() { if [[ $(host_architecture) == amd64 ]]; then echo arm64; else echo amd64; fi; }
