@@ -1,25 +1,20 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/identity/cluster_trust.h"
 #include "k8s_auth/oidc/provider.h"
 
 namespace k8s_auth::oidc {
 namespace {
 
-Verdict untrusted_token(const Evidence& evidence) {
-  const auto claims = jwt_claims(evidence.token.reveal());
-  if (!claims) {
-    return Advice{
-        .cause = "the token is not a JWT, so the API server's OIDC authenticator cannot read it",
-        .remedy =
-            "use the ID token, or name the cluster's audience or resource in "
-            "--oidc-auth-request-extra-params, which makes most providers issue a JWT"};
+Verdict opaque_token(const Evidence& evidence) {
+  if (jwt_claims(evidence.token.reveal())) {
+    return {};
   }
-  return Advice{.remedy =
-                    "have the API server trust the token's issuer and audience, in "
-                    "--oidc-issuer-url and --oidc-client-id or an AuthenticationConfiguration",
-                .notes = {fmt::format(R"(the token has issuer "{}" and audience "{}")",
-                                      claims->issuer, join(claims->audiences, ", "))}};
+  return Advice{
+      .cause = "the token is not a JWT, so the API server's OIDC authenticator cannot read it",
+      .remedy =
+          "use the ID token, or name the cluster's audience or resource in "
+          "--oidc-auth-request-extra-params, which makes most providers issue a JWT"};
 }
 
 Verdict sign_in_under_argocd(const Evidence& evidence) {
@@ -34,7 +29,8 @@ Verdict sign_in_under_argocd(const Evidence& evidence) {
 }
 
 constexpr auto kOidcRules = std::to_array<Rule>({
-    {kUnauthorized, untrusted_token},
+    {kUnauthorized, opaque_token},
+    {kUnauthorized, identity::untrusted_issuer},
     {kUntried | kAccepted, sign_in_under_argocd},
 });
 
