@@ -249,7 +249,8 @@ Secret Attempt::log_in_to(const Cluster& cluster) {
       .origin = cluster.place,
       .help = "name a context that logs in some other way, with --identity-context"};
   inner.io_.log_in_to = [&circular](const Cluster& /*another*/) -> Secret { fail(circular); };
-  if (inner.resolve().source.key == login_.source.key) {
+  if (inner.resolve().source.key == login_.source.key &&
+      inner.provider_->cloud == provider_->cloud) {
     fail(circular);  // it would first wait for the cache's lock, which we hold
   }
   const Grant granted = inner.obtain();
