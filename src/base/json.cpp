@@ -131,6 +131,12 @@ const Json& array_at(const Json& object, std::string_view key) {
   return value.is_array() ? value : empty;
 }
 
+const Json& object_at(const Json& object, std::string_view key) {
+  static const Json empty = Json::object();
+  const Json& value = member(object, key);
+  return value.is_object() ? value : empty;
+}
+
 std::optional<std::int64_t> integer_at(const Json& object, std::string_view key) {
   // Doubles are exact up to here, and sums of such numbers cannot overflow.
   constexpr double kLargest = 9e15;

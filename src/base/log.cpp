@@ -8,6 +8,7 @@
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/render.h"
+#include "k8s_auth/base/runner_commands.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/unicode.h"
 
@@ -33,7 +34,9 @@ void write_record(spdlog::level::level_enum level, std::string_view record) {
     made.set_level(spdlog::level::debug);
     return made;
   }();
-  logger.log(level, spdlog::string_view_t{record.data(), record.size()});
+  const std::string safe = log_state().json ? escape_runner_commands_in_strings(record)
+                                            : without_runner_commands(record);
+  logger.log(level, spdlog::string_view_t{safe.data(), safe.size()});
 }
 
 Fields subject_fields() {

@@ -8,6 +8,7 @@
 
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
+#include "k8s_auth/base/runner_commands.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/unicode.h"
 
@@ -135,7 +136,7 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows,
     }
     table.append(trim_end(line, " ")).append("\n");
   }
-  return table;
+  return without_runner_commands(table);
 }
 
 }  // namespace k8s_auth

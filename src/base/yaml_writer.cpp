@@ -1,6 +1,7 @@
 #include <yaml.h>
 
 #include "k8s_auth/base/json.h"
+#include "k8s_auth/base/runner_commands.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/yaml.h"
 #include "k8s_auth/base/yaml_scalar.h"
@@ -40,7 +41,7 @@ class YamlWriter {
     write_value(document);
     emit(yaml_document_end_event_initialize(&event_, 1));
     emit(yaml_stream_end_event_initialize(&event_));
-    return text_;
+    return escape_runner_commands_in_strings(text_);
   }
 
  private:
@@ -63,7 +64,7 @@ class YamlWriter {
 
   // The emitter falls back on quotes wherever the style that it is given would change the text.
   void write_text(const std::string& text) {
-    if (needs_quotes(text)) {
+    if (needs_quotes(text) || without_runner_commands(text) != text) {
       write_scalar(text, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
     } else {
       write_scalar(text, contains(text, "\n") ? YAML_LITERAL_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);

@@ -1,17 +1,49 @@
+#include <algorithm>
+
+#include "k8s_auth/base/json.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/generate/convert.h"
+#include "k8s_auth/generate/settings.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 
 namespace k8s_auth::cli {
 namespace {
 
+constexpr Setting kConvertAll{
+    .flag = "all",
+    .help = "also have the users of EKS's, GKE's and OIDC's plugins run this program",
+    .kind = Kind::kSwitch};
+
+SettingList convert_command_settings() {
+  SettingList settings{&kConvertAll};
+  append_settings(settings, kubelogin().stanzas.convert_settings());
+  return settings;
+}
+
+// With no flag for an Azure login, kubelogin's conversion would turn each one into a device code.
+UserConverter converter_for_all(SettingsReader& settings) {
+  const bool asks_for_login =
+      std::ranges::any_of(typed_flags(settings).assignments, [](const Assignment& flag) {
+        return setting_for_flag(kubelogin().settings, flag.name) != nullptr;
+      });
+  return
+      [&settings, asks_for_login, azure = kubelogin().stanzas.converter(settings),
+       command = settings.get(generate::kExecCommand).text](Json& user, const std::string& place) {
+        const bool has_new_login = (asks_for_login || !user.contains("exec")) && azure(user, place);
+        return generate::convert_other_plugin(user, place, command, settings) || has_new_login;
+      };
+}
+
 Exit run_convert_kubeconfig(Invocation& invocation) {
   warn_of_stray_words(invocation.settings, invocation.words.size(), "the command line");
   try {
-    generate::convert_kubeconfig(kubelogin().stanzas.converter(invocation.settings),
-                                 invocation.settings);
+    SettingsReader& settings = invocation.settings;
+    generate::convert_kubeconfig(settings.is_on(kConvertAll)
+                                     ? converter_for_all(settings)
+                                     : kubelogin().stanzas.converter(settings),
+                                 settings);
   } catch (const Error& error) {
     log::failure(error);
     return Exit::kUsage;  // kubelogin's code for every failure
@@ -26,11 +58,12 @@ Exit run_convert_kubeconfig(Invocation& invocation) {
 
 Command convert_kubeconfig_command() {
   return {.name = "convert-kubeconfig",
-          .summary = "Change the login of a kubeconfig's Azure users, as kubelogin does",
+          .summary = "Change a kubeconfig's Azure logins as kubelogin does, or replace its plugins",
           .examples =
               "argocd-k8s-auth convert-kubeconfig --login azurecli\n"
-              "argocd-k8s-auth convert-kubeconfig --login workloadidentity --context prod\n",
-          .settings = kubelogin().stanzas.convert_settings,
+              "argocd-k8s-auth convert-kubeconfig --login workloadidentity --context prod\n"
+              "argocd-k8s-auth convert-kubeconfig --all\n",
+          .settings = convert_command_settings,
           .run = run_convert_kubeconfig};
 }
 

@@ -7,10 +7,13 @@
 #include "k8s_auth/doctor/fleet.h"
 #include "k8s_auth/doctor/inputs.h"
 #include "k8s_auth/doctor/report.h"
+#include "k8s_auth/doctor/rivals.h"
 #include "k8s_auth/doctor/variables.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
+#include "k8s_auth/settings/cluster_rules.h"
 #include "k8s_auth/settings/cluster_secret.h"
 #include "k8s_auth/settings/common.h"
 
@@ -34,7 +37,9 @@ constexpr Setting kDoctorInCluster{
     .help = "list the cluster Secrets with the pod's service account",
     .kind = Kind::kSwitch};
 constexpr Setting kDoctorNamespace{
-    .flag = "namespace", .help = "Argo CD's namespace, when it is not the pod's", .letter = 'n'};
+    .flag = "namespace",
+    .help = "Argo CD's namespace (default: the pod's); a Secret for another fails",
+    .letter = 'n'};
 constexpr Setting kDoctorOutput{.flag = "output",
                                 .help = "the form of the report",
                                 .fallback = "text",
@@ -122,8 +127,9 @@ DoctorOrder read_order(const std::vector<std::string>& words, SettingsReader& se
   return order;
 }
 
-std::vector<Cluster> gather_clusters(const DoctorOrder& order, SettingsReader& settings) {
-  std::vector<Cluster> clusters;
+doctor::Inputs gather_inputs(const DoctorOrder& order, SettingsReader& settings) {
+  doctor::Inputs inputs;
+  std::vector<Cluster>& clusters = inputs.clusters;
   if (order.from_kubeconfig) {
     try {
       clusters.push_back(load_cluster(settings, order.provider).value());
@@ -132,12 +138,22 @@ std::vector<Cluster> gather_clusters(const DoctorOrder& order, SettingsReader& s
     }
   }
   for (const std::string& path : order.paths) {
-    doctor::gather_path(path, settings.files().deadline(), clusters);
+    doctor::gather_path(path, settings.files().deadline(), inputs);
   }
   if (order.in_cluster) {
     doctor::gather_in_cluster(settings, order.space, clusters);
   }
-  return clusters;
+  for (Cluster& cluster : clusters) {
+    const std::string& space = cluster.secret_namespace;
+    if (!order.space.empty() && !space.empty() && space != order.space) {
+      add_diagnostic(
+          cluster, Severity::kFault,
+          fmt::format("Argo CD will not see this Secret: it is in the namespace {}", space),
+          fmt::format("put it in {}", order.space));
+    }
+  }
+  doctor::check_rivals(clusters);
+  return inputs;
 }
 
 // Only someone who points at one cluster is taken to trust it.
@@ -161,7 +177,8 @@ void choose_clusters(const DoctorOrder& order, bool one, std::vector<Cluster>& c
     }
   } else if (!one && order.provider != nullptr) {
     std::erase_if(clusters, [&](const Cluster& cluster) {
-      return !cluster.unreadable && (!cluster.exec || provider_of(*cluster.exec) != order.provider);
+      return !cluster.unreadable &&
+             (!cluster.exec || counterpart_of(*cluster.exec) != order.provider);
     });
   }
   if (clusters.empty() && order.has_secrets()) {
@@ -179,7 +196,7 @@ Exit run_doctor(Invocation& invocation) {
   apply_timeout(own, invocation.deadline);
   const DoctorOrder order = read_order(invocation.words, own);
 
-  std::vector<Cluster> clusters = gather_clusters(order, own);
+  auto [clusters, passed_over] = gather_inputs(order, own);
   const bool one = names_one_cluster(order, clusters);
   choose_clusters(order, one, clusters);
 
@@ -188,6 +205,9 @@ Exit run_doctor(Invocation& invocation) {
   plan.provider = one ? order.provider : nullptr;
   plan.for_argocd = !order.from_kubeconfig;
   plan.strict = order.strict;
+  if (plan.depth != Depth::kLint) {
+    plan.programs = doctor::look_up_programs(clusters, own);
+  }
   if (clusters.empty() && plan.provider == nullptr) {
     add_env_files(own);
     plan.provider = &doctor::likely_provider(own);
@@ -204,11 +224,11 @@ Exit run_doctor(Invocation& invocation) {
 
   doctor::Page page = doctor::Page::for_stdout();
   if (order.json) {
-    print(doctor::report_json(results, plan.depth));
+    print(doctor::report_json(results, plan.depth, passed_over));
   } else if (one) {
     doctor::report_one(results.front(), page);
   } else {
-    doctor::report_fleet(results, plan.depth, page);
+    doctor::report_fleet(results, plan.depth, passed_over, page);
   }
   print(page.text());
   return doctor::first_failure(results);

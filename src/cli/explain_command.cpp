@@ -1,3 +1,4 @@
+#include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/doctor/explain.h"
@@ -10,7 +11,11 @@ Exit run_explain(Invocation& invocation) {
   if (invocation.words.empty()) {
     doctor::list_exit_codes(page);
   } else {
-    doctor::explain(join(invocation.words, " "), page);
+    const std::string words = join(invocation.words, " ");
+    doctor::explain(words == "-"
+                        ? read_text_input("-", {"the message", Exit::kInvalid}, invocation.deadline)
+                        : words,
+                    page);
   }
   print(page.text());
   return Exit::kOk;
@@ -20,8 +25,8 @@ Exit run_explain(Invocation& invocation) {
 
 Command explain_command() {
   return {.name = "explain",
-          .operands = "[CODE]",
-          .summary = "Say what an exit code or a provider's error code means",
+          .operands = "[CODE | MESSAGE | -]",
+          .summary = "Say what an exit code, a provider's code or a client's message means",
           .examples =
               "argocd-k8s-auth explain 27\n"
               "argocd-k8s-auth explain AADSTS700213\n"

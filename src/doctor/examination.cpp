@@ -40,6 +40,12 @@ Status Step::status() const {
   return worst;
 }
 
+void Examination::leave_unchecked(Diagnostic reason) {
+  is_not_checked = true;
+  unchecked = reason.message;
+  steps[Stage::kSource].warn(std::move(reason));
+}
+
 Status Examination::status() const {
   Status worst = Status::kPass;
   for (const auto& [stage, step] : steps) {

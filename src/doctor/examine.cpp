@@ -1,8 +1,9 @@
 #include "k8s_auth/doctor/examine.h"
 
+#include "k8s_auth/doctor/certificates.h"
 #include "k8s_auth/doctor/local_checks.h"
+#include "k8s_auth/doctor/templates.h"
 #include "k8s_auth/doctor/trial.h"
-#include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 
 namespace k8s_auth::doctor {
@@ -19,26 +20,40 @@ Settings command_line_alone(const Settings& settings) {
   return alone;
 }
 
-void walk(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
-          Examination& result) {
-  if (cluster == nullptr) {
-    result.name = plan.provider->command;
-    result.source = "flags and the environment";
-    examine_login(nullptr, plan, exchanges, result);
-    return;
+void walk(Cluster cluster, const Plan& plan, SharedExchanges& exchanges, Examination& result) {
+  const bool is_local = plan.for_argocd && cluster.is_in_cluster();
+  if (!is_local) {
+    check_certificates(cluster, plan.for_argocd, plan.depth);
   }
-  check_source(*cluster, plan.for_argocd, result);
-  const bool runs_plugin = cluster->exec && !(plan.for_argocd && cluster->is_in_cluster());
-  const bool is_ours = runs_plugin && provider_of(*cluster->exec) != nullptr;
-  if (cluster->unreadable || (runs_plugin && !is_ours && result.status() == Status::kFailure)) {
+  if (cluster.is_template) {
+    std::erase_if(cluster.diagnostics, minds_value_to_come);
+  }
+  check_source(cluster, plan.for_argocd, result);
+  if (cluster.out_of_sight) {
+    result.leave_unchecked(*cluster.out_of_sight);
+  } else if (cluster.unreadable) {
     result.unchecked = kAfterFailure;
-  } else if (!runs_plugin) {
-    examine_without_plugin(*cluster, plan, result);
-  } else if (is_ours) {
-    examine_login(cluster, plan, exchanges, result);
-  } else {
-    result.method = "another plugin";
-    result.unchecked = "another plugin's command is never run";
+  } else if (!cluster.exec || is_local || cluster.has_static_credential()) {
+    examine_without_plugin(cluster, plan, result);
+  } else if (check_program(cluster, plan.programs, plan.for_argocd, result)) {
+    examine_login(&cluster, plan, exchanges, result);
+  } else if (result.unchecked.empty()) {
+    result.unchecked = kAfterFailure;
+  }
+}
+
+// Its values are still to come, so it can only be linted.
+void walk_template(const Cluster& cluster, const Plan& plan, SharedExchanges& exchanges,
+                   Examination& result) {
+  walk(cluster, make_plan(Depth::kLint, plan.settings, plan.deadline), exchanges, result);
+  for (auto& [stage, step] : result.steps) {
+    std::erase_if(step.diagnostics, minds_value_to_come);
+  }
+  if (plan.depth != Depth::kLint && !result.is_not_checked) {
+    result.leave_unchecked({.message = "a controller has yet to make this Secret, so it was only "
+                                       "linted",
+                            .origin = cluster.place,
+                            .help = "check the Secret that it makes, with `doctor --in-cluster`"});
   }
 }
 
@@ -64,13 +79,22 @@ Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline) 
   // Argo CD reaches the cluster by itself: neither a stanza's `env` nor --ca-file is there for it.
   plan.cluster_route = read_route(reader);
   plan.cluster_route.ca_file.clear();
+  plan.cluster_route.refuses_outdated_tls = true;
   return plan;
 }
 
 Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges) {
   Examination result;
   try {
-    walk(cluster, plan, exchanges, result);
+    if (cluster == nullptr) {
+      result.name = plan.provider->command;
+      result.source = "flags and the environment";
+      examine_login(nullptr, plan, exchanges, result);
+    } else if (cluster->is_template) {
+      walk_template(*cluster, plan, exchanges, result);
+    } else {
+      walk(*cluster, plan, exchanges, result);
+    }
   } catch (...) {
     // One cluster's surprise must not stop a fleet. It is charged to the step under way.
     Step& last =

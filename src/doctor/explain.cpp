@@ -6,6 +6,7 @@
 #include <map>
 
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/doctor/client_messages.h"
 #include "k8s_auth/login/providers.h"
 
 namespace k8s_auth::doctor {
@@ -87,13 +88,29 @@ bool asks_about(std::string_view question, Exit code) {
   const std::string number = std::to_string(static_cast<int>(code));
   return question == number || holds_word(question, "exit code " + number) ||
          holds_word(question, "exit status " + number) || holds_word(question, "exit " + number) ||
-         holds_word(question, "error " + number);
+         holds_word(question, "error " + number) || contains(question, "error[" + number + "]");
 }
 
-bool asks_about(std::string_view question, const KnownError& error) {
-  return equals_ignoring_case(question, error.code) ||
-         fmt::format("AADSTS{}", question) == error.code ||
-         (!is_digit(error.code.front()) && holds_word(question, error.code));
+// A code of several words, such as "not found", could stand in anyone's message.
+bool asks_about(std::string_view question, const Entry& entry) {
+  const std::string_view code = entry.error->code;
+  const bool is_distinct = !is_digit(code.front()) &&
+                           (!contains(code, " ") || holds_word(to_lower(question), entry.cloud));
+  return equals_ignoring_case(question, code) || fmt::format("AADSTS{}", question) == code ||
+         (is_distinct && holds_word(question, code));
+}
+
+void put_client_message(std::string_view question, Page& page) {
+  const std::string lower = to_lower(question);
+  for (const ClientMessage& message : client_messages()) {
+    for (const std::string_view clue : message.clues) {
+      if (!clue.empty() && contains(lower, to_lower(clue))) {
+        start_entry(fmt::format("\"{}\"", clue), message.cause, page);
+        put_topic("help", message.remedy, page);
+        return;
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -115,9 +132,12 @@ void explain(std::string_view question, Page& page) {
   std::vector<std::string_view> codes;
   for (const Entry& entry : entries) {
     codes.push_back(entry.error->code);
-    if (!entry.error->code.empty() && asks_about(question, *entry.error)) {
+    if (!entry.error->code.empty() && asks_about(question, entry)) {
       put_entry(entry, page);
     }
+  }
+  if (page.text().empty()) {
+    put_client_message(question, page);
   }
   if (!page.text().empty()) {
     return;
@@ -128,7 +148,7 @@ void explain(std::string_view question, Page& page) {
   const auto likely =
       std::ranges::any_of(question, is_digit) ? std::nullopt : likely_meant(question, codes);
   fail({.code = Exit::kUsage,
-        .message = "that is neither an exit code nor a provider's code that we know",
+        .message = "that holds no exit code, provider's code or client's message that we know",
         .help = likely ? fmt::format("did you mean {}?", *likely)
                        : "`explain` alone lists the exit codes, and each of those its providers' "
                          "codes"});

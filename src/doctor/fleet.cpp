@@ -205,6 +205,10 @@ std::size_t count_with(std::span<const Examination> results, Status status) {
   return static_cast<std::size_t>(std::ranges::count(results, status, &Examination::status));
 }
 
+std::size_t count_not_checked(std::span<const Examination> results) {
+  return static_cast<std::size_t>(std::ranges::count(results, true, &Examination::is_not_checked));
+}
+
 Exit first_failure(std::span<const Examination> results) {
   const auto failed = std::ranges::find(results, Status::kFailure, &Examination::status);
   return failed == results.end() ? Exit::kOk : failed->exit();

@@ -4,23 +4,18 @@
 
 #include <algorithm>
 #include <cerrno>
-
 #include <filesystem>
+
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/base/yaml.h"
-#include "k8s_auth/doctor/api.h"
-#include "k8s_auth/http/client.h"
-#include "k8s_auth/kube/client.h"
-#include "k8s_auth/login/sources.h"
+#include "k8s_auth/doctor/templates.h"
+#include "k8s_auth/settings/cluster_config.h"
 #include "k8s_auth/settings/cluster_secret.h"
 
 namespace k8s_auth::doctor {
 namespace {
-
-constexpr std::string_view kPageSize = "100";
 
 // Each recovery reads past the lines before it, so their number is bounded.
 constexpr int kSyntaxErrorLimit = 100;
@@ -40,75 +35,164 @@ std::vector<std::string_view> split_documents(std::string_view text) {
   return documents;
 }
 
-// The parser cannot go on after a syntax error, so the documents are given to it one by one.
-// False when none is at fault: then the file as a whole is past a limit.
-bool gather_each_document(std::string_view text, const std::string& file,
-                          std::vector<Cluster>& clusters) {
-  std::size_t lines_before = 0;
-  int errors = 0;
-  for (const std::string_view document : split_documents(text)) {
-    if (errors == kSyntaxErrorLimit) {
-      fail({.code = Exit::kInvalid,
-            .message = fmt::format("{} has over {} syntax errors, so it was read only to line {}",
-                                   file, kSyntaxErrorLimit - 1, lines_before)});
-    }
-    const std::size_t known = clusters.size();
-    try {
-      read_documents(document, file, [&](const Json& tree, int line) {
-        collect_cluster_secrets(
-            tree, fmt::format("{}:{}", file, lines_before + static_cast<std::size_t>(line)),
-            clusters);
-      });
-    } catch (const Error&) {
-      ++errors;
-      clusters.resize(known);
-      try {  // once more at its own line, so that the error's position is the file's
-        parse_cluster_secrets(std::string(lines_before, '\n').append(document), file, clusters);
-      } catch (const Error& error) {
-        clusters.push_back(unreadable_input(fmt::format("{}:{}", file, lines_before + 1), error));
-      }
-    }
-    lines_before += static_cast<std::size_t>(std::ranges::count(document, '\n'));
+// The rest of the first line that has `key`.
+std::optional<std::string_view> text_after(std::string_view text, std::string_view key) {
+  const std::size_t at = text.find(key);
+  if (at == std::string_view::npos) {
+    return std::nullopt;
   }
-  return errors > 0;
+  text.remove_prefix(at + key.size());
+  return text.substr(0, text.find('\n'));
 }
 
-void gather_file(const std::string& path, const Deadline& deadline,
-                 std::vector<Cluster>& clusters) {
-  const std::string file = path == "-" ? "stdin" : path;
-  try {
-    const std::string text = read_text_input(
-        path, {.name = "the cluster Secret", .unreadable = Exit::kInvalid, .limit = kManifestLimit},
-        deadline.renewed());
-    const std::size_t known = clusters.size();
+// For a document that cannot be parsed. A selector has the label too, but makes no Secret.
+bool may_be_cluster_secret(std::string_view document) {
+  const std::string_view label = text_after(document, kSecretTypeLabel).value_or("");
+  return (contains(label, "cluster") || contains(label, "{{")) &&
+         std::ranges::any_of(split(document, '\n'), [](std::string_view line) {
+           return contains(text_after(line, "kind").value_or(""), "Secret");
+         });
+}
+
+bool is_in_chart(const std::string& file) {
+  const std::string path = absolute_path(file);
+  const std::size_t at = path.rfind("/templates/");
+  return at != std::string::npos && path_exists(path.substr(0, at) + "/Chart.yaml");
+}
+
+// One file's documents. A file that was only found in a folder may be anything, so it is faulted
+// only where it seems meant as a cluster Secret.
+class ManifestReader {
+ public:
+  ManifestReader(std::string file, bool was_named, std::vector<Cluster>& clusters)
+      : file_(std::move(file)), was_named_(was_named), clusters_(clusters) {}
+
+  void read(std::string_view text) {
+    if (contains(text, "{{") && is_in_chart(file_)) {
+      for_each_document(text, [&](std::string_view document) { note_template(document); });
+      return;
+    }
+    const std::size_t known = clusters_.size();
     try {
-      parse_cluster_secrets(text, file, clusters);
+      collect(text);
     } catch (const Error&) {
-      clusters.resize(known);
-      if (!contains(text, "\n---") || !gather_each_document(text, file, clusters)) {
-        throw;
+      // The parser cannot go on after a syntax error, so it is given the documents one by one.
+      clusters_.resize(known);
+      if (!contains(text, "\n---")) {
+        note_unreadable(text, current_error(), file_);
+        return;
+      }
+      for_each_document(text, [&](std::string_view document) { read_alone(document); });
+      if (!has_met_error_) {
+        throw;  // the file as a whole is past a limit
       }
     }
-  } catch (const Error& error) {
-    clusters.push_back(unreadable_input(file, error));
   }
+
+ private:
+  template <typename Take>
+  void for_each_document(std::string_view text, const Take& take) {
+    for (const std::string_view document : split_documents(text)) {
+      take(document);
+      lines_before_ += static_cast<int>(std::ranges::count(document, '\n'));
+    }
+  }
+
+  [[nodiscard]] std::string where(int line) const {
+    return lines_before_ + line > 1 ? fmt::format("{}:{}", file_, lines_before_ + line) : file_;
+  }
+
+  void collect(std::string_view text) {
+    if (collect_bare_config(text, file_, clusters_)) {
+      return;
+    }
+    read_documents(text, file_, [&](const Json& document, int line) {
+      if (was_named_ || file_.ends_with(".json") || !is_bare_config(document)) {
+        collect_cluster_secrets(document, where(line), clusters_);
+        collect_templates(document, where(line), clusters_);
+      }
+    });
+  }
+
+  void read_alone(std::string_view document) {
+    const std::size_t known = clusters_.size();
+    try {
+      collect(document);
+      return;
+    } catch (const Error&) {
+      clusters_.resize(known);
+      has_met_error_ = true;
+    }
+    if (!was_named_ && !may_be_cluster_secret(document)) {
+      return;
+    }
+    if (++errors_ > kSyntaxErrorLimit) {
+      fail({.code = Exit::kInvalid,
+            .message = fmt::format("{} has over {} syntax errors, so it was read only to line {}",
+                                   file_, kSyntaxErrorLimit, lines_before_)});
+    }
+    try {  // once more at its own line, so that the error's position is the file's
+      read_documents(std::string(lines_before_, '\n').append(document), file_,
+                     [](const Json& /*document*/, int /*line*/) {});
+    } catch (const Error& error) {
+      note_unreadable(document, error, fmt::format("{}:{}", file_, lines_before_ + 1));
+    }
+  }
+
+  void note_unreadable(std::string_view document, const Error& error, const std::string& place) {
+    if (!was_named_ && contains(document, "{{")) {
+      note_template(document);
+    } else if (was_named_ || may_be_cluster_secret(document)) {
+      clusters_.push_back(unreadable_input(place, error));
+    }
+  }
+
+  void note_template(std::string_view document) {
+    if (may_be_cluster_secret(document)) {
+      Cluster& cluster = clusters_.emplace_back(Cluster{.name = where(1), .place = where(1)});
+      cluster.out_of_sight = {.message = "this cluster Secret is a template, such as Helm's",
+                              .origin = cluster.place,
+                              .help = "pipe what `helm template` prints into `doctor --lint -`"};
+    }
+  }
+
+  std::string file_;
+  bool was_named_;
+  std::vector<Cluster>& clusters_;
+  int lines_before_ = 0;
+  int errors_ = 0;
+  bool has_met_error_ = false;
+};
+
+void gather_file(const std::string& path, bool was_named, const Deadline& deadline,
+                 Inputs& inputs) {
+  const std::string file = path == "-" ? "stdin" : path;
+  const std::size_t known = inputs.clusters.size();
+  try {
+    ManifestReader{file, was_named, inputs.clusters}.read(read_manifests(path, deadline.renewed()));
+  } catch (const Error& error) {
+    inputs.clusters.push_back(unreadable_input(file, error));
+  }
+  for (Cluster& cluster : std::span{inputs.clusters}.subspan(known)) {
+    cluster.input = file;
+  }
+  inputs.passed_over += inputs.clusters.size() == known ? 1U : 0U;
 }
 
 bool is_manifest(const std::string& path) {
   const std::string name = to_lower(path);
   std::error_code ignored;
   return (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json")) &&
-         !std::filesystem::is_other(path, ignored) && !is_folder(path);
+         std::filesystem::is_regular_file(path, ignored);
 }
 
 // Hidden names and links to folders are passed over: they hold .git, and loops.
-void gather_folder(const std::string& folder, const Deadline& deadline,
-                   std::vector<Cluster>& clusters) {
+void gather_folder(const std::string& folder, const Deadline& deadline, Inputs& inputs) {
   if (!may_list(folder)) {
     const Error error{Diagnostic{
         .code = Exit::kInvalid,
         .message = fmt::format("cannot list the folder {}: {}", folder, system_reason(errno))}};
-    clusters.push_back(unreadable_input(folder, error));
+    inputs.clusters.push_back(unreadable_input(folder, error));
     return;
   }
   std::vector<std::string> names = list_folder(folder);
@@ -117,25 +201,11 @@ void gather_folder(const std::string& folder, const Deadline& deadline,
   for (const std::string& name : names) {
     const std::string path = fmt::format("{}/{}", trim_end(folder, "/"), name);
     if (std::error_code ignored; is_folder(path) && !std::filesystem::is_symlink(path, ignored)) {
-      gather_folder(path, deadline, clusters);
+      gather_folder(path, deadline, inputs);
     } else if (is_manifest(path)) {
-      gather_file(path, deadline, clusters);
+      gather_file(path, false, deadline, inputs);
     }
   }
-}
-
-// Returns the token of the next page, which is empty after the last.
-std::string gather_page(const Response& response, const std::string& place,
-                        std::vector<Cluster>& clusters) {
-  const Json page = api_reply(response, "for the cluster Secrets");
-  for (Json secret : array_at(page, "items")) {
-    if (secret.is_object()) {
-      secret["apiVersion"] = "v1";  // a list's items do not repeat their type
-      secret["kind"] = "Secret";
-      collect_cluster_secrets(secret, place, clusters);
-    }
-  }
-  return text_at(member(page, "metadata"), "continue");
 }
 
 }  // namespace
@@ -144,49 +214,11 @@ Cluster unreadable_input(const std::string& place, const Error& error) {
   return {.name = place, .place = place, .diagnostics = error.faults(), .unreadable = true};
 }
 
-void gather_path(const std::string& path, const Deadline& deadline,
-                 std::vector<Cluster>& clusters) {
+void gather_path(const std::string& path, const Deadline& deadline, Inputs& inputs) {
   if (path != "-" && is_folder(path)) {
-    gather_folder(path, deadline, clusters);
+    gather_folder(path, deadline, inputs);
   } else {
-    gather_file(path, deadline, clusters);
-  }
-}
-
-void gather_in_cluster(SettingsReader& settings, std::string space,
-                       std::vector<Cluster>& clusters) {
-  const Cluster pod = pod_cluster(settings);
-  if (space.empty()) {
-    space = pod_namespace(settings);
-  }
-  const std::string place = "namespace " + space;
-  try {
-    const KubeClient client{pod, [] { return Secret{}; }, settings.files().deadline()};
-    const Transport transport = make_transport(read_route(settings));
-    std::string next;
-    do {
-      const Fields query{{"labelSelector", fmt::format("{}=cluster", kSecretTypeLabel)},
-                         {"limit", std::string{kPageSize}},
-                         {"continue", next}};
-      Request request =
-          client.request("GET", fmt::format("/api/v1/namespaces/{}/secrets?{}",
-                                            percent_encode(space), encode_form(query)));
-      request.reply_limit = kManifestLimit;
-      const std::string asked = std::exchange(
-          next,
-          gather_page(transport(request, settings.files().deadline().renewed()), place, clusters));
-      if (!next.empty() && next == asked) {
-        fail({.code = Exit::kProviderDown, .message = "the cluster sent the same page twice"});
-      }
-    } while (!next.empty());
-  } catch (Error& error) {
-    if (error.code() == Exit::kClusterForbidden) {
-      error.first().help = fmt::format(
-          "run this in the application controller's pod, or let this service account list the "
-          "Secrets of {}",
-          place);
-    }
-    clusters.push_back(unreadable_input(place, error));
+    gather_file(path, true, deadline, inputs);
   }
 }
 

@@ -1,26 +1,23 @@
 #include "k8s_auth/doctor/local_checks.h"
 
 #include <fmt/core.h>
-#include <openssl/err.h>
-#include <openssl/pem.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <ctime>
 
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/crypto/openssl.h"
-#include "k8s_auth/login/providers.h"
+#include "k8s_auth/doctor/certificates.h"
 #include "k8s_auth/login/sources.h"
 
 namespace k8s_auth::doctor {
 namespace {
 
-constexpr std::string_view kOurCommand = "argocd-k8s-auth";
+constexpr std::string_view kNoCredential = "no credential";
+constexpr std::string_view kPassword = "password";
 
 struct ShownClaim {
   std::string_view key;
@@ -42,62 +39,19 @@ constexpr auto kShownClaims = std::to_array<ShownClaim>({
     {"groups", "groups"},
 });
 
-// A whole command line pasted into `command` may hold a secret.
-std::string printable_command(const ExecStanza& stanza) {
-  return is_made_of(stanza.command, "-_./") && !stanza.command.empty() ? stanza.command
-                                                                       : "another command";
-}
-
-std::string what_runs(const Cluster& cluster, bool for_argocd) {
-  const std::string_view client = for_argocd ? "Argo CD" : "kubectl";
-  if (for_argocd && cluster.is_in_cluster()) {
-    return "Argo CD's own cluster, for which it runs no plugin";
-  }
-  if (!cluster.exec) {
-    return fmt::format("{} runs no plugin", client);
-  }
-  const Provider* provider = provider_of(*cluster.exec);
-  return fmt::format("{} runs `{}{}{}`", client, printable_command(*cluster.exec),
-                     provider != nullptr ? " " : "", provider != nullptr ? provider->command : "");
-}
-
-// A stanza that was meant to run one of our logins, and will not.
-std::optional<Diagnostic> botched_command(const ExecStanza& stanza) {
-  const std::string_view program = base_name(stanza.command);
-  if (program == kOurCommand && provider_of(stanza) == nullptr) {
-    std::vector<std::string_view> logins;
-    for (const Provider* provider : providers()) {
-      logins.push_back(provider->command);
-    }
-    const auto likely =
-        stanza.arguments.empty() ? std::nullopt : likely_meant(stanza.arguments.front(), logins);
-    return Diagnostic{
-        .code = Exit::kInvalid,
-        .message = "`args` does not name a login",
-        .help = likely ? fmt::format("did you mean \"{}\"?", *likely)
-                       : fmt::format(R"(start `args` with "{}", each word a separate item)",
-                                     list_clouds(R"(" or ")", R"(", ")"))};
-  }
-  if (program != kOurCommand && likely_meant(program, std::array{kOurCommand})) {
-    return Diagnostic{.severity = Severity::kWarning,
-                      .message = fmt::format("`command` is {}", printable_command(stanza)),
-                      .help = fmt::format("did you mean {}?", kOurCommand)};
-  }
-  return std::nullopt;
-}
-
-std::optional<TimePoint> certificate_expiry(std::string_view pem) {
-  start_openssl();
-  const Owned<BIO, BIO_free> text{BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size()))};
-  const auto no_password = [](char*, int, int, void*) { return -1; };
-  const Owned<X509, X509_free> certificate{
-      PEM_read_bio_X509(text.get(), nullptr, no_password, nullptr)};
-  std::tm end{};
-  if (!certificate || ASN1_TIME_to_tm(X509_get0_notAfter(certificate.get()), &end) != 1) {
-    ERR_clear_error();
-    return std::nullopt;
-  }
-  return from_epoch(timegm(&end));
+// A proxy in front of a cluster may know its clients in some other way. An entry with the cluster's
+// own CA goes to no such proxy.
+void note_lack_of_credential(const Cluster& cluster, Depth depth, Step& step) {
+  const bool is_direct = !cluster.ca_pem.empty() || !cluster.ca_file.empty();
+  step.diagnostics.push_back(
+      {.severity = is_direct && depth != Depth::kConnect ? Severity::kFault : Severity::kWarning,
+       .code = Exit::kClusterForbidden,
+       .message = cluster.username.empty()
+                      ? "there is no credential, so an API server sees only system:anonymous"
+                      : "API servers no longer take a name and a password",
+       .origin = cluster.place,
+       .help =
+           "add a plugin (`execProviderConfig` in a Secret, `exec` in a kubeconfig) or a token"});
 }
 
 // When we connect, the cluster has the last word.
@@ -134,23 +88,19 @@ void check_source(const Cluster& cluster, bool for_argocd, Examination& result) 
 
   Step& step = result.steps[Stage::kSource];
   step.diagnostics = cluster.diagnostics;
-  if (cluster.unreadable) {
+  if (cluster.unreadable || cluster.out_of_sight) {
     return;
   }
-  if (cluster.exec) {
-    if (auto diagnostic = botched_command(*cluster.exec)) {
-      diagnostic->origin = cluster.place;
-      step.diagnostics.push_back(*std::move(diagnostic));
-    }
+  if (for_argocd && cluster.is_in_cluster()) {
+    step.summary = "Argo CD's own cluster, for which it runs no plugin";
+    return;
   }
+  step.summary = fmt::format("{} runs no plugin", for_argocd ? "Argo CD" : "kubectl");
   if (cluster.insecure) {
     step.warn({.message = "the cluster's certificate is not verified",
                .origin = cluster.place,
                .help = for_argocd ? "replace `insecure` with the cluster's CA in `caData`"
                                   : "replace `insecure-skip-tls-verify` with the cluster's CA"});
-  }
-  if (step.status() == Status::kPass) {
-    step.summary = what_runs(cluster, for_argocd);
   }
 }
 
@@ -161,18 +111,16 @@ std::string static_credential_kind(const Cluster& cluster) {
   if (!cluster.bearer_token.empty() || !cluster.token_file.empty()) {
     return "bearer token";
   }
-  return cluster.username.empty() ? "no credential" : "password";
+  return std::string{cluster.username.empty() ? kNoCredential : kPassword};
 }
 
 void check_static_credential(const Cluster& cluster, Depth depth, Step& step) {
   step.summary = static_credential_kind(cluster);
-  if (!cluster.client_certificate_pem.empty()) {
+  if (step.summary == kNoCredential || step.summary == kPassword) {
+    note_lack_of_credential(cluster, depth, step);
+  } else if (!cluster.client_certificate_pem.empty()) {
     if (const auto end = certificate_expiry(cluster.client_certificate_pem)) {
       check_expiry("client certificate", *end, depth, step);
-    } else {
-      step.diagnostics.push_back({.code = Exit::kCredentialFile,
-                                  .message = "the client certificate cannot be read",
-                                  .help = "give the whole certificate, as base64 of its PEM form"});
     }
   } else if (const auto claims = jwt_claims(cluster.bearer_token.reveal());
              claims && cluster.token_file.empty()) {  // the file would take its place

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "k8s_auth/base/descriptor.h"
+#include "k8s_auth/base/runner_commands.h"
 #include "k8s_auth/base/unicode.h"
 
 namespace k8s_auth::doctor {
@@ -60,6 +61,7 @@ void Page::put(std::string_view escaped, std::optional<Colour> colour) {
 
 void Page::line(const std::vector<Cell>& cells, std::string_view text,
                 std::optional<Colour> colour) {
+  const std::size_t start = text_.size();
   std::size_t indent = 0;
   for (const Cell& cell : cells) {
     const std::string escaped = escape_controls(cell.text);
@@ -82,6 +84,8 @@ void Page::line(const std::vector<Cell>& cells, std::string_view text,
   }
   text_.erase(text_.find_last_not_of(' ') + 1);
   text_ += '\n';
+  text_.replace(start, std::string::npos,
+                without_runner_commands(std::string_view{text_}.substr(start)));
 }
 
 void Page::table(std::vector<Row> rows, std::size_t indent) {

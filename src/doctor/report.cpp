@@ -182,23 +182,34 @@ void report_one(const Examination& result, Page& page) {
   put_diagnostics(result, Status::kFailure, page);
   if (result.status() == Status::kPass) {
     page.gap();
-    page.line({}, "No problem found.", Colour::kGreen);
+    page.line({},
+              result.unchecked.empty() ? "No problem found."
+                                       : "No problem found. Some steps were skipped.",
+              Colour::kGreen);
   }
 }
 
-void report_fleet(std::span<const Examination> results, Depth depth, Page& page) {
+void report_fleet(std::span<const Examination> results, Depth depth, std::size_t passed_over,
+                  Page& page) {
   const std::vector<Cause> causes = group_by_cause(results);
   put_fleet_table(results, causes, page);
   for (std::size_t index = 0; index < causes.size(); ++index) {
     put_cause(index + 1, causes[index], results, page);
   }
   page.gap();
-  page.line(
-      {},
+  std::string summary =
       fmt::format("{}: {} passed, {} with warnings, {} failed", counted(results.size(), "cluster"),
                   count_with(results, Status::kPass), count_with(results, Status::kWarning),
-                  count_with(results, Status::kFailure)),
-      Colour::kBold);
+                  count_with(results, Status::kFailure));
+  if (const std::size_t count = count_not_checked(results); count > 0) {
+    summary += fmt::format("; {} of these not checked", count);
+  }
+  page.line({}, summary, Colour::kBold);
+  if (passed_over > 0) {
+    page.line({},
+              fmt::format("Passed over {} with no cluster Secret.", counted(passed_over, "file")),
+              Colour::kDim);
+  }
   if (depth == Depth::kOffline) {
     page.line({}, "Checked offline: --connect logs in to each, and --cluster NAME details one.",
               Colour::kDim);

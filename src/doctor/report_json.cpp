@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/base/json.h"
+#include "k8s_auth/base/runner_commands.h"
 #include "k8s_auth/base/unicode.h"
 #include "k8s_auth/doctor/fleet.h"
 #include "k8s_auth/doctor/report.h"
@@ -60,7 +61,8 @@ Json examination_to_json(const Examination& result) {
               {"user", escape_controls(result.user)},
               {"settings", Json::array()},
               {"steps", Json::array()},
-              {"unchecked", result.unchecked}};
+              {"unchecked", escape_controls(result.unchecked)},
+              {"not_checked", result.is_not_checked}};
   for (const Reading& reading : result.settings) {
     object["settings"].push_back(reading_to_json(reading));
   }
@@ -82,18 +84,21 @@ std::string json_lines(const Items& items, Convert convert) {
   std::string text = "[";
   for (const auto& item : items) {
     text += text.size() == 1 ? "\n    " : ",\n    ";
-    text += to_json_text(convert(item));
+    text += escape_runner_commands_in_strings(to_json_text(convert(item)));
   }
   return text + (items.empty() ? "]" : "\n  ]");
 }
 
 }  // namespace
 
-std::string report_json(std::span<const Examination> results, Depth depth) {
+std::string report_json(std::span<const Examination> results, Depth depth,
+                        std::size_t passed_over) {
   const Json summary{{"clusters", results.size()},
                      {"passed", count_with(results, Status::kPass)},
                      {"warned", count_with(results, Status::kWarning)},
-                     {"failed", count_with(results, Status::kFailure)}};
+                     {"failed", count_with(results, Status::kFailure)},
+                     {"not_checked", count_not_checked(results)},
+                     {"passed_over", passed_over}};
   return fmt::format(R"({{
   "version": {},
   "mode": "{}",

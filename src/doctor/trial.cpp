@@ -103,7 +103,7 @@ void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& ex
 void examine_without_plugin(const Cluster& cluster, const Plan& plan, Examination& result) {
   const bool is_local = plan.for_argocd && cluster.is_in_cluster();
   result.method = is_local ? "service account" : static_credential_kind(cluster);
-  if (plan.depth != Depth::kLint && !is_local) {
+  if (!is_local) {
     check_static_credential(cluster, plan.depth, result.steps[Stage::kCredential]);
   }
   if (plan.depth != Depth::kConnect) {
@@ -117,7 +117,9 @@ void examine_without_plugin(const Cluster& cluster, const Plan& plan, Examinatio
     const Login none;
     check_cluster(*reached, {.settings = settings, .login = none}, plan, deadline, result);
   } else {
-    result.unchecked = "this is Argo CD's own cluster: run doctor in one of its pods to check it";
+    result.leave_unchecked(
+        {.message = "this is Argo CD's own cluster, which only its pods can reach",
+         .help = "run doctor in one of its pods"});
   }
 }
 

@@ -9,6 +9,8 @@
 
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
+#include "k8s_auth/login/equivalent.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/kubeconfig.h"
 
@@ -46,6 +48,31 @@ std::string user_of_context(EditedFiles& files, const Value& wanted) {
 }
 
 }  // namespace
+
+bool convert_other_plugin(Json& user, const std::string& place, const std::string& command,
+                          SettingsReader& settings) {
+  const ExecStanza stanza = stanza_of(member(user, "exec"));
+  const Provider* provider = counterpart_of(stanza);
+  if (provider == nullptr || provider->stanzas.replaces == nullptr ||
+      !provider->stanzas.replaces(stanza)) {
+    return false;
+  }
+  Json& exec = user["exec"];
+  try {
+    if (needs_translation(*provider, stanza)) {
+      exec["args"] = equivalent_arguments(*provider, stanza, settings);
+    }
+  } catch (const Error& error) {
+    settings.warn({.message = fmt::format("left {} as it is: {}", place, error.what())});
+    return false;
+  }
+  exec["command"] = command;
+  exec.erase("installHint");
+  if (stanza.api_version != kExecApiV1) {
+    exec["apiVersion"] = kExecApiV1Beta1;
+  }
+  return true;
+}
 
 void convert_kubeconfig(const UserConverter& convert, SettingsReader& settings) {
   EditedFiles files = open_kubeconfigs(settings);

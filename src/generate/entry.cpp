@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
@@ -9,6 +11,7 @@
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/generate/stanza_login.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/kubeconfig.h"
 
@@ -43,6 +46,16 @@ std::string embed(const std::string& path, std::string_view role, const Settings
   return settings.files().read_text_input(path, {.name = role});
 }
 
+// Going on without it would write an entry that trusts other roots, or has no credential.
+void refuse_if_lost(const Cluster& source, std::string_view field) {
+  if (std::ranges::count(source.lost_fields, field) > 0) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("the context's {} is not base64", field),
+          .origin = source.place,
+          .help = "give the PEM file there as one line of base64: base64 -w0 FILE"});
+  }
+}
+
 void read_trust(const Cluster& source, SettingsReader& settings, Cluster& entry) {
   const Value file = settings.get(kAuthorityFile);
   const Value data = settings.peek(kAuthorityData);  // never logged: it may hold a key
@@ -51,6 +64,9 @@ void read_trust(const Cluster& source, SettingsReader& settings, Cluster& entry)
     fail({.code = Exit::kInvalid,
           .message = "pass only one of --certificate-authority, --certificate-authority-data and "
                      "--insecure-skip-tls-verify"});
+  }
+  if (!file && !data && !entry.insecure) {
+    refuse_if_lost(source, "certificate-authority-data");
   }
   if (file) {
     entry.ca_pem = certificates_in(embed(file.text, "the cluster's CA file", settings), file.text);
@@ -94,6 +110,8 @@ Cluster read_address(const Cluster& source, SettingsReader& settings) {
 }
 
 void copy_static_credential(const Cluster& source, SettingsReader& settings, Cluster& entry) {
+  refuse_if_lost(source, "client-certificate-data");
+  refuse_if_lost(source, "client-key-data");
   const bool has_key = !source.client_key_pem.empty() || !source.client_key_file.empty();
   if (!has_key && source.bearer_token.empty() && source.token_file.empty() &&
       source.password.empty()) {
@@ -103,13 +121,13 @@ void copy_static_credential(const Cluster& source, SettingsReader& settings, Clu
                                        base_name(source.exec->command))
                          : "there is no login to write",
           .origin = source.place,
-          .help = "name a cloud: " + list_clouds(" or ")});
+          .help = "name a login: " + list_clouds(" or ")});
   }
   if (!settings.is_on(kIncludeSecrets)) {
     fail({.code = Exit::kInvalid,
           .message = "the context logs in with a token, a key or a password, which is a secret",
           .origin = source.place,
-          .help = "pass --include-secrets to write it, or name a cloud to log in to instead"});
+          .help = "pass --include-secrets to write it, or name a login to use instead"});
   }
   const auto inline_or = [&](const std::string& text, const std::string& path,
                              std::string_view role) {
@@ -130,7 +148,7 @@ void refuse_login_flags(const Settings& settings) {
       fail({.code = Exit::kUsage,
             .message =
                 fmt::format("--{} is for a cloud's login, and the context has none", flag.name),
-            .help = "name a cloud: " + list_clouds(" or ")});
+            .help = "name a login: " + list_clouds(" or ")});
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "k8s_auth/base/json.h"
+#include "k8s_auth/base/runner_commands.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth::generate {
@@ -28,7 +29,7 @@ std::string hcl_string(std::string_view text) {
       literal += character;
     }
   }
-  return literal + '"';
+  return escape_runner_commands_in_strings(literal) + '"';
 }
 
 std::string hcl_key(const std::string& name) {

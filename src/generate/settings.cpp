@@ -10,26 +10,6 @@
 namespace k8s_auth::generate {
 namespace {
 
-constexpr std::size_t kLongestLabel = 63;
-constexpr std::size_t kLongestName = 253;
-
-bool is_word(std::string_view text, std::string_view inner_characters) {
-  return !text.empty() && text.size() <= kLongestLabel && is_alphanumeric(text.front()) &&
-         is_alphanumeric(text.back()) && is_made_of(text, inner_characters);
-}
-
-bool is_dns_label(std::string_view text) { return is_word(text, "-") && to_lower(text) == text; }
-
-bool is_dns_name(std::string_view text) {
-  return text.size() <= kLongestName && std::ranges::all_of(split(text, '.'), is_dns_label);
-}
-
-bool is_label_key(std::string_view key) {
-  const auto parts = split(key, '/');
-  return is_word(parts.back(), "-_.") &&
-         (parts.size() == 1 || (parts.size() == 2 && is_dns_name(parts.front())));
-}
-
 std::vector<Setting> declare_login_flags() {
   SettingList declared;
   for (const Provider* cloud : clouds()) {
@@ -40,6 +20,10 @@ std::vector<Setting> declare_login_flags() {
     if (!setting->flag.empty()) {
       flags.push_back(*setting);
       flags.back().variables = {};
+      // Here --certificate-authority is the cluster's, whatever it means to a login.
+      if (setting_for_flag(kEntrySettings, setting->flag_alias) != nullptr) {
+        flags.back().flag_alias = {};
+      }
     }
   }
   return flags;
@@ -53,24 +37,16 @@ std::string_view check_api_server(std::string_view value) {
   return fits ? "" : "must be an https URL with no user name and no query";
 }
 
-std::string_view check_namespace(std::string_view value) {
-  return is_dns_label(value) ? "" : "must be a namespace: lower-case letters, digits and -";
-}
-
 std::string_view check_namespaces(std::string_view value) {
-  const auto fits = [](std::string_view each) { return is_dns_label(trim(each)); };
+  const auto fits = [](std::string_view each) { return check_namespace(trim(each)).empty(); };
   return std::ranges::all_of(split(value, ','), fits) ? ""
                                                       : "must be namespaces, separated by commas";
-}
-
-std::string_view check_resource_name(std::string_view value) {
-  return is_dns_name(value) ? "" : "must be a Kubernetes name: lower-case letters, digits, - and .";
 }
 
 std::string_view check_label(std::string_view value) {
   const auto parts = split(value, '=');
   const bool fits =
-      parts.size() == 2 && is_label_key(parts[0]) && (parts[1].empty() || is_word(parts[1], "-_."));
+      parts.size() == 2 && check_label_key(parts[0]).empty() && check_label_value(parts[1]).empty();
   return fits ? "" : "must be KEY=VALUE, each of at most 63 letters, digits, -, _ and .";
 }
 

@@ -6,6 +6,7 @@
 
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/identity/settings.h"
+#include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 
 namespace k8s_auth::generate {
@@ -65,7 +66,7 @@ void forget_old_credential(const Provider& provider, StanzaLogin& login, const L
 StanzaLogin import_login(const Provider& provider, const ExecStanza& stanza,
                          SettingsReader& settings) {
   const StanzaRules& rules = provider.stanzas;
-  StanzaLogin login{.flags = rules.translate != nullptr && rules.replaces(stanza)
+  StanzaLogin login{.flags = needs_translation(provider, stanza)
                                  ? rules.translate(stanza, settings)
                                  : read_all_flags(stanza, settings_of(&provider)),
                     .variables = {.assignments = stanza.environment}};
@@ -175,16 +176,6 @@ SettingList stanza_settings(const Provider& provider) {
   SettingList settings = settings_of(&provider);
   std::erase_if(settings, [](const Setting* setting) { return setting->operator_only; });
   return settings;
-}
-
-const Provider* counterpart_of(const ExecStanza& stanza) {
-  for (const Provider* provider : providers()) {
-    if (provider->stanzas.replaces != nullptr && provider->stanzas.replaces(stanza)) {
-      return provider;
-    }
-  }
-  const Provider* ours = provider_of(stanza);
-  return std::ranges::count(clouds(), ours) > 0 ? ours : nullptr;
 }
 
 ExecStanza write_stanza(const Provider& provider, const ExecStanza* inherited, Target target,

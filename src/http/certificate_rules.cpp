@@ -203,12 +203,17 @@ std::string_view flaw_in_issuer(std::span<X509* const> path, std::size_t depth) 
   return flaw_in_constraints(issuer, path.front());
 }
 
+// By its name in the certificate, so the key need not be decoded.
 bool has_unknown_curve(const X509* certificate) {
-  const EVP_PKEY* key = X509_get0_pubkey(certificate);
-  std::array<char, 64> curve{};
-  return key != nullptr && EVP_PKEY_get_base_id(key) == EVP_PKEY_EC &&
-         (EVP_PKEY_get_group_name(key, curve.data(), curve.size(), nullptr) != 1 ||
-          !is_among(OBJ_sn2nid(curve.data()), kCurves));
+  ASN1_OBJECT* kind = nullptr;
+  X509_ALGOR* algorithm = nullptr;
+  X509_PUBKEY_get0_param(&kind, nullptr, nullptr, &algorithm, X509_get_X509_PUBKEY(certificate));
+  int form = V_ASN1_UNDEF;
+  const void* curve = nullptr;
+  X509_ALGOR_get0(nullptr, &form, &curve, algorithm);
+  return OBJ_obj2nid(kind) == NID_X9_62_id_ecPublicKey &&
+         (form != V_ASN1_OBJECT ||
+          !is_among(OBJ_obj2nid(static_cast<const ASN1_OBJECT*>(curve)), kCurves));
 }
 
 }  // namespace

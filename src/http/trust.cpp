@@ -63,26 +63,29 @@ std::string quoted_name(const X509_NAME* name) {
   return quote_outside(text.data());
 }
 
-void warn_of_what_only_older_go_accepts(const SSL* session, const X509* leaf) {
-  const auto warn = [leaf](std::string_view what, std::string help) {
-    log::warning({.severity = Severity::kWarning,
-                  .message = fmt::format("a TLS server {}, which Argo CD 3.4 refuses", what),
-                  .notes = {"its certificate is " + quoted_name(X509_get_subject_name(leaf))},
-                  .help = std::move(help)});
+// What only older releases of Go accept.
+std::vector<Diagnostic> outdated_in(const SSL* session, const X509* leaf) {
+  std::vector<Diagnostic> found;
+  const auto add = [&](std::string_view what, std::string help) {
+    found.push_back({.severity = Severity::kWarning,
+                     .message = fmt::format("a TLS server {}, which Argo CD 3.4 refuses", what),
+                     .notes = {"its certificate is " + quoted_name(X509_get_subject_name(leaf))},
+                     .help = std::move(help)});
   };
   if (const SSL_CIPHER* suite = SSL_get_pending_cipher(session);
       suite != nullptr && SSL_CIPHER_get_kx_nid(suite) == NID_kx_rsa) {
-    warn("uses RSA key exchange", "turn on ECDHE or TLS 1.3 there");
+    add("uses RSA key exchange", "turn on ECDHE or TLS 1.3 there");
   }
   if (ASN1_STRING_type(X509_get0_serialNumber(leaf)) == V_ASN1_NEG_INTEGER) {
-    warn("has a certificate with a negative serial number", "have the certificate issued again");
+    add("has a certificate with a negative serial number", "have the certificate issued again");
   }
+  return found;
 }
 
 }  // namespace
 
 Trust::Trust(const Route& route, const TlsOptions& options, const Deadline& deadline)
-    : pinned_sha1_(options.pinned_sha1) {
+    : pinned_sha1_(options.pinned_sha1), refuses_outdated_(route.refuses_outdated_tls) {
   const auto add_required = [this](std::shared_ptr<const RootIndex> index, std::string source) {
     if (index->empty()) {
       fail({.code = Exit::kInvalid,
@@ -195,8 +198,11 @@ bool Trust::verify(X509_STORE_CTX* chain) {
   const bool trusted =
       (has_sound_path(leaf, sent) || (add_folders() && has_sound_path(leaf, sent))) &&
       passes(flaw_in_names(leaf, to_lower(host != nullptr ? host : "")));
-  if (trusted) {
-    warn_of_what_only_older_go_accepts(session, leaf);
+  for (const Diagnostic& flaw : trusted ? outdated_in(session, leaf) : std::vector<Diagnostic>{}) {
+    if (refuses_outdated_) {
+      return passes(CertificateFlaw{.problem = flaw.message, .certificate = leaf});
+    }
+    log::warning(flaw);
   }
   return trusted;
 }

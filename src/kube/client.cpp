@@ -14,6 +14,11 @@ std::string inline_or_file(const std::string& given, const std::string& path, st
   return given.empty() && !path.empty() ? read_text_input(path, {role}, deadline) : given;
 }
 
+// client-go drops a query. argocd-agent puts one there to tell apart the clusters behind its proxy.
+std::string base_url(std::string_view server) {
+  return std::string{trim_end(server.substr(0, server.find_first_of("?#")), "/")};
+}
+
 }  // namespace
 
 Fields impersonation_headers(const ActingAs& target) {
@@ -50,7 +55,7 @@ Secret static_token(const Cluster& cluster, const Deadline& deadline) {
 
 KubeClient::KubeClient(const Cluster& cluster, const std::function<Secret()>& exec_token,
                        const Deadline& deadline)
-    : base_{.url = cluster.server,
+    : base_{.url = base_url(cluster.server),
             .headers = {{"Accept", "application/json"}},
             .proxy_url = cluster.proxy_url} {
   base_.tls = {

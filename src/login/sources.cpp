@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/cluster_secret.h"
 #include "k8s_auth/settings/common.h"
@@ -15,8 +16,11 @@ namespace k8s_auth {
 namespace {
 
 const Provider& choose_provider(const Cluster& cluster, const Provider* named) {
-  const Provider* asked = cluster.exec ? provider_of(*cluster.exec) : nullptr;
+  const Provider* asked = cluster.exec ? counterpart_of(*cluster.exec) : nullptr;
   if (asked != nullptr && named != nullptr && asked->cloud != named->cloud) {
+    if (needs_translation(*asked, *cluster.exec)) {
+      return *named;
+    }
     fail({.code = Exit::kInvalid,
           .message = fmt::format("the command line says {}, but this cluster logs in with {}",
                                  named->command, asked->command),
@@ -57,12 +61,17 @@ void warn_of_ignored(SettingsReader& settings, const Layer& layer, SettingTable 
   }
 }
 
-Layer arguments_layer(SettingsReader& settings, const Cluster& cluster, const ExecStanza& stanza,
+Layer arguments_layer(SettingsReader& settings, const Cluster& cluster, const Provider& provider,
                       SettingTable known) {
+  const ExecStanza& stanza = cluster.exec.value();
   Layer layer{.rank = Layer::Rank::kClusterArguments,
               .place = "the args of " + cluster.place,
               .from_cluster = true};
   try {
+    if (needs_translation(provider, stanza)) {
+      layer.assignments = provider.stanzas.translate(stanza, settings).assignments;
+      return layer;
+    }
     ParsedArguments parsed = parse_arguments(stanza.arguments, known);
     layer.assignments = std::move(parsed.flags);
     warn_of_stray_words(
@@ -116,10 +125,16 @@ std::optional<Cluster> load_cluster(SettingsReader& settings, const Provider* na
   std::vector<Cluster> clusters;
   std::vector<std::string> names;
   for (const Value& file : files) {
-    read_cluster_secrets(file.text, settings.files().deadline(), clusters);
     names.push_back(file.text == "-" ? "stdin" : file.text);
+    parse_cluster_secrets(read_manifests(file.text, settings.files().deadline()), names.back(),
+                          clusters);
   }
-  return select_cluster(std::move(clusters), settings.get(kCluster).text, join(names, ", "));
+  Cluster chosen =
+      select_cluster(std::move(clusters), settings.get(kCluster).text, join(names, ", "));
+  if (chosen.out_of_sight) {
+    fail(*chosen.out_of_sight);
+  }
+  return chosen;
 }
 
 const Provider& add_cluster_layers(SettingsReader& settings, const Cluster& cluster,
@@ -133,8 +148,8 @@ const Provider& add_cluster_layers(SettingsReader& settings, const Cluster& clus
                              .place = "the env of " + cluster.place,
                              .assignments = stanza.environment,
                              .from_cluster = true}};
-  if (provider_of(stanza) != nullptr) {
-    layers.push_back(arguments_layer(settings, cluster, stanza, known));
+  if (counterpart_of(stanza) == &provider) {
+    layers.push_back(arguments_layer(settings, cluster, provider, known));
   } else {
     settings.warn(
         {.message = "this cluster's args name none of our logins, so only its env is used",

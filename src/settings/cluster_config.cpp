@@ -5,7 +5,7 @@
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/settings/cluster_rules.h"
 #include "k8s_auth/settings/config_fields.h"
 #include "k8s_auth/settings/placeholder.h"
 
@@ -49,6 +49,7 @@ void read_tls(const Json& tls, Cluster& cluster) {
   cluster.ca_pem = read_pem_field(tls, "caData", cluster);
   cluster.client_certificate_pem = read_pem_field(tls, "certData", cluster);
   cluster.client_key_pem = Secret{read_pem_field(tls, "keyData", cluster)};
+  check_server_name("tlsClientConfig.serverName", cluster);
   if (cluster.insecure && !cluster.ca_pem.empty()) {
     add_diagnostic(cluster, Severity::kFault,
                    "client-go refuses caData together with insecure: true",
@@ -111,43 +112,26 @@ void report_shadowing(const Json& config, Cluster& cluster) {
   }
 }
 
-}  // namespace
-
-void add_diagnostic(Cluster& cluster, Severity severity, std::string message, std::string help) {
-  constexpr std::size_t kMostDiagnostics = 100;  // a huge wrong file must not make a huge report
-  if (cluster.diagnostics.size() < kMostDiagnostics) {
-    cluster.diagnostics.push_back({.severity = severity,
-                                   .code = Exit::kInvalid,
-                                   .message = std::move(message),
-                                   .origin = cluster.place,
-                                   .help = std::move(help)});
-  }
-}
-
-std::string_view check_proxy(std::string_view value) {
-  const auto url = parse_url(value);
-  const bool fits =
-      url && (url->scheme == "http" || url->scheme == "https" || url->scheme == "socks5");
-  return fits ? "" : "must be an http, https or socks5 URL";
-}
-
-void check_stanza(const ExecStanza& stanza, std::string_view field, Cluster& cluster) {
-  if (stanza.api_version != kExecApiV1 && stanza.api_version != kExecApiV1Beta1) {
-    add_diagnostic(
-        cluster, Severity::kFault,
-        fmt::format("{}.apiVersion is {}, so client-go will not run the plugin", field,
-                    stanza.api_version.empty() ? "missing" : "not a version that it knows"),
-        fmt::format("set it to {}", kExecApiV1Beta1));
-  }
-  if (stanza.command.empty()) {
-    add_diagnostic(cluster, Severity::kFault, fmt::format("{}.command is missing", field),
-                   "set it to argocd-k8s-auth");
-  } else if (contains(stanza.command, "argocd-k8s-auth ")) {
+void check_stored_credential(const Json& tls, Cluster& cluster) {
+  check_bearer_token("bearerToken", cluster);
+  if (!cluster.bearer_token.empty() && !cluster.username.empty()) {
     add_diagnostic(cluster, Severity::kFault,
-                   fmt::format("{}.command holds arguments, but no shell splits it", field),
-                   "move them to args");
+                   "client-go refuses bearerToken together with username",
+                   "remove username and password, or the token");
+  }
+  const bool has_certificate = !text_at(tls, "certData").empty();
+  if (has_certificate == text_at(tls, "keyData").empty()) {
+    const bool has_other = cluster.exec || !cluster.bearer_token.empty() || cluster.is_in_cluster();
+    add_diagnostic(cluster, has_other ? Severity::kWarning : Severity::kFault,
+                   has_certificate ? "client-go ignores certData, because there is no keyData"
+                                   : "client-go ignores keyData, because there is no certData",
+                   "give both, or neither");
+    cluster.client_certificate_pem.clear();
+    cluster.client_key_pem = Secret{};
   }
 }
+
+}  // namespace
 
 void read_config(const Json& config, Cluster& cluster) {
   const Json known = known_config_fields(config, cluster);
@@ -155,10 +139,7 @@ void read_config(const Json& config, Cluster& cluster) {
   cluster.password = Secret{text_at(known, "password")};
   cluster.bearer_token = Secret{text_at(known, "bearerToken")};
   cluster.proxy_url = text_at(known, "proxyUrl");
-  if (!cluster.proxy_url.empty() && !check_proxy(cluster.proxy_url).empty()) {
-    add_diagnostic(cluster, Severity::kFault, "config.proxyUrl is not an http, https or socks5 URL",
-                   "write it as http://HOST:PORT");
-  }
+  check_proxy_url("config.proxyUrl", cluster);
   read_tls(member(known, kTlsField), cluster);
   if (member(known, kAwsField).is_object()) {
     cluster.exec = aws_stanza(member(known, kAwsField));
@@ -173,6 +154,7 @@ void read_config(const Json& config, Cluster& cluster) {
     cluster.password = Secret{};
     cluster.bearer_token = Secret{};
   }
+  check_stored_credential(member(known, kTlsField), cluster);
 }
 
 }  // namespace k8s_auth

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "k8s_auth/base/encoding.h"
@@ -12,11 +13,14 @@
 #include "k8s_auth/base/url.h"
 #include "k8s_auth/base/yaml.h"
 #include "k8s_auth/settings/cluster_config.h"
-#include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/settings/cluster_rules.h"
+#include "k8s_auth/settings/names.h"
+#include "k8s_auth/settings/secret_object.h"
 
 namespace k8s_auth {
 namespace {
 
+constexpr std::string_view kSecretKind = "Secret";
 constexpr std::array<std::string_view, 7> kSecretKeys{
     "name", "server", "config", "namespaces", "clusterResources", "project", "shard"};
 
@@ -25,39 +29,25 @@ bool has_key(const Json& secret, std::string_view key) {
          !member(member(secret, "data"), key).is_null();
 }
 
-// As the API server would store it: `stringData` beats `data`.
+// As the API server would store it: `stringData` beats `data`. check_secret_object reports a value
+// that it would not store.
 std::string secret_value(const Json& secret, std::string_view key, Cluster& cluster) {
-  const Json& plain = member(member(secret, "stringData"), key);
-  if (plain.is_string()) {
-    return plain.get<std::string>();
-  }
-  if (!plain.is_null()) {
-    add_diagnostic(
-        cluster, Severity::kFault,
-        fmt::format("Kubernetes will refuse this Secret: stringData.{} is not a string", key),
-        key == "config" ? "write it as `config: |` with the JSON below" : "put it in quotes");
-    return to_json_text(plain);
+  if (const Json& plain = member(member(secret, "stringData"), key); !plain.is_null()) {
+    return plain.is_string() ? plain.get<std::string>() : to_json_text(plain);
   }
   const Json& encoded = member(member(secret, "data"), key);
-  const std::string text = text_at(member(secret, "data"), key);
-  const auto decoded = from_base64(text);
-  if (decoded && (encoded.is_string() || encoded.is_null())) {
-    if (decoded->starts_with("\xFF\xFE")) {
-      add_diagnostic(cluster, Severity::kFault,
-                     fmt::format("Argo CD cannot read data.{}: it is UTF-16", key),
-                     "encode the UTF-8 bytes");
-      return decode_text(*decoded);
-    }
-    return *decoded;
+  const auto decoded = from_base64(text_at(member(secret, "data"), key));
+  if (!decoded || !(encoded.is_string() || encoded.is_null())) {
+    cluster.unreadable = cluster.unreadable || key == "config";
+    return "";
   }
-  const auto placeholder = trim(text).starts_with("{\"") ? std::nullopt : find_placeholder(text);
-  add_diagnostic(
-      cluster, Severity::kFault,
-      fmt::format("Kubernetes will refuse this Secret: data.{} is {}", key,
-                  placeholder ? placeholder->description : "not base64"),
-      std::string{placeholder ? placeholder->remedy : "plain text belongs under stringData"});
-  cluster.unreadable = cluster.unreadable || key == "config";
-  return "";
+  if (decoded->starts_with("\xFF\xFE")) {
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("Argo CD cannot read data.{}: it is UTF-16", key),
+                   "encode the UTF-8 bytes");
+    return decode_text(*decoded);
+  }
+  return *decoded;
 }
 
 std::string trimmed_value(const Json& secret, std::string_view key, Cluster& cluster) {
@@ -71,27 +61,12 @@ std::string trimmed_value(const Json& secret, std::string_view key, Cluster& clu
   return std::string{trim(value)};
 }
 
-void check_server(Cluster& cluster) {
-  const std::string shown = printable_url(cluster.server);
-  if (cluster.server.empty()) {
-    add_diagnostic(cluster, Severity::kFault, "the Secret has no server",
-                   "add the key server, with the URL of the cluster's API");
-  } else if (const auto placeholder = find_placeholder(shown)) {
-    add_diagnostic(cluster, Severity::kFault,
-                   fmt::format("server is \"{}\", {}", shown, placeholder->description),
-                   std::string{placeholder->remedy});
-  } else if (!parse_url(cluster.server)) {
-    add_diagnostic(cluster, Severity::kFault, fmt::format("server \"{}\" is not a URL", shown),
-                   "write it as https://HOST:PORT");
-  }
-}
-
 void check_keys(const Json& secret, Cluster& cluster) {
   for (const std::string_view section : {"data", "stringData"}) {
-    for (const auto& item : member(secret, section).items()) {
+    for (const auto& item : object_at(secret, section).items()) {
       const auto meant = likely_meant(item.key(), kSecretKeys);
       if (meant && *meant != item.key() && !has_key(secret, *meant)) {
-        add_diagnostic(cluster, Severity::kFault,
+        add_diagnostic(cluster, *meant == "shard" ? Severity::kWarning : Severity::kFault,
                        fmt::format("Argo CD ignores the key {}", item.key()),
                        fmt::format("did you mean {}?", *meant));
       }
@@ -106,44 +81,59 @@ void read_scope(const Json& secret, Cluster& cluster) {
       cluster.namespaces.emplace_back(trim(name));
     }
   }
+  const auto is_odd = [](const std::string& name) { return !check_namespace(name).empty(); };
+  if (const auto odd = std::ranges::find_if(cluster.namespaces, is_odd);
+      odd != cluster.namespaces.end() && !reject_placeholder("namespaces", namespaces, cluster)) {
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("namespaces lists \"{}\", which no namespace can be called", *odd),
+                   contains(*odd, "*")
+                       ? "Argo CD takes no pattern here: remove the key to manage every namespace"
+                       : "write names in lower case, separated by commas");
+  }
+  reject_placeholder("project", secret_value(secret, "project", cluster), cluster,
+                     Severity::kWarning);
   const std::string resources = secret_value(secret, "clusterResources", cluster);
   cluster.cluster_resources = resources == "true";
-  if (!resources.empty() && resources != "true" && resources != "false") {
+  if (!resources.empty() && resources != "true" && resources != "false" &&
+      !reject_placeholder("clusterResources", resources, cluster, Severity::kWarning)) {
     add_diagnostic(cluster, Severity::kWarning, "Argo CD takes this clusterResources for false",
                    "only the exact text true turns it on");
   }
   if (const std::string shard = secret_value(secret, "shard", cluster);
-      !shard.empty() && !parse_integer(shard)) {
+      !shard.empty() && !parse_integer(shard) &&
+      !reject_placeholder("shard", shard, cluster, Severity::kWarning)) {
     add_diagnostic(cluster, Severity::kWarning,
                    "Argo CD ignores shard, which is not a whole number", "correct it or remove it");
   }
 }
 
-Cluster read_secret(const Json& secret, const std::string& where, bool labelled) {
-  Cluster cluster{.secret_name = text_at(member(secret, "metadata"), "name")};
-  cluster.place = fmt::format("Secret {}{}({})", cluster.secret_name,
-                              cluster.secret_name.empty() ? "" : " ", where);
-  if (!labelled) {
-    add_diagnostic(cluster, Severity::kFault,
-                   fmt::format("Argo CD will not see this Secret: it lacks the label {}: cluster",
-                               kSecretTypeLabel),
-                   "add it under metadata.labels");
-  }
-  if (const std::string kind = text_at(secret, "kind"); !kind.empty() && kind != "Secret") {
-    add_diagnostic(cluster, Severity::kFault,
-                   "Kubernetes will refuse this Secret: its kind is spelt " + kind,
-                   "write kind: Secret");
-  }
-  check_keys(secret, cluster);
-  cluster.name = trimmed_value(secret, "name", cluster);
-  cluster.server = trim_end(trimmed_value(secret, "server", cluster), "/");
-  if (cluster.name.empty()) {
-    cluster.name = cluster.secret_name;
-  }
-  check_server(cluster);
-  read_scope(secret, cluster);
-  read_config_text(secret_value(secret, "config", cluster), cluster);
+Cluster named_secret(std::string name, const std::string& where) {
+  std::string place = fmt::format("Secret {}{}({})", name, name.empty() ? "" : " ", where);
+  return {.name = name, .secret_name = std::move(name), .place = std::move(place)};
+}
+
+bool is_sops_value(std::string_view text) { return text.starts_with("ENC["); }
+
+Cluster encrypted_secret(const Json& secret, const std::string& where) {
+  const std::string name = text_at(member(secret, "metadata"), "name");
+  Cluster cluster = named_secret(is_sops_value(name) ? "" : name, where);
+  cluster.out_of_sight = {.code = Exit::kInvalid,
+                          .message = "the Secret is encrypted with SOPS",
+                          .origin = cluster.place,
+                          .help = "pipe it in from `sops -d FILE`, and give - as the file"};
   return cluster;
+}
+
+// Also when its kind or its label is mistyped, which is then worth a fault.
+bool is_meant_as_cluster_secret(const Json& document) {
+  const std::string kind = text_at(document, "kind");
+  if (!kind.empty() && !is_sops_value(kind) && !likely_meant(kind, std::array{kSecretKind})) {
+    return false;
+  }
+  return has_cluster_label(member(document, "metadata")) ||
+         (has_key(document, "config") &&
+          (has_key(document, "server") ||
+           contains(text_at(member(document, "stringData"), "config"), "execProviderConfig")));
 }
 
 Cluster bare_cluster(const std::string& where) { return {.place = "the config in " + where}; }
@@ -159,51 +149,92 @@ std::string cluster_names(const std::vector<Cluster>& clusters) {
 
 }  // namespace
 
+bool has_cluster_label(const Json& metadata) {
+  return text_at(member(metadata, "labels"), kSecretTypeLabel) == "cluster";
+}
+
+Cluster read_cluster_secret(const Json& secret, const std::string& where) {
+  const Json& metadata = member(secret, "metadata");
+  Cluster cluster = named_secret(text_at(metadata, "name"), where);
+  cluster.secret_namespace = text_at(metadata, "namespace");
+  if (!has_cluster_label(metadata)) {
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("Argo CD will not see this Secret: it lacks the label {}: cluster",
+                               kSecretTypeLabel),
+                   "add it under metadata.labels");
+  }
+  check_secret_object(secret, cluster);
+  check_keys(secret, cluster);
+  if (const std::string name = trimmed_value(secret, "name", cluster); !name.empty()) {
+    cluster.name = name;
+    cluster.has_own_name = !reject_placeholder("name", name, cluster, Severity::kWarning);
+  }
+  cluster.server = trim_end(trimmed_value(secret, "server", cluster), "/");
+  read_scope(secret, cluster);
+  read_config_text(secret_value(secret, "config", cluster), cluster);
+  check_server(cluster);
+  return cluster;
+}
+
 void collect_cluster_secrets(const Json& document, const std::string& where,
                              std::vector<Cluster>& clusters) {
   const std::string kind = text_at(document, "kind");
-  if (document.is_array() || member(document, "items").is_array()) {
+  if (kind == "SecretList") {
+    for (Json item : array_at(document, "items")) {
+      if (item.is_object()) {
+        item.update({{"apiVersion", "v1"}, {"kind", "Secret"}});  // the API does not repeat them
+        collect_cluster_secrets(item, where, clusters);
+      }
+    }
+  } else if (document.is_array() || member(document, "items").is_array()) {
     for (const Json& item : document.is_array() ? document : member(document, "items")) {
       collect_cluster_secrets(item, where, clusters);
     }
   } else if (is_bare_config(document)) {
     read_config(document, clusters.emplace_back(bare_cluster(where)));
-  } else if (equals_ignoring_case(kind, "Secret") ||
-             kind.empty()) {  // the items of the API's own lists have no kind
-    const std::string label =
-        text_at(member(member(document, "metadata"), "labels"), kSecretTypeLabel);
-    const bool looks_like_one =
-        has_key(document, "config") &&
-        (has_key(document, "server") ||
-         contains(text_at(member(document, "stringData"), "config"), "execProviderConfig"));
-    if (label == "cluster" || looks_like_one) {
-      clusters.push_back(read_secret(document, where, label == "cluster"));
-    }
+  } else if (is_meant_as_cluster_secret(document)) {
+    const bool is_encrypted =
+        member(document, "sops").is_object() && contains(to_json_text(document), "\"ENC[");
+    clusters.push_back(is_encrypted ? encrypted_secret(document, where)
+                                    : read_cluster_secret(document, where));
   }
+}
+
+bool collect_bare_config(std::string_view text, const std::string& file,
+                         std::vector<Cluster>& clusters) {
+  if (!trim(text).starts_with('{') || text.size() > kSizeLimit || contains(text, "\"kind\"") ||
+      contains(text, "kind:")) {
+    return false;
+  }
+  Cluster cluster = bare_cluster(file);
+  read_config_text(text, cluster);
+  if (cluster.exec) {
+    clusters.push_back(cluster);
+  }
+  return cluster.exec.has_value();
 }
 
 void parse_cluster_secrets(std::string_view text, const std::string& file,
                            std::vector<Cluster>& clusters) {
-  // A config by itself is JSON to Argo CD, whatever a YAML reader would let pass.
-  if (trim(text).starts_with('{') && text.size() <= kSizeLimit && !contains(text, "\"kind\"") &&
-      !contains(text, "kind:")) {
-    Cluster cluster = bare_cluster(file);
-    read_config_text(text, cluster);
-    if (cluster.exec) {
-      clusters.push_back(std::move(cluster));
-      return;
-    }
+  if (!collect_bare_config(text, file, clusters)) {
+    read_documents(text, file, [&](const Json& document, int line) {
+      collect_cluster_secrets(document, line > 1 ? fmt::format("{}:{}", file, line) : file,
+                              clusters);
+    });
   }
-  read_documents(text, file, [&](const Json& document, int line) {
-    collect_cluster_secrets(document, line > 1 ? fmt::format("{}:{}", file, line) : file, clusters);
-  });
 }
 
-void read_cluster_secrets(const std::string& path, const Deadline& deadline,
-                          std::vector<Cluster>& clusters) {
-  parse_cluster_secrets(
-      read_text_input(path, {"the cluster Secret", Exit::kInvalid, kManifestLimit}, deadline),
-      path == "-" ? "stdin" : path, clusters);
+std::string read_manifests(const std::string& path, const Deadline& deadline) {
+  try {
+    return read_text_input(path, {"the cluster Secret", Exit::kInvalid, kManifestLimit}, deadline);
+  } catch (Error& error) {
+    if (contains(error.what(), describe_size(kManifestLimit))) {
+      error.first().help = fmt::format(
+          "ask only for the cluster Secrets: `kubectl get secrets -A -l {}=cluster -o yaml`",
+          kSecretTypeLabel);
+    }
+    throw;
+  }
 }
 
 bool is_cluster_named(const Cluster& cluster, std::string_view wanted) {

@@ -4,6 +4,7 @@
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/yaml.h"
 #include "k8s_auth/settings/cluster_config.h"
+#include "k8s_auth/settings/cluster_rules.h"
 #include "k8s_auth/settings/placeholder.h"
 
 namespace k8s_auth {

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/yaml.h"
-#include "k8s_auth/settings/cluster_config.h"
+#include "k8s_auth/settings/cluster_rules.h"
+#include "k8s_auth/settings/kubeconfig_fields.h"
 
 namespace k8s_auth {
 namespace {
@@ -44,9 +44,12 @@ struct KubeconfigEntry {
   std::string file;
 
   // A file that an entry names lies relative to the kubeconfig that holds the entry.
-  [[nodiscard]] std::string path_at(std::string_view key) const {
-    const std::string path = text_at(*body, key);
+  [[nodiscard]] std::string resolve(const std::string& path) const {
     return path.empty() || path.starts_with('/') ? path : parent_folder(file) + "/" + path;
+  }
+
+  [[nodiscard]] std::string path_at(std::string_view key) const {
+    return resolve(text_at(*body, key));
   }
 };
 
@@ -76,64 +79,42 @@ KubeconfigEntry find_entry(const Json& files, const std::string& kind, std::stri
   fail(std::move(fault));
 }
 
+// check_kubeconfig_file reports a value that these two cannot take as it is.
 std::string decoded_at(const Json& body, std::string_view key, Cluster& cluster) {
   const auto bytes = from_base64(text_at(body, key));
   if (!bytes) {
-    add_diagnostic(cluster, Severity::kFault,
-                   fmt::format("kubectl will refuse this file: {} is not base64", key),
-                   "give the PEM file as one line of base64: base64 -w0 FILE");
+    cluster.lost_fields.emplace_back(key);
   }
   return bytes.value_or("");
 }
 
-std::string listed_text(const Json& value, std::string_view field, Cluster& cluster) {
+std::string listed_text(const Json& value) {
   if (value.is_string() || value.is_null()) {
     return value.is_null() ? "" : value.get<std::string>();
   }
-  add_diagnostic(cluster, Severity::kFault,
-                 fmt::format("kubectl will refuse this file: a value in {} is not a string", field),
-                 "put it in quotes");
   return to_json_text(value);
 }
 
-void read_exec(const Json& exec, Cluster& cluster) {
-  ExecStanza stanza{.command = text_at(exec, "command"),
-                    .api_version = text_at(exec, "apiVersion")};
-  for (const Json& argument : member(exec, "args")) {
-    stanza.arguments.push_back(listed_text(argument, "exec.args", cluster));
-  }
-  if (member(exec, "env").is_object()) {
-    add_diagnostic(cluster, Severity::kFault,
-                   "kubectl will refuse this file: exec.env is not a list",
-                   "write each variable as `- {name: NAME, value: text}`");
-    cluster.unreadable = true;
-  }
-  for (const Json& variable : array_at(exec, "env")) {
-    stanza.environment.push_back(
-        {text_at(variable, "name"), listed_text(member(variable, "value"), "exec.env", cluster)});
-  }
-  check_stanza(stanza, "exec", cluster);
-  if (stanza.api_version == kExecApiV1 && text_at(exec, "interactiveMode").empty()) {
-    add_diagnostic(cluster, Severity::kFault,
-                   "kubectl will refuse this user: v1 needs exec.interactiveMode",
-                   "add interactiveMode: IfAvailable");
-  }
-  stanza.may_prompt = text_at(exec, "interactiveMode") != "Never";
-  cluster.exec = std::move(stanza);
+void refuse_user(Cluster& cluster, std::string_view reason, std::string help) {
+  add_diagnostic(cluster, Severity::kFault,
+                 fmt::format("kubectl will refuse this user: {}", reason), std::move(help));
 }
 
-// A value of the wrong type must not pass for an absent one, which could change the identity.
-void check_types(const Json& body, std::initializer_list<std::string_view> keys, Json::value_t type,
-                 Cluster& cluster) {
-  for (const std::string_view key : keys) {
-    if (const Json& value = member(body, key); !value.is_null() && value.type() != type) {
-      add_diagnostic(
-          cluster, Severity::kFault,
-          fmt::format("kubectl will refuse this file: {} is of type {}", key, value.type_name()),
-          fmt::format("give it a value of type {}", Json(type).type_name()));
-      cluster.unreadable = true;
-    }
+void read_exec(const Json& exec, Cluster& cluster) {
+  ExecStanza stanza = stanza_of(exec);
+  check_stanza(stanza, "exec", cluster);
+  if (std::ranges::count(stanza.environment, "", &Assignment::name) > 0) {
+    refuse_user(cluster, "an item of exec.env has no name",
+                "write each variable as `- {name: NAME, value: text}`");
   }
+  const std::string mode = text_at(exec, "interactiveMode");
+  if (mode.empty() && stanza.api_version == kExecApiV1) {
+    refuse_user(cluster, "v1 needs exec.interactiveMode", "add interactiveMode: IfAvailable");
+  } else if (!mode.empty() && mode != "Never" && mode != "IfAvailable" && mode != "Always") {
+    refuse_user(cluster, "exec.interactiveMode is not one that it knows",
+                "write Never, IfAvailable or Always");
+  }
+  cluster.exec = std::move(stanza);
 }
 
 void check_apart(const Json& body, std::string_view one, std::string_view other, Cluster& cluster) {
@@ -149,59 +130,41 @@ void check_apart(const Json& body, std::string_view one, std::string_view other,
 }
 
 void read_acting_as(const Json& user, Cluster& cluster) {
-  check_types(user, {"as", "as-uid"}, Json::value_t::string, cluster);
-  check_types(user, {"as-groups"}, Json::value_t::array, cluster);
-  check_types(user, {"as-user-extra"}, Json::value_t::object, cluster);
   ActingAs& target = cluster.acting_as;
   target = {.user = text_at(user, "as"), .uid = text_at(user, "as-uid")};
   for (const Json& group : array_at(user, "as-groups")) {
-    target.groups.push_back(listed_text(group, "as-groups", cluster));
+    target.groups.push_back(listed_text(group));
   }
-  const Json& extra = member(user, "as-user-extra");
-  for (const auto& [name, values] : extra.items()) {
-    check_types(extra, {name}, Json::value_t::array, cluster);
+  for (const auto& [name, values] : object_at(user, "as-user-extra").items()) {
     for (const Json& value : values) {
-      target.extra.push_back({name, listed_text(value, "as-user-extra", cluster)});
+      target.extra.push_back({name, listed_text(value)});
     }
   }
   if (target.user.empty() && !target.empty()) {
-    add_diagnostic(cluster, Severity::kFault,
-                   "kubectl will refuse this user: as-uid, as-groups and as-user-extra need `as`",
-                   "name the user to act as, or remove them");
+    refuse_user(cluster, "as-uid, as-groups and as-user-extra need `as`",
+                "name the user to act as, or remove them");
   }
 }
 
-void check_names(const Json& content, const std::string& path, Cluster& cluster) {
-  for (const std::string_view list : {"clusters", "users", "contexts"}) {
-    std::set<std::string> names;
-    for (const Json& entry : array_at(content, list)) {
-      if (const std::string name = text_at(entry, "name"); !names.insert(name).second) {
-        add_diagnostic(
-            cluster, Severity::kFault,
-            fmt::format("kubectl will refuse {}: it has two {} called \"{}\"", path, list, name),
-            "remove or rename one of them");
-        break;
-      }
-    }
-  }
-}
-
-void check_server(const Json& server, Cluster& cluster) {
-  check_types(server,
-              {"server", "tls-server-name", "proxy-url", "certificate-authority",
-               "certificate-authority-data"},
-              Json::value_t::string, cluster);
-  check_types(server, {"insecure-skip-tls-verify"}, Json::value_t::boolean, cluster);
-  check_apart(server, "certificate-authority", "certificate-authority-data", cluster);
-  check_apart(server, "insecure-skip-tls-verify", "certificate-authority", cluster);
-  check_apart(server, "insecure-skip-tls-verify", "certificate-authority-data", cluster);
+void read_server(const KubeconfigEntry& entry, Cluster& cluster) {
+  const Json& body = *entry.body;
+  check_kubeconfig_entry("cluster", body, cluster);
+  check_apart(body, "certificate-authority", "certificate-authority-data", cluster);
+  check_apart(body, "insecure-skip-tls-verify", "certificate-authority", cluster);
+  check_apart(body, "insecure-skip-tls-verify", "certificate-authority-data", cluster);
+  cluster.server = trim_end(text_at(body, "server"), "/");
+  cluster.server_name = text_at(body, "tls-server-name");
+  cluster.proxy_url = text_at(body, "proxy-url");
+  cluster.insecure = is_true_at(body, "insecure-skip-tls-verify");
+  cluster.ca_file = entry.path_at("certificate-authority");
+  cluster.ca_pem = decoded_at(body, "certificate-authority-data", cluster);
+  check_server(cluster);
+  check_server_name("tls-server-name", cluster);
+  check_proxy_url("proxy-url", cluster);
 }
 
 void check_user(const Json& user, Cluster& cluster) {
-  check_types(user,
-              {"token", "tokenFile", "username", "password", "client-certificate",
-               "client-certificate-data", "client-key", "client-key-data"},
-              Json::value_t::string, cluster);
+  check_kubeconfig_entry("user", user, cluster);
   check_apart(user, "token", "username", cluster);
   check_apart(user, "token", "password", cluster);
   check_apart(user, "tokenFile", "username", cluster);
@@ -209,6 +172,10 @@ void check_user(const Json& user, Cluster& cluster) {
   if (!text_at(user, "client-certificate").empty() ||
       !text_at(user, "client-certificate-data").empty()) {
     check_apart(user, "client-key", "client-key-data", cluster);
+    if (text_at(user, "client-key").empty() && text_at(user, "client-key-data").empty()) {
+      refuse_user(cluster, "it has a client certificate, but no key",
+                  "add client-key or client-key-data");
+    }
   }
 }
 
@@ -218,6 +185,9 @@ void read_user(const KubeconfigEntry& entry, Cluster& cluster) {
   read_acting_as(user, cluster);
   cluster.bearer_token = Secret{text_at(user, "token")};
   cluster.token_file = entry.path_at("tokenFile");
+  if (cluster.token_file.empty()) {
+    check_bearer_token("token", cluster);
+  }
   cluster.username = text_at(user, "username");
   cluster.password = Secret{text_at(user, "password")};
   cluster.client_certificate_pem = decoded_at(user, "client-certificate-data", cluster);
@@ -234,6 +204,9 @@ void read_user(const KubeconfigEntry& entry, Cluster& cluster) {
     return;
   }
   read_exec(member(user, "exec"), cluster);
+  if (std::string& command = cluster.exec->command; contains(command, "/")) {
+    command = entry.resolve(command);
+  }
   if (cluster.has_static_credential()) {
     add_diagnostic(
         cluster, Severity::kWarning,
@@ -243,6 +216,20 @@ void read_user(const KubeconfigEntry& entry, Cluster& cluster) {
 }
 
 }  // namespace
+
+ExecStanza stanza_of(const Json& exec) {
+  ExecStanza stanza{.command = text_at(exec, "command"),
+                    .api_version = text_at(exec, "apiVersion"),
+                    .may_prompt = text_at(exec, "interactiveMode") != "Never"};
+  for (const Json& argument : member(exec, "args")) {
+    stanza.arguments.push_back(listed_text(argument));
+  }
+  for (const Json& variable : array_at(exec, "env")) {
+    stanza.environment.push_back(
+        {text_at(variable, "name"), listed_text(member(variable, "value"))});
+  }
+  return stanza;
+}
 
 std::vector<std::string> kubeconfig_paths(SettingsReader& settings, const Setting& kubeconfig) {
   if (const Value chosen = settings.get(kubeconfig)) {
@@ -303,17 +290,12 @@ Cluster select_context(const Json& files, std::string_view wanted, std::string_v
       user_name.empty() ? std::nullopt : std::optional{find_entry(files, "user", user_name)};
   Cluster cluster{.name = name,
                   .place = fmt::format("context {} ({})", name, user ? user->file : context.file),
-                  .server = std::string{trim_end(text_at(*server.body, "server"), "/")},
-                  .server_name = text_at(*server.body, "tls-server-name"),
-                  .proxy_url = text_at(*server.body, "proxy-url"),
-                  .insecure = is_true_at(*server.body, "insecure-skip-tls-verify"),
-                  .ca_file = server.path_at("certificate-authority")};
-  cluster.context_namespace = text_at(*context.body, "namespace");
-  cluster.ca_pem = decoded_at(*server.body, "certificate-authority-data", cluster);
+                  .context_namespace = text_at(*context.body, "namespace")};
   for (const auto& [path, content] : files.items()) {
-    check_names(content, path, cluster);
+    check_kubeconfig_file(content, path, cluster);
   }
-  check_server(*server.body, cluster);
+  check_kubeconfig_entry("context", *context.body, cluster);
+  read_server(server, cluster);
   if (user) {
     read_user(*user, cluster);
   }

@@ -132,6 +132,13 @@ class Application:
         status, reply = self._cluster.request("PUT", self.secret_path, self._secret(config))
         assert status == 200, reply
 
+    def send_to(self, destination: Manifest) -> None:
+        def is_stored() -> bool:  # the controller may write in between
+            application = self._cluster.request("GET", self.path)[1]
+            application["spec"]["destination"] = destination
+            return self._cluster.request("PUT", self.path, application)[0] == 200
+        wait_until(is_stored)
+
     @property
     def status(self) -> Any:
         return self._cluster.request("GET", self.path)[1].get("status", {})

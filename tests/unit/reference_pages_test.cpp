@@ -4,6 +4,7 @@
 
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/identity/settings.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
 
@@ -56,6 +57,8 @@ TEST(ReferencePages, ListEverySetting) {
   append_settings(common, kOutputSettings);
   append_settings(common, kReportSettings);
   std::string tables = "\n## Every login\n\n" + settings_table(common);
+  tables +=
+      "\n## Every login that takes an identity token\n\n" + settings_table(identity::kSettings);
   for (const Provider* provider : providers()) {
     SettingList own{provider->settings.begin(), provider->settings.end()};
     std::string heading = as_code(provider->command);
@@ -65,7 +68,9 @@ TEST(ReferencePages, ListEverySetting) {
                     [&listed](const Setting* one) { return contains(listed, settings_row(*one)); });
       heading += ", where it differs from " + as_code(sibling->command);
     }
-    tables += fmt::format("\n## {}\n\n{}", heading, settings_table(own));
+    if (!own.empty()) {
+      tables += fmt::format("\n## {}\n\n{}", heading, settings_table(own));
+    }
   }
   expect_generated_part("docs/settings-reference.md", tables);
 }

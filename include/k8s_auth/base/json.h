@@ -25,7 +25,8 @@ std::string to_json_text(const Json& value, int indent = -1);
 const Json& member(const Json& object, std::string_view key);   // null when absent
 std::string text_at(const Json& object, std::string_view key);  // empty when absent
 bool is_true_at(const Json& object, std::string_view key);
-const Json& array_at(const Json& object, std::string_view key);  // empty when absent
+const Json& array_at(const Json& object, std::string_view key);   // empty when absent
+const Json& object_at(const Json& object, std::string_view key);  // empty when absent
 
 // As Go reads a field: the last member of that name, in any case, that is not null.
 const Json& member_in_any_case(const Json& object, std::string_view name);

@@ -64,6 +64,10 @@ struct Examination {
   std::vector<Reading> settings;
   std::map<Stage, Step> steps;  // those that ran
   std::string unchecked;        // why the others did not
+  bool is_not_checked = false;  // the login that the client would run was out of doctor's reach
+
+  // Ends the examination for that reason, with a warning.
+  void leave_unchecked(Diagnostic reason);
 
   [[nodiscard]] Status status() const;
   [[nodiscard]] Exit exit() const;  // of the first failure

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "k8s_auth/doctor/examination.h"
+#include "k8s_auth/doctor/program.h"
 #include "k8s_auth/doctor/shared_exchanges.h"
 #include "k8s_auth/http/route.h"
 #include "k8s_auth/provider/provider.h"
@@ -22,6 +23,7 @@ struct Plan {
   Deadline deadline{Seconds{20}};  // each cluster gets it anew, when its turn comes
   Route cluster_route;
   std::optional<Step> cache;
+  Programs programs;
 };
 
 // `settings` holds the command line and the process environment.

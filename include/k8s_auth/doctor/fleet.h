@@ -30,6 +30,7 @@ struct Cause {
 std::vector<Cause> group_by_cause(std::span<const Examination> results);
 
 std::size_t count_with(std::span<const Examination> results, Status status);
+std::size_t count_not_checked(std::span<const Examination> results);
 Exit first_failure(std::span<const Examination> results);
 
 }  // namespace k8s_auth::doctor

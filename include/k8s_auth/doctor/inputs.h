@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,13 @@
 // so that it is reported in its place and stops nothing.
 namespace k8s_auth::doctor {
 
+struct Inputs {
+  std::vector<Cluster> clusters;
+  std::size_t passed_over = 0;  // files that hold no cluster Secret
+};
+
 // A file, `-`, or the YAML and JSON files below a folder in the order of their names.
-void gather_path(const std::string& path, const Deadline& deadline, std::vector<Cluster>& clusters);
+void gather_path(const std::string& path, const Deadline& deadline, Inputs& inputs);
 
 // The cluster Secrets of a namespace, listed with the pod's service account. Empty is the pod's.
 void gather_in_cluster(SettingsReader& settings, std::string space, std::vector<Cluster>& clusters);

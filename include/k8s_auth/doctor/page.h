@@ -12,7 +12,8 @@ namespace k8s_auth::doctor {
 
 inline constexpr std::size_t kGutter = 2;  // between columns
 
-// Text for stdout. Everything put on it has its control characters escaped.
+// Text for stdout. Everything put on it has its control characters and CI runners' commands
+// escaped.
 class Page {
  public:
   // A piece of a line's left side, padded to `width`.

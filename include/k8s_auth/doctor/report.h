@@ -11,10 +11,11 @@ namespace k8s_auth::doctor {
 // Each step, and then each diagnostic with its fix.
 void report_one(const Examination& result, Page& page);
 
-// A row for each cluster, and then the diagnostics by cause.
-void report_fleet(std::span<const Examination> results, Depth depth, Page& page);
+// A row for each cluster, and then the diagnostics by cause. `passed_over` counts the other files.
+void report_fleet(std::span<const Examination> results, Depth depth, std::size_t passed_over,
+                  Page& page);
 
 // The form that docs/doctor.md describes, for one cluster or many.
-std::string report_json(std::span<const Examination> results, Depth depth);
+std::string report_json(std::span<const Examination> results, Depth depth, std::size_t passed_over);
 
 }  // namespace k8s_auth::doctor

@@ -2,16 +2,15 @@
 
 #include <array>
 
-#include "k8s_auth/settings/cluster_config.h"
+#include "k8s_auth/settings/cluster_rules.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/settings/names.h"
 
 // What `generate` takes beyond the login's own flags.
 namespace k8s_auth::generate {
 
 std::string_view check_api_server(std::string_view value);
-std::string_view check_namespace(std::string_view value);
 std::string_view check_namespaces(std::string_view value);
-std::string_view check_resource_name(std::string_view value);
 std::string_view check_label(std::string_view value);
 
 inline constexpr Setting kName{.flag = "name",

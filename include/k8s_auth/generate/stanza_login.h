@@ -9,9 +9,6 @@ namespace k8s_auth::generate {
 // The provider's settings, and the common ones that a stanza may supply.
 SettingList stanza_settings(const Provider& provider);
 
-// Our command for the stanza's plugin, which may be we or a cloud's own. Null for any other.
-const Provider* counterpart_of(const ExecStanza& stanza);
-
 // The stanza that runs `provider`: the login of `inherited`, if any, under the command line's login
 // flags and --exec-env. Secrets are left out, with a warning, unless --include-secrets is on.
 ExecStanza write_stanza(const Provider& provider, const ExecStanza* inherited, Target target,

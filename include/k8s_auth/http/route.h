@@ -16,10 +16,13 @@ struct Route {
   std::string cert_file;  // SSL_CERT_FILE: replaces the system's bundle
   std::string cert_dirs;  // SSL_CERT_DIR: replaces the system's folders
 
+  // Refuses the servers that Argo CD 3.4 refuses and 2.12 accepted. Otherwise they get a warning.
+  bool refuses_outdated_tls = false;
+
   // The proxy's URL, which may hold a password. Empty for a direct connection.
   [[nodiscard]] std::string proxy_for(const Url& url) const;
 
-  // All of the above, for a cache key.
+  // The proxies and the roots, for a cache key.
   [[nodiscard]] std::vector<std::string> parts() const;
 };
 

@@ -65,10 +65,20 @@ struct Cluster {
   std::vector<std::string> namespaces;  // empty: Argo CD manages the whole cluster
   bool cluster_resources = false;
 
+  // Of a Secret.
+  std::string secret_namespace;
+  std::string input;          // the file that doctor found it in
+  bool has_own_name = false;  // if not, `name` is the Secret's, which Argo CD does not go by
+  bool is_template = false;   // a controller makes it, and fills in its {{ }} values
+
+  // Why the input does not show the login, as when it is encrypted.
+  std::optional<Diagnostic> out_of_sight;
+
   // What the client would reject (faults) or ignore (warnings). A login tolerates both, unless the
   // entry is `unreadable`.
   std::vector<Diagnostic> diagnostics;
   bool unreadable = false;
+  std::vector<std::string> lost_fields;  // a kubeconfig has them, but not in base64
 
   // client-go then runs no plugin.
   [[nodiscard]] bool has_static_credential() const {

@@ -12,6 +12,11 @@ namespace k8s_auth {
 
 inline constexpr std::string_view kSecretTypeLabel = "argocd.argoproj.io/secret-type";
 
+bool has_cluster_label(const Json& metadata);
+
+// One Secret, with a diagnostic for whatever Kubernetes or Argo CD would refuse or misread.
+Cluster read_cluster_secret(const Json& secret, const std::string& where);
+
 // The clusters in YAML or JSON text: Secrets, Lists, several documents, or a bare `config`. Other
 // kinds of object and of Secret are passed over. A syntax error throws 22, after the clusters
 // before it were appended; a bad Secret is appended with its diagnostics.
@@ -22,9 +27,13 @@ void parse_cluster_secrets(std::string_view text, const std::string& file,
 void collect_cluster_secrets(const Json& document, const std::string& where,
                              std::vector<Cluster>& clusters);
 
-// The same for a file, or for stdin when `path` is `-`.
-void read_cluster_secrets(const std::string& path, const Deadline& deadline,
-                          std::vector<Cluster>& clusters);
+// The same for a `config` by itself, which is JSON to Argo CD whatever a YAML reader would let
+// pass. False when `text` is not one that runs a plugin.
+bool collect_bare_config(std::string_view text, const std::string& file,
+                         std::vector<Cluster>& clusters);
+
+// The text of a file of Secrets, or of stdin when `path` is `-`.
+std::string read_manifests(const std::string& path, const Deadline& deadline);
 
 // Whether `wanted` is the cluster's name, its Secret's name or its server.
 bool is_cluster_named(const Cluster& cluster, std::string_view wanted);

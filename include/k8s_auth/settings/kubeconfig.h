@@ -11,6 +11,9 @@
 
 namespace k8s_auth {
 
+// A user's `exec`, unchecked.
+ExecStanza stanza_of(const Json& exec);
+
 // `--kubeconfig` alone; else the files of `KUBECONFIG` that exist; else ~/.kube/config. Throws 21
 // when that leaves none.
 std::vector<std::string> kubeconfig_paths(SettingsReader& settings,

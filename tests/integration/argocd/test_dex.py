@@ -109,6 +109,16 @@ def test_through_the_clusters_service_proxy(dex, exchange, serve, ca, tmp_path):
     assert jwt.claims(token)["iss"] == dex.issuer
 
 
+def test_one_token_may_serve_both_the_cluster_and_dex(dex, plugin, job, serve, ca, tmp_path):
+    home, source = serve(HomeCluster(ca.leaf(), dex)), "--identity-from=env:ID_TOKEN"
+    home.token = job.issuer.mint(job.subject, "home")
+    kubeconfig = manifests.write(tmp_path / "home.yaml", manifests.kubeconfig(
+        manifests.exec_user({}, ["jwt", source]), server=home.url, ca_pem=ca.pem))
+    assert plugin("argocd", source, "--dex-connector=github-actions",
+                  "--port-forward-namespace=argocd",
+                  env={"KUBECONFIG": kubeconfig, "ID_TOKEN": home.token}).token
+
+
 def test_the_flag_beats_a_password_variable_and_conflicts_with_a_password_flag(dex, exchange):
     assert exchange("--server", dex.url, ARGOCD_AUTH_PASSWORD="a-password").token
     exchange("--server", dex.url, "--password-file=file").failed(22, "each choose a credential")

@@ -113,7 +113,7 @@ class Clinic:
     def secret(self, config, name="prod"):
         if isinstance(config, dict):
             config = {"tlsClientConfig": {"caData": manifests.b64(self.ca.pem)}, **config}
-        return manifests.cluster_secret(config, name, self.api.url)
+        return manifests.cluster_secret(config, name, f"{self.api.url}?cluster={name}")
 
     def turn_away(self, status=401):
         """From now on the cluster knows nobody (401), or lets its user do nothing (403)."""

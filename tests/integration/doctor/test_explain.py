@@ -45,3 +45,21 @@ def test_the_message_of_argo_cds_ui(plugin):
 def test_an_unknown_code(plugin):
     plugin("explain", "99").failed(1, "`explain` alone")
     plugin("explain", "AccesDenied").failed(1, "did you mean AccessDenied?")
+
+
+def test_every_message_of_the_troubleshooting_page(plugin):
+    table = (ROOT / "docs/troubleshooting.md").read_text().partition("## Other messages")[2]
+    rows = [line.split(" | ") for line in table.splitlines() if line.startswith("| `")]
+    assert len(rows) > 15
+    answers = set()
+    for row in rows:
+        causes = {plugin("explain", f'Get "https://10.0.0.1/version": {message}').succeeded()
+                  .stdout.partition('": ')[2] for message in re.findall(r"`([^`]+)`", row[0])}
+        assert len(causes) == 1 and "\n  help " in min(causes), row[0]
+        answers |= causes
+    assert len(answers) == len(rows)
+
+
+def test_our_own_log_line_on_stdin(plugin):
+    line = plugin("azure").failed(21).stderr
+    assert plugin("explain", "-", stdin=line).succeeded().stdout.startswith("exit 21: ")

@@ -11,6 +11,7 @@ import pytest
 
 from standins import jwt
 from standins.aws_eks import Eks
+from standins.server import Reply
 from standins.workload import Workload
 from support import manifests
 
@@ -27,7 +28,8 @@ def test_files_folders_lists_and_stdin_keep_their_order(clinic):
                            stdin=manifests.to_yaml(clinic.azure(name="e", AZURE_CLIENT_ID="${ID}")))
     assert report.outcomes == [("a", 0), ("b", 0), ("c", 0), ("d", 21), ("e", 22)]
     assert report.code == 21
-    assert report.document["summary"] == {"clusters": 5, "passed": 3, "warned": 0, "failed": 2}
+    assert report.document["summary"] == {"clusters": 5, "passed": 3, "warned": 0, "failed": 2,
+                                          "not_checked": 0, "passed_over": 0}
 
 
 def test_a_syntax_error_or_a_missing_file_stops_nothing(clinic):
@@ -81,7 +83,7 @@ def test_clusters_are_checked_at_once_with_one_exchange_for_each_identity(clinic
 def test_eks_clusters_share_a_role_but_never_a_token(clinic):
     path = clinic.save(*(clinic.aws("--cluster-name", name, name=name) for name in ("a", "b")))
     clinic.report(path, "--connect").is_clean()
-    assert clinic.amazon.sts.actions == ["AssumeRoleWithWebIdentity"]
+    assert clinic.amazon.sts.actions == ["AssumeRoleWithWebIdentity", "GetCallerIdentity"]
     for name in ("a", "b"):
         eks = Eks(clinic.amazon.iam, name)
         assert len([token for token in clinic.api.tokens if eks.username(token)]) == 1
@@ -167,3 +169,17 @@ def test_a_narrow_terminal_lists_the_settings_under_their_origins(clinic, plugin
     at = lines.index("from the Secret's env")
     assert lines[at + 1:at + 3] == [f"AZURE_CLIENT_ID {clinic.workload.client_id}",
                                     "hides the-pods-id from the environment"]
+
+
+def test_a_listing_starts_again_when_its_snapshot_is_gone(clinic, ca):
+    def page(name, then):
+        return Reply.json({"items": [clinic.gcp(name=name)], "metadata": {"continue": then}})
+
+    pages = [page("a", "lost"), Reply.json({"reason": "Expired"}, 410), page("a", "2"),
+             page("b", "")]
+    clinic.api.handle = lambda request: pages.pop(0)
+    account = clinic.file("account/token", "the-pods-token").parent
+    ca.write(account / "ca.crt")
+    report = clinic.report("--in-cluster", "-n", "argocd", "--service-account-dir", account, env={
+        "KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": clinic.api.port})
+    assert report.outcomes == [("a", 0), ("b", 0)]

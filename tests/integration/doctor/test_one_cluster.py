@@ -144,8 +144,8 @@ def test_flags_that_contradict_each_other(plugin, args):
 @pytest.mark.parametrize("output", ["text", "json"])
 def test_a_servers_echo_and_control_characters_do_not_get_through(clinic, plugin, output):
     clinic.entra.always(faults.echo)
-    secret = clinic.azure("--client-secret", "planted-secret", AAD_LOGIN_METHOD="spn",
-                          name="prod\x1b[2J\nFAIL")
+    secret = clinic.azure("--client-secret", "planted-secret", AAD_LOGIN_METHOD="spn")
+    secret["stringData"]["name"] = "prod\x1b[2J\nFAIL"
     result = plugin("doctor", clinic.save(secret), "-o", output)
     assert result.code == 27 and "client_secret" in result.stdout
     assert not any(each in result.stdout for each in ("planted-secret", "\x1b", "\nFAIL\n"))

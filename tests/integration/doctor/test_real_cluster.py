@@ -160,7 +160,7 @@ def test_argo_cds_own_cluster_is_reached_as_the_pod(clinic, cluster, space, pod)
     own = manifests.cluster_secret({}, "local", "https://kubernetes.default.svc")
     store(cluster, space, own)
     assert clinic.report("--in-cluster", "--connect", env=pod).is_clean().cluster["user"] == account
-    assert "one of its pods" in clinic.examine(own).is_clean().cluster["unchecked"]
+    assert clinic.examine(own).names("source", 0, "one of its pods").cluster["not_checked"]
 
 
 def test_in_cluster_outside_a_pod(plugin):

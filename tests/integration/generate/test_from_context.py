@@ -120,3 +120,16 @@ def test_what_cannot_be_translated_is_refused(plugin, context, user, flags, code
 def test_naming_a_cloud_takes_only_the_cluster(secret_config, context):
     source = context(runs("gke-gcloud-auth-plugin", ["--use_edge_cloud"]))
     assert secret_config("azure", *source)["execProviderConfig"]["args"] == ["azure"]
+
+
+def test_a_ca_that_is_not_base64_is_not_dropped_in_silence(plugin, ca_file, tmp_path):
+    content = manifests.kubeconfig(runs("argocd-k8s-auth", ["gcp"]))
+    content["clusters"][0]["cluster"]["certificate-authority-data"] = "not base64"
+    flags = ["generate", "secret", "--kubeconfig", manifests.write(tmp_path / "k.yaml", content)]
+    plugin(*flags).failed(22, "certificate-authority-data is not base64")
+    assert "caData" in plugin(*flags, "--certificate-authority", ca_file).succeeded().stdout
+
+
+def test_a_token_beside_a_user_name_is_not_written(plugin, context):
+    flags = context({"token": "a-token", "username": "admin", "password": "a-password"})
+    plugin("generate", "secret", "--include-secrets", *flags).failed(22, "together with username")

@@ -137,7 +137,7 @@ def test_clusters_with_similar_names_get_different_secrets(generate):
     (["secret", "aws", *SERVER, "--tenant-id", "t"], 1, "aws has no --tenant-id"),
     (["kubeconfig", "gcp", *SERVER, "--project", "p"], 1, "only for `generate secret`"),
     (["secret", "azure"], 21, "--context"),
-    (["secret", *SERVER], 21, "name a cloud"),
+    (["secret", *SERVER], 21, "name a login"),
     (["secret", "aws", *SERVER], 21, "--cluster-name"),
     (["secret", "gcp", "--server", "http://cluster"], 22, "https"),
     (["secret", "azure", *SERVER, "--client-id", "${var.id}"], 22, "client-id"),

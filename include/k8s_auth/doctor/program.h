@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "k8s_auth/doctor/examination.h"
+#include "k8s_auth/settings/cluster.h"
+
+// The program that a client would really run for a cluster. It is looked up, and never run.
+namespace k8s_auth::doctor {
+
+struct FoundProgram {
+  enum class Kind { kMissing, kThisBinary, kStockPlugin, kAnother };
+
+  Kind kind = Kind::kMissing;
+  std::string path;
+};
+
+struct Programs {
+  std::map<std::string, FoundProgram> by_name;  // empty under --lint
+  bool in_pod = false;
+};
+
+// Searches this process's PATH, as the client would its own.
+Programs look_up_programs(std::span<const Cluster> clusters, const Settings& settings);
+
+// For a cluster that runs a plugin. Returns whether one of our logins can be tried for it.
+bool check_program(const Cluster& cluster, const Programs& programs, bool for_argocd,
+                   Examination& result);
+
+}  // namespace k8s_auth::doctor

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "k8s_auth/settings/cluster.h"
+
+namespace k8s_auth::doctor {
+
+// Adds a diagnostic to each Secret that shares its `name` or its `server` with another.
+void check_rivals(std::span<Cluster> clusters);
+
+}  // namespace k8s_auth::doctor

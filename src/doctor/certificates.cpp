@@ -1,0 +1,217 @@
+#include "k8s_auth/doctor/certificates.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/provider.h>
+#include <openssl/x509v3.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/doctor/go_pem.h"
+#include "k8s_auth/http/certificate_rules.h"
+#include "k8s_auth/settings/cluster_rules.h"
+
+namespace k8s_auth::doctor {
+namespace {
+
+constexpr std::string_view kCertificateType = "CERTIFICATE";
+constexpr std::string_view kEncodeTheFile = "encode the PEM file as it was issued: base64 -w0 FILE";
+
+using Certificate = Owned<X509, X509_free>;
+
+// Decoding its key is nearly all the cost of parsing a certificate, and a fleet has thousands. With
+// no algorithm to hand, OpenSSL leaves the key alone.
+OSSL_LIB_CTX* without_algorithms() {
+  static OSSL_LIB_CTX* const context = [] {
+    OSSL_LIB_CTX* made = OSSL_LIB_CTX_new();
+    OSSL_PROVIDER_load(made, "null");
+    return made;
+  }();
+  return context;
+}
+
+Certificate parse_certificate(const PemBlock& block, bool with_key) {
+  start_openssl();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(block.der.data());
+  const unsigned char* end = bytes + block.der.size();
+  Certificate parsed{reinterpret_cast<X509*>(
+      ASN1_item_d2i_ex(nullptr, &bytes, end - bytes, ASN1_ITEM_rptr(X509),
+                       with_key ? nullptr : without_algorithms(), nullptr))};
+  ERR_clear_error();
+  return bytes == end ? std::move(parsed) : nullptr;
+}
+
+// Empty when Go takes the certificate.
+std::string refusal_of(const Certificate& certificate) {
+  if (!certificate) {
+    return "a certificate is damaged";
+  }
+  if (ASN1_STRING_type(X509_get0_serialNumber(certificate.get())) == V_ASN1_NEG_INTEGER) {
+    return "a certificate has a negative serial number";
+  }
+  return flaw_in_encoding(certificate.get()).value_or(CertificateFlaw{}).problem;
+}
+
+TimePoint time_of(const ASN1_TIME* time) {
+  std::tm parts{};
+  return ASN1_TIME_to_tm(time, &parts) == 1 ? from_epoch(timegm(&parts)) : TimePoint{};
+}
+
+TimePoint end_of(const Certificate& certificate) {
+  return time_of(X509_get0_notAfter(certificate.get()));
+}
+
+bool is_private_key(const PemBlock& block) { return block.type.ends_with("PRIVATE KEY"); }
+
+std::string why_no_certificate(std::string_view text, std::span<const PemBlock> blocks) {
+  if (blocks.empty()) {
+    return std::string{flaw_in_pem(text)};
+  }
+  return std::ranges::any_of(blocks, is_private_key) ? "holds a private key, and no certificate"
+                                                     : "has no block of the type CERTIFICATE";
+}
+
+std::size_t count_certificate_starts(std::string_view text) {
+  constexpr std::string_view kStart = "BEGIN CERTIFICATE-";
+  return (text.size() - replace_all(text, kStart, "").size()) / kStart.size();
+}
+
+void check_authorities(std::string_view field, Cluster& cluster) {
+  const std::vector<PemBlock> blocks = blocks_that_go_reads(cluster.ca_pem);
+  std::string trusted;
+  std::size_t count = 0;
+  std::string flaw;
+  TimePoint last_end;
+  for (const PemBlock& block : blocks) {
+    if (block.type != kCertificateType || block.has_headers) {
+      continue;
+    }
+    const Certificate certificate = parse_certificate(block, false);
+    if (const std::string refusal = refusal_of(certificate); !refusal.empty()) {
+      flaw = "cannot be read by Go: " + refusal;
+      continue;
+    }
+    trusted += fmt::format("-----BEGIN {0}-----\n{1}\n-----END {0}-----\n", kCertificateType,
+                           to_base64(block.der));
+    last_end = std::max(last_end, end_of(certificate));
+    ++count;
+  }
+  if (count == 0) {
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("the client cannot load the cluster's CA: {} {}", field,
+                               flaw.empty() ? why_no_certificate(cluster.ca_pem, blocks) : flaw),
+                   flaw.empty() ? std::string{kEncodeTheFile} : "have the CA issued again");
+    return;
+  }
+  if (count < count_certificate_starts(cluster.ca_pem)) {
+    add_diagnostic(cluster, Severity::kWarning,
+                   fmt::format("the client passes over some of the CAs: {} {}", field,
+                               flaw.empty() ? flaw_in_pem(cluster.ca_pem) : flaw),
+                   std::string{kEncodeTheFile});
+  }
+  if (last_end <= system_now()) {
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("the CA in {} expired at {}", field, format_time(last_end)),
+                   "give the cluster's present CA");
+  }
+  cluster.ca_pem = trusted;
+  cluster.ca_file.clear();
+}
+
+std::string flaw_in_key(std::string_view text, const Certificate& leaf) {
+  const std::vector<PemBlock> blocks = blocks_that_go_reads(text);
+  const auto block = std::ranges::find_if(blocks, is_private_key);
+  if (block == blocks.end()) {
+    return std::string{blocks.empty() ? flaw_in_pem(text) : "holds no private key"};
+  }
+  if (block->has_headers || block->type.starts_with("ENCRYPTED")) {
+    return "is encrypted, and the client has no password for it";
+  }
+  const auto* bytes = reinterpret_cast<const unsigned char*>(block->der.data());
+  const Owned<EVP_PKEY, EVP_PKEY_free> key{
+      d2i_AutoPrivateKey(nullptr, &bytes, static_cast<long>(block->der.size()))};
+  const bool matches = key && X509_check_private_key(leaf.get(), key.get()) == 1;
+  ERR_clear_error();
+  if (!key) {
+    return "is damaged, or is not a TLS key";
+  }
+  return matches ? "" : "is the key of another certificate";
+}
+
+// The first certificate is the client's own.
+Certificate leaf_of(std::span<const PemBlock> blocks, bool with_key) {
+  const auto first = std::ranges::find(blocks, kCertificateType, &PemBlock::type);
+  return first == blocks.end() ? nullptr : parse_certificate(*first, with_key);
+}
+
+void check_key_pair(std::string_view certificate_field, std::string_view key_field,
+                    Cluster& cluster) {
+  const auto refuse = [&](std::string_view field, std::string_view flaw) {
+    cluster.diagnostics.push_back(
+        {.code = Exit::kCredentialFile,
+         .message = fmt::format("the client certificate cannot be used: {} {}", field, flaw),
+         .origin = cluster.place,
+         .help = "give the certificate and its own key, each as base64 of the whole PEM file"});
+  };
+  const std::vector<PemBlock> blocks = blocks_that_go_reads(cluster.client_certificate_pem);
+  const Certificate leaf = leaf_of(blocks, true);
+  if (std::ranges::count(blocks, kCertificateType, &PemBlock::type) == 0) {
+    refuse(certificate_field, why_no_certificate(cluster.client_certificate_pem, blocks));
+  } else if (const std::string refusal = refusal_of(leaf); !refusal.empty()) {
+    refuse(certificate_field, "cannot be read by Go: " + refusal);
+  } else if (const std::string flaw = flaw_in_key(cluster.client_key_pem.reveal(), leaf);
+             !flaw.empty()) {
+    refuse(key_field, flaw);
+  } else if (cluster.bearer_token.empty() &&  // an API server goes on to the token
+             (X509_get_extended_key_usage(leaf.get()) & (XKU_SSL_CLIENT | XKU_ANYEKU)) == 0) {
+    refuse(certificate_field, "was not issued for a TLS client");
+  }
+}
+
+// As bytes: kubectl decodes nothing.
+std::string read_named_file(const std::string& path, std::string_view field, Cluster& cluster) {
+  auto bytes = read_bytes_if_present(path, kManifestLimit);
+  if (!bytes) {
+    cluster.diagnostics.push_back(
+        {.code = Exit::kCredentialFile,
+         .message = fmt::format("cannot read the {} file {}", field, path),
+         .origin = cluster.place,
+         .help = "correct the path, which starts at the kubeconfig's "
+                 "folder, or the file's permissions"});
+  }
+  return bytes.value_or("");
+}
+
+}  // namespace
+
+void check_certificates(Cluster& cluster, bool for_argocd, Depth depth) {
+  const auto take_in = [&](std::string text, const std::string& path, std::string_view field) {
+    return depth == Depth::kLint || path.empty() ? text : read_named_file(path, field, cluster);
+  };
+  cluster.ca_pem = take_in(cluster.ca_pem, cluster.ca_file, "certificate-authority");
+  if (!cluster.ca_pem.empty()) {
+    check_authorities(for_argocd ? "caData" : "certificate-authority", cluster);
+  }
+  cluster.client_certificate_pem = take_in(cluster.client_certificate_pem,
+                                           cluster.client_certificate_file, "client-certificate");
+  if (!cluster.client_certificate_pem.empty()) {
+    cluster.client_key_pem =
+        Secret{take_in(cluster.client_key_pem.reveal(), cluster.client_key_file, "client-key")};
+  }
+  if (!cluster.client_certificate_pem.empty() && !cluster.client_key_pem.empty()) {
+    check_key_pair(for_argocd ? "certData" : "client-certificate",
+                   for_argocd ? "keyData" : "client-key", cluster);
+  }
+}
+
+std::optional<TimePoint> certificate_expiry(std::string_view pem) {
+  const Certificate leaf = leaf_of(blocks_that_go_reads(pem), false);
+  return leaf ? std::optional{end_of(leaf)} : std::nullopt;
+}
+
+}  // namespace k8s_auth::doctor

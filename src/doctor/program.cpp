@@ -1,0 +1,209 @@
+#include "k8s_auth/doctor/program.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "k8s_auth/base/files.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/process.h"
+#include "k8s_auth/base/system.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/login/equivalent.h"
+#include "k8s_auth/login/providers.h"
+
+namespace k8s_auth::doctor {
+namespace {
+
+namespace fs = std::filesystem;
+using Found = FoundProgram::Kind;
+
+constexpr std::string_view kOurCommand = "argocd-k8s-auth";
+constexpr std::array<std::string_view, 3> kWorkstationFolders{"/Users/", "/opt/homebrew/",
+                                                              "/snap/"};
+
+// `kubectl oidc-login` runs kubectl-oidc_login.
+std::string program_of(const ExecStanza& stanza) {
+  const bool is_kubectl_plugin = runs_program(stanza, "kubectl") && !stanza.arguments.empty() &&
+                                 stanza.arguments.front() == "oidc-login";
+  return is_kubectl_plugin ? "kubectl-oidc_login" : stanza.command;
+}
+
+// A whole command line pasted into `command` may hold a secret.
+std::string printable_command(const std::string& command) {
+  return is_made_of(command, "-_./") && !command.empty() ? command : "another command";
+}
+
+bool is_this_binary(const std::string& path) {
+  const std::string ours = running_binary();
+  std::error_code ignored;
+  return fs::equivalent(path, ours, ignored) ||
+         (fs::file_size(path, ignored) == fs::file_size(ours, ignored) &&
+          read_bytes_if_present(path, 1024 * kMebibyte) ==
+              read_bytes_if_present(ours, 1024 * kMebibyte));
+}
+
+FoundProgram look_up(const std::string& name, const Settings& settings) {
+  const auto path = find_program(
+      {.arguments = {name}, .environment = {"PATH=" + settings.process_variable("PATH")}});
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path.value_or(""), ignored);
+  constexpr auto kRunnable = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
+  if (!path || !fs::is_regular_file(status) ||
+      (status.permissions() & kRunnable) == fs::perms::none) {
+    return {};
+  }
+  if (is_this_binary(*path)) {
+    return {Found::kThisBinary, *path};
+  }
+  // Argo CD's plugin is a link to its one binary.
+  return {
+      fs::canonical(*path, ignored).filename() == "argocd" ? Found::kStockPlugin : Found::kAnother,
+      *path};
+}
+
+Diagnostic no_login_named(const ExecStanza& stanza) {
+  std::vector<std::string_view> logins;
+  for (const Provider* provider : providers()) {
+    logins.push_back(provider->command);
+  }
+  const auto likely =
+      stanza.arguments.empty() ? std::nullopt : likely_meant(stanza.arguments.front(), logins);
+  return {.code = Exit::kInvalid,
+          .message = "`args` does not name a login",
+          .help = likely ? fmt::format("did you mean \"{}\"?", *likely)
+                         : fmt::format(R"(start `args` with "{}", each word a separate item)",
+                                       list_clouds(R"(" or ")", R"(", ")"))};
+}
+
+// What the text of `command` shows.
+void check_spelling(const ExecStanza& stanza, bool for_argocd, Step& step) {
+  const std::string& command = stanza.command;
+  const std::string_view program = base_name(command);
+  if (program == kOurCommand && counterpart_of(stanza) == nullptr) {
+    step.diagnostics.push_back(no_login_named(stanza));
+  } else if (program != kOurCommand && likely_meant(program, std::array{kOurCommand})) {
+    step.warn({.message = "`command` is " + printable_command(command),
+               .help = fmt::format("did you mean {}?", kOurCommand)});
+  }
+  const auto holds_it = [&](std::string_view folder) { return command.starts_with(folder); };
+  if (for_argocd && (std::ranges::any_of(kWorkstationFolders, holds_it) ||
+                     contains(command, "\\") || command.ends_with(".exe"))) {
+    step.warn({.message = "`command` looks like a path on a workstation, and not in Argo CD's pod",
+               .help = "give the program's name alone"});
+  }
+}
+
+// Nothing when we have no equivalent.
+std::optional<std::vector<std::string>> shown_equivalent(const ExecStanza& stanza) {
+  const Provider* provider = counterpart_of(stanza);
+  if (provider == nullptr) {
+    return std::nullopt;
+  }
+  const Deadline unused{Seconds{1}};
+  SettingsReader settings{Settings{}, FileAccess{unused, true}};
+  try {
+    return equivalent_arguments(*provider, stanza, settings, true);
+  } catch (const Error&) {
+    // A fault in arguments of our own kind is the settings step's to tell.
+    return needs_translation(*provider, stanza) ? std::nullopt
+                                                : std::optional{std::vector<std::string>{}};
+  }
+}
+
+void advise_switch(const ExecStanza& stanza, std::span<const std::string> arguments,
+                   Diagnostic& finding) {
+  if (stanza.command == kOurCommand) {
+    finding.help = "put this binary first on the client's PATH, under that name";
+    return;
+  }
+  finding.help = "to use this binary, change `command` and `args`, and keep `env`";
+  if (!arguments.empty()) {
+    const Json equivalent{{"command", kOurCommand}, {"args", arguments}};
+    finding.notes.push_back(fmt::format("the equivalent is `{}`", to_json_text(equivalent)));
+  }
+}
+
+Diagnostic describe_found(const std::string& name, const FoundProgram& found, bool in_pod) {
+  if (found.kind == Found::kMissing) {
+    return {.severity = in_pod ? Severity::kFault : Severity::kWarning,
+            .code = Exit::kCredentialFile,
+            .message = fmt::format("`command` is {}, and {} has no such program",
+                                   printable_command(name), in_pod ? "this pod" : "this machine"),
+            .help = "install it where the client runs, or correct `command`"};
+  }
+  return {.severity = Severity::kWarning,
+          .message =
+              fmt::format("`command` leads to {}, which is {}", found.path,
+                          found.kind == Found::kStockPlugin ? "Argo CD's own plugin"
+                                                            : "another program than this binary"),
+          .help = "try that program by hand: doctor never runs a `command`"};
+}
+
+void check_found(const ExecStanza& stanza, const Programs& programs,
+                 const std::optional<std::vector<std::string>>& equivalent, Examination& result) {
+  const auto entry = programs.by_name.find(program_of(stanza));
+  if (entry == programs.by_name.end() || entry->second.kind == Found::kThisBinary) {
+    return;
+  }
+  const auto& [name, found] = *entry;
+  Diagnostic finding = describe_found(name, found, programs.in_pod);
+  if (equivalent) {
+    if (!finding.is_fault()) {
+      finding.notes.emplace_back("doctor tries this binary's login in its place");
+    }
+    advise_switch(stanza, *equivalent, finding);
+  }
+  Step& step = result.steps[Stage::kSource];
+  step.diagnostics.push_back(std::move(finding));
+  result.is_not_checked = found.kind != Found::kMissing;
+  if (found.kind == Found::kStockPlugin && stanza.api_version == kExecApiV1) {
+    step.diagnostics.push_back(
+        {.code = Exit::kInvalid,
+         .message = "apiVersion is v1, but Argo CD's own plugin always answers in v1beta1",
+         .help = fmt::format("set it to {}", kExecApiV1Beta1)});
+  }
+}
+
+}  // namespace
+
+Programs look_up_programs(std::span<const Cluster> clusters, const Settings& settings) {
+  Programs programs{.in_pod = !settings.process_variable("KUBERNETES_SERVICE_HOST").empty()};
+  for (const Cluster& cluster : clusters) {
+    const std::string name = cluster.exec ? program_of(*cluster.exec) : "";
+    if (!name.empty() && !programs.by_name.contains(name)) {
+      programs.by_name[name] = look_up(name, settings);
+    }
+  }
+  return programs;
+}
+
+bool check_program(const Cluster& cluster, const Programs& programs, bool for_argocd,
+                   Examination& result) {
+  const ExecStanza& stanza = cluster.exec.value();
+  const Provider* provider = provider_of(stanza);
+  Step& step = result.steps[Stage::kSource];
+  step.summary = fmt::format("{} runs `{}{}{}`", for_argocd ? "Argo CD" : "kubectl",
+                             printable_command(stanza.command), provider != nullptr ? " " : "",
+                             provider != nullptr ? provider->command : "");
+  const std::size_t earlier = step.diagnostics.size();
+  check_spelling(stanza, for_argocd, step);
+
+  const bool is_ours = provider != nullptr && stanza.command == kOurCommand;
+  const auto equivalent = is_ours ? std::vector<std::string>{} : shown_equivalent(stanza);
+  check_found(stanza, programs, equivalent, result);
+  if (!equivalent && step.status() != Status::kFailure) {
+    result.method = "another plugin";
+    result.leave_unchecked({.message = "another plugin's command is never run, so its login is not "
+                                       "checked",
+                            .help = "run that command by hand, where the client does"});
+  }
+  for (Diagnostic& diagnostic : std::span{step.diagnostics}.subspan(earlier)) {
+    diagnostic.origin = cluster.place;
+  }
+  return equivalent.has_value();
+}
+
+}  // namespace k8s_auth::doctor

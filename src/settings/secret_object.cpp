@@ -1,0 +1,154 @@
+#include "k8s_auth/settings/secret_object.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/base/json.h"
+#include "k8s_auth/base/limits.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/settings/cluster_rules.h"
+#include "k8s_auth/settings/field_types.h"
+#include "k8s_auth/settings/names.h"
+#include "k8s_auth/settings/placeholder.h"
+
+namespace k8s_auth {
+namespace {
+
+constexpr auto kSecretFields = std::to_array<Field>({
+    {"", "apiVersion"},
+    {"", "kind"},
+    {"", "metadata", FieldType::kObject},
+    {"", "type"},
+    {"", "immutable", FieldType::kBoolean},
+    {"", "data", FieldType::kStringMap},
+    {"", "stringData", FieldType::kStringMap},
+    {"metadata", "name"},
+    {"metadata", "generateName"},
+    {"metadata", "namespace"},
+    {"metadata", "labels", FieldType::kStringMap},
+    {"metadata", "annotations", FieldType::kStringMap},
+    {"metadata", "finalizers", FieldType::kStringList},
+    {"metadata", "ownerReferences", FieldType::kObjectList},
+    {"metadata", "managedFields", FieldType::kObjectList},
+    {"metadata", "uid"},
+    {"metadata", "resourceVersion"},
+    {"metadata", "selfLink"},
+    {"metadata", "creationTimestamp"},
+    {"metadata", "deletionTimestamp"},
+    {"metadata", "generation", FieldType::kAny},
+    {"metadata", "deletionGracePeriodSeconds", FieldType::kAny},
+});
+constexpr Schema kSecretSchema{kSecretFields, kSecretRefusal};
+
+// A type that Kubernetes knows, and a key that it then demands.
+constexpr auto kDemandedKeys = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"kubernetes.io/tls", "tls.crt"},
+    {"kubernetes.io/basic-auth", "username"},
+    {"kubernetes.io/ssh-auth", "ssh-privatekey"},
+    {"kubernetes.io/dockercfg", ".dockercfg"},
+    {"kubernetes.io/dockerconfigjson", ".dockerconfigjson"},
+    {"kubernetes.io/service-account-token", "token"},
+});
+
+void refuse_secret(Cluster& cluster, std::string_view reason, std::string_view help) {
+  add_diagnostic(cluster, Severity::kFault, fmt::format("{}: {}", kSecretRefusal, reason),
+                 std::string{help});
+}
+
+void check_members(std::string_view parent, const Json& object, Cluster& cluster) {
+  if (!object.is_object()) {
+    return;
+  }
+  for (const auto& [name, value] : object.items()) {
+    if (const Field* field = kSecretSchema.find(parent, name)) {
+      kSecretSchema.check_type(*field, value, cluster);
+    } else {
+      const Field* meant = kSecretSchema.meant_by(parent, name);
+      refuse_secret(cluster,
+                    fmt::format("{} has the unknown field {}", parent.empty() ? "it" : parent,
+                                shown_name(name)),
+                    meant == nullptr ? "check its indentation, or remove it"
+                                     : fmt::format("did you mean {}?", meant->name));
+    }
+  }
+}
+
+void check_text(std::string_view what, std::string_view text,
+                std::string_view (*check)(std::string_view), Cluster& cluster) {
+  if (const std::string_view lack = check(text);
+      !lack.empty() && !reject_placeholder(what, text, cluster)) {
+    refuse_secret(cluster, fmt::format("{} {}", what, lack), "correct it");
+  }
+}
+
+void check_metadata(const Json& metadata, Cluster& cluster) {
+  if (const std::string name = text_at(metadata, "name"); !name.empty()) {
+    check_text("metadata.name", name, check_resource_name, cluster);
+  } else if (text_at(metadata, "generateName").empty()) {
+    refuse_secret(cluster, "it has no name", "add metadata.name");
+  }
+  if (const std::string space = text_at(metadata, "namespace"); !space.empty()) {
+    check_text("metadata.namespace", space, check_namespace, cluster);
+  }
+  for (const auto& [key, value] : object_at(metadata, "labels").items()) {
+    check_text("the label name " + shown_name(key), key, check_label_key, cluster);
+    check_text("the label " + shown_name(key), value.is_string() ? value.get<std::string>() : "",
+               check_label_value, cluster);
+  }
+  for (const auto& item : object_at(metadata, "annotations").items()) {
+    check_text("the annotation name " + shown_name(item.key()), to_lower(item.key()),
+               check_label_key, cluster);
+  }
+}
+
+void check_content(const Json& secret, Cluster& cluster) {
+  std::size_t size = 0;
+  for (const std::string_view section : {"data", "stringData"}) {
+    const Json& values = object_at(secret, section);
+    for (const auto& item : values.items()) {
+      check_text("the key " + shown_name(item.key()), item.key(), check_data_key, cluster);
+      const std::string text = text_at(values, item.key());
+      const auto bytes = section == "data" ? from_base64(text) : text;
+      size += bytes.value_or("").size();
+      if (!bytes) {
+        const auto placeholder =
+            trim(text).starts_with("{\"") ? std::nullopt : find_placeholder(text);
+        refuse_secret(cluster,
+                      fmt::format("data.{} is {}", shown_name(item.key()),
+                                  placeholder ? placeholder->description : "not base64"),
+                      placeholder ? placeholder->remedy : "plain text belongs under stringData");
+      }
+    }
+  }
+  if (size > kMebibyte) {
+    refuse_secret(cluster, "its values are over 1 MiB", "keep only the cluster's own CA in caData");
+  }
+  for (const auto& [type, key] : kDemandedKeys) {
+    if (text_at(secret, "type") == type && member(member(secret, "data"), key).is_null() &&
+        member(member(secret, "stringData"), key).is_null()) {
+      refuse_secret(cluster, fmt::format("it lacks what the type {} needs", type),
+                    "write type: Opaque");
+    }
+  }
+}
+
+}  // namespace
+
+void check_secret_object(const Json& secret, Cluster& cluster) {
+  for (const auto& [field, wanted] : {std::pair{"apiVersion", "v1"}, {"kind", "Secret"}}) {
+    if (const std::string text = text_at(secret, field); text != wanted) {
+      refuse_secret(cluster,
+                    text.empty() ? fmt::format("it has no {}", field)
+                                 : fmt::format("its {} is spelt {}", field, shown_name(text)),
+                    fmt::format("write {}: {}", field, wanted));
+    }
+  }
+  check_members("", secret, cluster);
+  check_members("metadata", member(secret, "metadata"), cluster);
+  check_metadata(member(secret, "metadata"), cluster);
+  check_content(secret, cluster);
+}
+
+}  // namespace k8s_auth

@@ -1,0 +1,67 @@
+"""`convert-kubeconfig --all`, and other plugins' stanzas wherever a kubeconfig is read."""
+
+import pytest
+import yaml
+
+from integration.aws.cloud import CLUSTER, Cloud
+from support import manifests
+from support.logins import Stage
+
+
+def runs(command, *args, env=(), **fields):
+    return manifests.exec_user(dict(env), args, command=command, **fields)
+
+
+@pytest.fixture
+def convert(plugin):
+    def run(user, *flags):
+        result = plugin("convert-kubeconfig", "--kubeconfig", "-", *flags,
+                        stdin=manifests.to_yaml(manifests.kubeconfig(user))).succeeded()
+        return result, yaml.safe_load(result.stdout)["users"][0]["user"]
+    return run
+
+
+def test_an_eks_user_keeps_its_identity(plugin, ca, tmp_path, serve, cluster, peer, convert,
+                                        kubectl_whoami, context):
+    cloud = Cloud(Stage(plugin, ca, tmp_path, serve))
+    keys = cloud.iam.user("alice")
+    role = cloud.iam.role("admin", keys.owner)
+    user = runs(str(peer("aws")), "--region", cloud.sts.region, "eks", "get-token",
+                "--cluster-name", CLUSTER, "--output", "json", "--role", role,
+                env={**cloud.env, **keys.env}, apiVersion=manifests.V1BETA1,
+                installHint="install the AWS CLI")
+    converted = convert(user, "--all")[1]
+    assert converted["exec"]["command"] == "argocd-k8s-auth"
+    assert "installHint" not in converted["exec"]
+    with cluster.webhook.accepting(cloud.eks.username):
+        assert kubectl_whoami(converted) == kubectl_whoami(user) == role
+    assert cloud.eks.username(plugin(*context(user)).token) == role
+
+
+def test_without_the_flag_other_plugins_stay(convert):
+    user = runs("aws-iam-authenticator", "token", "-i", "prod")
+    assert convert(user)[1] == user
+    assert convert(user, "--all")[1]["exec"]["args"][:3] == ["aws", "--cluster-name", "prod"]
+
+
+def test_an_azure_user_keeps_its_login_unless_another_is_asked_for(convert):
+    args = ["get-token", "--login", "msi", "--server-id", "aks"]
+    assert convert(runs("kubelogin", *args), "--all")[1] == runs("argocd-k8s-auth", *args)
+    stanza = convert(runs("kubelogin", *args), "--all", "-l", "azurecli", "--exec-command",
+                     "/opt/plugin")[1]["exec"]
+    assert (stanza["command"], stanza["args"][2]) == ("/opt/plugin", "azurecli")
+
+
+def test_what_cannot_be_translated_stays_with_a_warning(convert):
+    user = runs("aws", "eks", "get-token", "--cluster-name", "prod", "--a-flag-that-we-lack")
+    result, kept = convert(user, "--all")
+    assert kept == user
+    result.said("left user prod", "--a-flag-that-we-lack")
+    for other in (runs("doctl", "kubernetes"), {"token": "a-token"}):
+        assert convert(other, "--all")[1] == other
+
+
+def test_an_old_api_version_is_brought_up_to_date(convert):
+    user = runs("aws-iam-authenticator", "token", "-i", "prod",
+                apiVersion="client.authentication.k8s.io/v1alpha1")
+    assert convert(user, "--all")[1]["exec"]["apiVersion"] == manifests.V1BETA1

@@ -1,0 +1,114 @@
+"""Each kubeconfig goes to real kubectl and to `doctor`, which must agree."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from integration.verdicts import credentials
+from integration.verdicts.agreement import IN_POD, Verdicts, disagreements
+from integration.verdicts.mistakes import edited, mistyped
+from support import manifests
+from support.manifests import b64
+
+NEEDS_CONNECTION = [
+    r"(server|tls-server-name|token|command|env\.0\.(name|value)): (other text|cut in half)",
+    r"certificate-authority-data: (left out|null|empty)",  # public roots may do
+    r"env(\.0)?: (left out|null)",  # the environment may have the variable
+    r"a CA file (with|that)",  # --lint opens no file that another names
+]
+MISREAD = [r"tls-server-name: (misspelt|in other case)"]
+
+
+class Corpus:
+    def __init__(self, cluster, folder):
+        self.cluster, self.folder = cluster, folder
+        self.workload = cluster.workload(folder / "token")
+        self.token = cluster.service_account_token("verdicts", "holder")
+        for user in (self.workload.client_id, "system:serviceaccount:verdicts:holder", "holder"):
+            cluster.grant(user)
+
+    def stored(self, user=None, **server):
+        config = self.cluster.kubeconfig(user or {"token": self.token})
+        entry = config["clusters"][0]["cluster"]
+        entry.update({key.replace("_", "-"): value for key, value in server.items()})
+        return edited(config, ("clusters", 0, "cluster"), lambda parent, key: parent.update(
+            cluster={name: value for name, value in entry.items() if value is not None}))
+
+    def with_plugin(self, _tag=None, **fields):
+        return self.stored(manifests.exec_user(self.workload.env, **fields))
+
+    def with_ca_file(self, name, pem, **more):
+        (self.folder / name).write_bytes(pem)
+        return self.stored(**{"certificate_authority": name, "certificate_authority_data": None,
+                              **more})
+
+    def and_another(self, kind, entry):
+        config = self.stored()
+        config[f"{kind}s"].append(entry)
+        return config
+
+    def sound_and_unsound(self):
+        pem, port = self.cluster.ca.pem, self.cluster.port
+        sound = {
+            "a plugin": self.with_plugin(),
+            "a plugin beside the file": self.with_plugin(command="bin/argocd-k8s-auth"),
+            "a CA file": self.with_ca_file("ca.pem", pem),
+            "a query": self.stored(server=f"https://localhost:{port}?agentName=a"),
+            "a broken user that is not in use": self.and_another(
+                "user", {"name": "old", "user": {"exec": {"command": ""}}}),
+        }
+        unsound = {
+            "a CA file with a byte-order mark": self.with_ca_file("bom.pem", credentials.BOM + pem),
+            "a CA file that is missing": self.stored(certificate_authority="gone.pem",
+                                                     certificate_authority_data=None),
+            "a CA file beside CA data": self.with_ca_file("too.pem", pem,
+                                                          certificate_authority_data=b64(pem)),
+            "a CA and insecure": self.stored(insecure_skip_tls_verify=True),
+            "a quoted boolean": self.stored(insecure_skip_tls_verify="false"),
+            "no scheme": self.stored(server=f"localhost:{port}"),
+            "http": self.stored(server=f"http://localhost:{port}"),
+            "a proxy with no scheme": self.stored(proxy_url="localhost:3128"),
+            "a token and a name": self.stored({"token": self.token, "username": "admin"}),
+            "two users of one name": self.and_another("user", {"name": "prod", "user": {}}),
+            "two clusters of one name": self.and_another("cluster", {"name": "prod"}),
+            "a wrong type in another user": self.and_another(
+                "user", {"name": "old", "user": {"token": 7}}),
+            "bad base64 in another cluster": self.and_another(
+                "cluster", {"name": "old", "cluster": {"certificate-authority-data": "?"}}),
+        }
+        for field, tables, build in (
+                ("token", credentials.tokens(self.token), lambda it: self.stored({"token": it})),
+                ("key pair", credentials.key_pairs(self.cluster.ca, "holder"),
+                 lambda it: self.stored({"client-certificate-data": b64(it[0]),
+                                         "client-key-data": b64(it[1])}))):
+            for cases, table in zip((sound, unsound), tables):
+                cases.update({f"{field}: {name}": build(value) for name, value in table.items()})
+        return sound, unsound
+
+    def mistyped(self):
+        def is_of_plugin(path):
+            return "exec" in path and path[4:6] not in [("env", later) for later in range(1, 9)]
+        cases = [*mistyped(lambda tag: self.stored(tls_server_name="localhost")),
+                 *mistyped(self.with_plugin, is_of_plugin)]
+        return {name: build("") for name, build in cases}
+
+
+def test_doctor_agrees_with_kubectl(cluster, peer, plugin, tmp_path):
+    def examine(file, mode):
+        report = plugin("doctor", mode, "--output=json", "--kubeconfig", file, env=IN_POD).json
+        return report["clusters"][0]
+
+    def judge(numbered):
+        file = manifests.write(tmp_path / f"{numbered[0]}.json", numbered[1])
+        lint = examine(file, "--lint")
+        connect = lint if lint["status"] == "failure" else examine(file, "--connect")
+        asked = plugin.run(peer("kubectl"), f"--kubeconfig={file}", "get", "--raw", "/api")
+        return Verdicts(asked.stderr.strip() if asked.code else "", lint, connect)
+
+    corpus = Corpus(cluster, tmp_path)
+    sound, unsound = corpus.sound_and_unsound()
+    cases = {**corpus.mistyped(), **unsound, **sound}
+    with ThreadPoolExecutor(2) as pool:
+        verdicts = dict(zip(cases, pool.map(judge, enumerate(cases.values()))))
+
+    assert [name for name in unsound if not verdicts[name].refusal] == []
+    assert {name: str(verdicts[name]) for name in sound if not verdicts[name].is_clean} == {}
+    assert disagreements(verdicts, NEEDS_CONNECTION, MISREAD) == []
