@@ -5,7 +5,7 @@ namespace {
 
 // The first row that matches is the answer, so the particular comes before the general.
 constexpr auto kClientMessages = std::to_array<ClientMessage>({
-    {{"executable file not found", "exec: executable", "fork/exec"},
+    {{"executable file not found", "exec: executable", "fork/exec", "exec: no command"},
      "the program in `command` is not on the client's PATH, or cannot be run",
      "install it in the controller's and the server's pods, or correct `command`"},
     {{"invalid apiVersion"},
@@ -15,6 +15,12 @@ constexpr auto kClientMessages = std::to_array<ClientMessage>({
      "the plugin answered in another apiVersion than the stanza asks for",
      "Argo CD's own plugin knows only client.authentication.k8s.io/v1beta1: use that, or this "
      "binary"},
+    {{"decoding stdout"},
+     "the plugin printed something other than a credential, such as its help",
+     "check `args`; `doctor SECRET.yaml` does"},
+    {{"parse proxy url"},
+     "`proxyUrl` is not an http, https or socks5 URL",
+     "write it as http://HOST:PORT"},
     {{"failed to unmarshal cluster config", "could not unmarshal cluster secret",
       "failed to convert secret"},
      "Argo CD dropped the Secret, because its `config` is not strict JSON of the right types",
@@ -50,13 +56,14 @@ constexpr auto kClientMessages = std::to_array<ClientMessage>({
      "the server's certificate or its CA has expired, or a clock is wrong",
      "renew it; doctor's `cluster` step names the certificate"},
     {{"x509:"}, "Go refuses the server's certificate", "doctor's `cluster` step says why"},
-    {{"unsupported protocol scheme", "host must be a URL", "HTTP request to an HTTPS server"},
+    {{"unsupported protocol scheme", "host must be a URL", "HTTP request to an HTTPS server",
+      "discovery client: parse"},
      "`server` is not an https URL",
      "write it as https://HOST:PORT"},
     {{"Client.Timeout exceeded"},
      "the cluster cannot be reached, or the login took over 32 s",
      "doctor's `network` and `cluster` steps tell which"},
-    {{"no such host", "dial tcp", "proxyconnect"},
+    {{"no such host", "dial tcp", "proxyconnect", "connection reset"},
      "the client cannot reach the cluster, or its proxy",
      "check `server` and `proxyUrl`, and that the API's firewall admits Argo CD"},
     {{"system:anonymous"},

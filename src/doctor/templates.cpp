@@ -8,6 +8,7 @@
 
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/settings/cluster_rules.h"
 #include "k8s_auth/settings/cluster_secret.h"
 #include "k8s_auth/settings/field_types.h"
 #include "k8s_auth/settings/placeholder.h"
@@ -29,8 +30,21 @@ bool prints_nothing(std::string_view action) {
   return action.starts_with("/*") || (action.starts_with('$') && contains(action, ":="));
 }
 
-// `text` with each {{ }} marked as to come. In JSON, one outside a string becomes null. Nothing
-// when the template branches outside a string, or one expression makes members and not a value.
+// What stands in for an expression that makes a whole JSON value, after the text `before`.
+std::optional<std::string> value_to_come(std::string_view before) {
+  const auto follows = [key = trim_end(before, ": \t\r\n")](std::string_view name) {
+    return key.ends_with(fmt::format("\"{}\"", name));
+  };
+  constexpr std::array kMayBeNull{"insecure", "disableCompression", "provideClusterInfo",
+                                  "tlsClientConfig", "env"};
+  constexpr std::array kHoldTheLogin{"execProviderConfig", "awsAuthConfig", "args"};
+  if (!trim(before).ends_with(':') || std::ranges::any_of(kHoldTheLogin, follows)) {
+    return std::nullopt;
+  }
+  return std::ranges::any_of(kMayBeNull, follows) ? "null" : fmt::format("\"{}\"", kToCome);
+}
+
+// `text` with each {{ }} marked as to come. Nothing for JSON whose very shape is to come.
 std::optional<std::string> with_values_to_come(std::string_view text, bool is_json) {
   std::string result;
   bool in_string = false;
@@ -50,8 +64,8 @@ std::optional<std::string> with_values_to_come(std::string_view text, bool is_js
     }
     if (!is_json || in_string) {
       result += kToCome;
-    } else if (!is_branch(action) && trim(result).ends_with(':')) {
-      result += "null";
+    } else if (const auto value = value_to_come(result); value && !is_branch(action)) {
+      result += *value;
     } else {
       return std::nullopt;
     }
@@ -97,10 +111,10 @@ Blueprint of_sealed_secret(const Json& owner, const Json& spec) {
   return blueprint;
 }
 
-Blueprint of_crossplane_object(const Json& owner, const Json& spec) {
+std::optional<Blueprint> of_crossplane_object(const Json& owner, const Json& spec) {
   const Json& secret = member(member(spec, "forProvider"), "manifest");
   if (text_at(secret, "kind") != "Secret") {
-    return {};
+    return std::nullopt;
   }
   Blueprint blueprint{.metadata = object_at(secret, "metadata"),
                       .values = object_at(secret, "stringData"),
@@ -168,6 +182,43 @@ Cluster read_blueprint(Blueprint blueprint, std::string_view kind, const std::st
   return cluster;
 }
 
+// An object whose very name is <NAME> or ${NAME} is not applied as it is. Some tool fills in each
+// such word first, so those are to come too.
+std::optional<Json> with_tools_words_to_come(const Json& document) {
+  const std::string name = text_at(member(document, "metadata"), "name");
+  const auto [opening, closing] = contains(name, "<") ? std::pair{"<", '>'} : std::pair{"${", '}'};
+  if (!contains(name, opening)) {
+    return std::nullopt;
+  }
+  std::string text = to_json_text(document);
+  for (auto at = text.find(opening); at != std::string::npos; at = text.find(opening, at + 1)) {
+    const std::size_t length = text.find(closing, at) - at;
+    if (length < text.size() && is_made_of(std::string_view{text}.substr(at, length), "<${_-.")) {
+      text.replace(at, length + 1, kToCome);
+    }
+  }
+  return parse_object_or_null(text);
+}
+
+// False when `document` is not a template that we know, or is not meant for a cluster Secret.
+bool collect_blueprint(const Json& document, const std::string& kind, const std::string& where,
+                       std::vector<Cluster>& clusters) {
+  const std::optional<Json> rendered = with_tools_words_to_come(document);
+  auto blueprint = blueprint_of(rendered ? *rendered : document);
+  if (!blueprint || !(has_cluster_label(blueprint->metadata) ||
+                      has_cluster_label(member(document, "metadata")))) {
+    return false;
+  }
+  Cluster& cluster = clusters.emplace_back(read_blueprint(*std::move(blueprint), kind, where));
+  if (rendered) {
+    cluster.name = text_at(member(document, "metadata"), "name");
+    add_diagnostic(cluster, Severity::kWarning,
+                   fmt::format("the {}'s own name has yet to be filled in", kind),
+                   "lint it again once it is rendered");
+  }
+  return true;
+}
+
 // A selector, which only looks for the label, has it under `matchLabels`.
 bool gives_cluster_label(const Json& value) {
   return value.is_structured() &&
@@ -179,15 +230,12 @@ bool gives_cluster_label(const Json& value) {
 void collect_templates(const Json& document, const std::string& where,
                        std::vector<Cluster>& clusters) {
   const std::string kind = shown_name(text_at(document, "kind"));
-  if (kind.ends_with("List")) {
+  if (member(document, "items").is_array()) {
     for (const Json& item : array_at(document, "items")) {
       collect_templates(item, where, clusters);
     }
-  } else if (auto blueprint = blueprint_of(document);
-             blueprint && has_cluster_label(blueprint->metadata)) {
-    clusters.push_back(read_blueprint(*std::move(blueprint), kind, where));
-  } else if (gives_cluster_label(member(document, "spec")) ||
-             gives_cluster_label(member(document, "secretGenerator"))) {
+  } else if (document.is_object() && !collect_blueprint(document, kind, where, clusters) &&
+             !has_cluster_label(member(document, "metadata")) && gives_cluster_label(document)) {
     Cluster& cluster = clusters.emplace_back(Cluster{.name = where, .place = where});
     cluster.out_of_sight = {
         .message = fmt::format("this {} makes a cluster Secret in a way that doctor cannot follow",

@@ -8,7 +8,7 @@ namespace k8s_auth::doctor {
 
 // What Argo CD or kubectl says when it cannot use a cluster, for a reason other than an exit code.
 struct ClientMessage {
-  std::array<std::string_view, 3> clues;  // the message holds one of these, in any case
+  std::array<std::string_view, 4> clues;  // the message holds one of these, in any case
   std::string_view cause;
   std::string_view remedy;
 };

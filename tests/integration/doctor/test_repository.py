@@ -93,6 +93,7 @@ def test_a_cluster_secret_with_a_syntax_error_is_not_passed_over(clinic, lint):
     external(plugin_config("azure", AZURE_CLIENT_ID="{{ .id }}", AAD_LOGIN_METHOD="{{ .how }}",
                            AZURE_CLIENT_SECRET="{{ .secret }}")),
     external('{"bearerToken": {{ .token | toJson }}, "tlsClientConfig": {"caData": "{{ .ca }}"}}'),
+    external(plugin_config("azure", AZURE_CLIENT_ID="ID").replace('"ID"', "{{ .id | quote }}")),
     {**external(), "kind": "ClusterExternalSecret",
      "spec": {"externalSecretSpec": external()["spec"]}},
     manifests.listing(external()),
@@ -110,6 +111,7 @@ def test_values_to_come_are_no_fault(lint, template):
     (external(plugin_config("azure", AZURE_CLIENT_ID="${ID}")), "shell"),
     (external(plugin_config("azrue")), 'mean "azure"'),
     (external(metadata={"labels": {**LABELS["labels"], "on": True}}), "must be a string"),
+    ({**external(metadata={}), "metadata": {"name": "north", **LABELS}}, "lacks the label"),
     (sealed(["token"], config=CONFIG), "no server"),
     (crossplane(plugin_config("gcp")), "no server"),
 ])
@@ -127,6 +129,7 @@ def test_what_a_template_shows_is_linted(lint, template, cause):
     (external('{ {{- if .token }}"bearerToken": "{{ .token }}"{{ end }} }'), "does not show"),
     ({**external(), "metadata": {"name": "north", **LABELS}, "spec": {}}, "does not show"),
     ({"kind": "ClusterPolicy", "spec": {"rules": [{"data": {"metadata": LABELS}}]}}, "follow"),
+    ({"extraObjects": [{"kind": "Secret", "metadata": LABELS}]}, "follow"),
     ({"kind": "Kustomization", "secretGenerator": [{"options": LABELS}]}, "follow"),
 ])
 def test_what_cannot_be_read_is_named_as_not_checked(lint, content, reason):
@@ -134,6 +137,16 @@ def test_what_cannot_be_read_is_named_as_not_checked(lint, content, reason):
     assert "north" in report.cluster["source"] and report.cluster["not_checked"]
     summary = report.document["summary"]
     assert (summary["passed"], summary["warned"], summary["not_checked"]) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("word", ["<CLUSTER>", "${cluster}"])
+def test_a_template_of_a_template_is_linted_too(lint, word):
+    def named(config):
+        return {**external(config), "metadata": {"name": f"{word}-secret"}}
+
+    config = plugin_config("aws", "--cluster-name", word)
+    assert len(lint(named(config)).names("source", 0, "own name").findings) == 1
+    lint(named(config[:-1] + ",}")).names("source", 22, "trailing comma")
 
 
 def test_only_a_chart_excuses_a_secret_whose_template_is_in_quotes(clinic, lint):

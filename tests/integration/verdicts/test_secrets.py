@@ -217,10 +217,11 @@ def test_doctor_agrees_with_argo_cd(argocd, cluster, judge, plugin, tmp_path):
     assert [name for name in unsound if not verdicts[name].refusal] == []
     assert {name: str(verdicts[name]) for name in sound if not verdicts[name].is_clean} == {}
     assert disagreements(verdicts, NEEDS_CONNECTION, MISREAD) == []
-    # Kubernetes turns a 403 that is not JSON into the one word "unknown".
-    kinds = {re.sub(r'"[^"]*"|\d+', "", each): each for each in refusals if each}
-    assert [refusal for refusal in kinds.values() if not refusal.endswith(": unknown")
-            and plugin("explain", "-", stdin=refusal).code != 0] == []
+    # Neither of the first two says anything, and a server answers plain HTTP in several ways.
+    kinds = {re.sub(r'"[^"]*"|\d+', "", each): each for each in refusals
+             if each and not re.search(': unknown$|^permission denied$', each)
+             and each not in (verdicts["http"].refusal, verdicts["no scheme"].refusal)}
+    assert [each for each in kinds.values() if plugin("explain", "-", stdin=each).code != 0] == []
 
 
 def test_what_only_the_controller_shows(argocd, cluster, judge, plugin, tmp_path):
