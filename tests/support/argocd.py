@@ -35,7 +35,7 @@ class ArgoCd:
     def __init__(self, release: str, program: Callable[[str], Path], cluster: Cluster,
                  folder: Path, ports: Sequence[int]) -> None:
         self.release, self.program, self.cluster, self.folder = release, program, cluster, folder
-        self.namespace = cluster.namespace(f"argocd-{release.replace('.', '-')}")
+        self.namespace = cluster.namespace(f"argocd-{secrets.token_hex(4)}")
         self.redis_port, self.repository_port, self.port = ports
         self.address = f"127.0.0.1:{self.port}"
         self.repository = folder / "repository"
