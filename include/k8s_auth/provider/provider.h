@@ -49,6 +49,13 @@ struct Provider {
   // does, and yields a token with the owner's name. It throws only if the credential is refused.
   Source (*ask_owner)(SettingsReader&, const Token& credential) = nullptr;
 
+  // Optional, for `doctor --compare`: whose a bearer token is, where it is no JWT. Empty when its
+  // issuer does not say.
+  std::string (*ask_holder)(SettingsReader&, const Secret& token, Io&) = nullptr;
+
+  // Optional, for the same: a user's or a group's name, with * for what each login makes up anew.
+  std::string (*steady_name)(std::string_view name) = nullptr;
+
   StanzaRules stanzas;
 
   bool every_failure_exits_1 = false;    // as kubelogin does
