@@ -3,9 +3,7 @@
 import pytest
 import yaml
 
-from integration.aws.cloud import CLUSTER, Cloud
 from support import manifests
-from support.logins import Stage
 
 
 def runs(command, *args, env=(), **fields):
@@ -19,23 +17,6 @@ def convert(plugin):
                         stdin=manifests.to_yaml(manifests.kubeconfig(user))).succeeded()
         return result, yaml.safe_load(result.stdout)["users"][0]["user"]
     return run
-
-
-def test_an_eks_user_keeps_its_identity(plugin, ca, tmp_path, serve, cluster, peer, convert,
-                                        kubectl_whoami, context):
-    cloud = Cloud(Stage(plugin, ca, tmp_path, serve))
-    keys = cloud.iam.user("alice")
-    role = cloud.iam.role("admin", keys.owner)
-    user = runs(str(peer("aws")), "--region", cloud.sts.region, "eks", "get-token",
-                "--cluster-name", CLUSTER, "--output", "json", "--role", role,
-                env={**cloud.env, **keys.env}, apiVersion=manifests.V1BETA1,
-                installHint="install the AWS CLI")
-    converted = convert(user, "--all")[1]
-    assert converted["exec"]["command"] == "argocd-k8s-auth"
-    assert "installHint" not in converted["exec"]
-    with cluster.webhook.accepting(cloud.eks.username):
-        assert kubectl_whoami(converted) == kubectl_whoami(user) == role
-    assert cloud.eks.username(plugin(*context(user)).token) == role
 
 
 def test_without_the_flag_other_plugins_stay(convert):

@@ -41,6 +41,9 @@ HARMLESS = [
     ("argocd/dex", ["--username"]),
     ("vault/token", ["--vault-mount"]),
     ("aws/sso.*", _SIGN_IN_DETAILS),  # only the access token is shown to the portal
+    # Only the keys are shown to STS.
+    ("aws/login_refresh", ["AWS_ENDPOINT_URL_SIGNIN", "accountId", "expiresAt", "tokenType",
+                           "clientId", "refreshToken", "idToken", "dpopKey"]),
     ("argocd/.*|identity/service_account", ["apiVersion"]),
     ("argocd/password_from_secret", ["server"]),  # each run reads the password, and that counts
 ]
