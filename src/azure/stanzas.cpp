@@ -64,7 +64,7 @@ void settle_kubelogin_order(StanzaLogin& login, const Layer& typed) {
   forget_old_method(login, typed);
 }
 
-void check_fit_for_pod(const StanzaLogin& login, SettingsReader& settings) {
+void check_fit_for_pod(StanzaLogin& login, SettingsReader& settings) {
   const std::string method = method_of(login);
   if (method == "azurecli" || method == "azd") {
     settings.warn(

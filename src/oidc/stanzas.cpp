@@ -57,7 +57,7 @@ void join_headers(StanzaLogin& login, const Layer& /*typed*/) {
   }
 }
 
-void check_fit_for_pod(const StanzaLogin& login, SettingsReader& /*settings*/) {
+void check_fit_for_pod(StanzaLogin& login, SettingsReader& /*settings*/) {
   if (const std::string grant = grant_of(login.as_settings());
       !is_for_machines(grant) && grant != "password") {
     fail({.code = Exit::kInvalid,

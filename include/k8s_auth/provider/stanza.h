@@ -39,8 +39,8 @@ struct StanzaRules {
   // Readies a context's login for the flags that will be laid over it.
   void (*prepare)(StanzaLogin&, const Layer& typed) = nullptr;
 
-  // Throws or warns when the login does not suit Argo CD's pod.
-  void (*check_fit_for_pod)(const StanzaLogin&, SettingsReader&) = nullptr;
+  // When the login does not suit Argo CD's pod, it throws, or warns and may drop what cannot work.
+  void (*check_fit_for_pod)(StanzaLogin&, SettingsReader&) = nullptr;
 
   // Whether a flag must stay one, though the setting has a variable.
   bool (*keeps_flag)(const StanzaLogin&, const Setting&) = nullptr;
