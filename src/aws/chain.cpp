@@ -4,53 +4,14 @@
 
 #include <set>
 
-#include "k8s_auth/aws/arn.h"
+#include "k8s_auth/aws/mfa.h"
 #include "k8s_auth/aws/older_sdk.h"
+#include "k8s_auth/aws/plan.h"
 #include "k8s_auth/aws/settings.h"
 #include "k8s_auth/aws/sources.h"
-#include "k8s_auth/base/limits.h"
-#include "k8s_auth/base/text.h"
 
 namespace k8s_auth::aws {
 namespace {
-
-constexpr std::int64_t kShortestChosenDuration = 960;  // the SDK ignores anything below
-
-struct Plan {
-  Login login;
-  std::vector<Role> roles;  // to assume in turn
-};
-
-Login web_identity(SettingsReader& settings, const Value& path, const Role& role,
-                   const Endpoint& sts, TimePoint now) {
-  return federate(
-      {.source = source_of(read_identity_token(settings, kWebIdentityTokenFile, path), now)},
-      web_identity_exchanger(sts, role));
-}
-
-bool is_profile_flag(const Value& name) { return name && name.source == "--profile"; }
-
-Role role_of(Config& config, const SectionRef& profile) {
-  const std::string arn = config.raw(profile, "role_arn").text;
-  Role role{.arn = is_possible_role_arn(arn)
-                       ? arn
-                       : config.require(profile, "role_arn", check_role_arn).text,
-            .session_name = config.read(profile, "role_session_name", check_session_name).text,
-            .external_id = Secret{config.raw(profile, "external_id").text}};
-  const auto seconds = parse_integer(config.raw(profile, "duration_seconds").text).value_or(0);
-  if (seconds >= kShortestChosenDuration) {
-    role.duration = Seconds{seconds};
-  }
-  return role;
-}
-
-[[noreturn]] void leave_to_aws_cli(Config& config, const SectionRef& profile,
-                                   std::string_view key) {
-  config.refuse(config.raw(profile, key), "is not supported",
-                fmt::format("let the AWS CLI sign in: use another profile that has "
-                            "`credential_process = aws configure export-credentials --profile {}`",
-                            shell_quote(profile.name)));
-}
 
 void check_source_keys(Config& config, const SectionRef& profile) {
   std::string_view first;
@@ -70,51 +31,6 @@ void check_source_keys(Config& config, const SectionRef& profile) {
   }
 }
 
-Login named_source(Config& config, const Value& name, TimePoint now) {
-  if (name.text == "Ec2InstanceMetadata") {
-    return instance_metadata(config, std::nullopt);
-  }
-  const bool is_environment = name.text == "Environment";
-  if (!is_environment && name.text != "EcsContainer") {
-    config.refuse(name, "must be Environment, Ec2InstanceMetadata or EcsContainer");
-  }
-  auto source =
-      is_environment ? keys_from_variables(config.settings()) : container(config.settings(), now);
-  if (!source) {
-    config.refuse(
-        {.code = Exit::kMissing,
-         .message = fmt::format("credential_source is {}, but {} is not set", name.text,
-                                (is_environment ? kAccessKeyId : kContainerUrl).name()),
-         .origin = name.origin,
-         .help = "under IRSA, use source_profile and a profile with web_identity_token_file"});
-  }
-  return *std::move(source);
-}
-
-Login last_resort(Config& config, const SectionRef& profile, TimePoint now) {
-  if (auto source = container(config.settings(), now)) {
-    return *std::move(source);
-  }
-
-  Diagnostic no_source{
-      .code = Exit::kMissing,
-      .message = "found no AWS credentials",
-      .notes = {is_profile_flag(config.profile_name())
-                    ? "--profile rules out the variables for keys and for IRSA"
-                    : "AWS_ACCESS_KEY_ID with AWS_SECRET_ACCESS_KEY is not set, nor is "
-                      "AWS_WEB_IDENTITY_TOKEN_FILE (IRSA)",
-                fmt::format("{} has none: {}", profile.heading, config.describe_files()),
-                "AWS_CONTAINER_CREDENTIALS_FULL_URI (EKS Pod Identity) is not set, nor is "
-                "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"},
-      .help =
-          "under Argo CD, give argocd-server and the application controller a role by IRSA "
-          "or EKS Pod Identity, and restart them"};
-  if (const auto difference = compare_with_older_sdk(config)) {
-    no_source.notes.push_back(difference->message);
-  }
-  return instance_metadata(config, no_source);
-}
-
 // What a profile supplies by itself, beyond keys.
 std::optional<Login> own_source(Config& config, const SectionRef& profile, const Region& region,
                                 TimePoint now) {
@@ -129,30 +45,12 @@ std::optional<Login> own_source(Config& config, const SectionRef& profile, const
     return sso(config, profile, now);
   }
   if (profile.has("login_session")) {
-    leave_to_aws_cli(config, profile, "login_session");
+    return login_session(config, profile, region);
   }
   if (profile.has("credential_process")) {
     return credential_process(config, profile);
   }
   return std::nullopt;
-}
-
-void prepend_role(Config& config, const SectionRef& profile, std::vector<Role>& roles) {
-  if (profile.has("mfa_serial")) {
-    leave_to_aws_cli(config, profile, "mfa_serial");
-  }
-  roles.insert(roles.begin(), role_of(config, profile));
-}
-
-SectionRef follow_link(Config& config, const Value& link, std::size_t depth) {
-  if (depth > kNestingLimit) {
-    config.refuse(link, fmt::format("passes the limit of {} profiles in a chain", kNestingLimit));
-  }
-  SectionRef profile = config.section("profile", link.text);
-  if (!profile.exists()) {
-    config.refuse(config.unknown_profile(link));
-  }
-  return profile;
 }
 
 Plan profile_chain(Config& config, const Region& region, TimePoint now) {
@@ -205,11 +103,17 @@ std::optional<Login> source_from_variables(Config& config, const Region& region,
   return web_identity(settings, token_file, role, find_sts(config, region), now);
 }
 
-Plan choose_chain(Config& config, const Region& region, TimePoint now) {
+Plan choose_chain(Config& config, const Region& region, const Io& io) {
   SettingsReader& settings = config.settings();
+  const TimePoint now = io.now();
+  const std::string order = settings.get(kCredentialOrder).text;
+  if (order == "aws-cli") {
+    return plan_as_aws_cli(config, region, now);
+  }
+  const bool replaces_argocds = order != "go-sdk";
   const Value& name = config.profile_name();
   auto source = is_profile_flag(name) ? std::nullopt : source_from_variables(config, region, now);
-  if (auto older = source ? std::nullopt : rescue_by_older_sdk(config)) {
+  if (auto older = source || !replaces_argocds ? std::nullopt : rescue_by_older_sdk(config, io)) {
     return profile_chain(*older, region, now);
   }
 
@@ -224,7 +128,7 @@ Plan choose_chain(Config& config, const Region& region, TimePoint now) {
     return {.login = *std::move(source)};
   }
   Plan chain = profile_chain(config, region, now);
-  if (const auto difference = compare_with_older_sdk(config)) {
+  if (const auto difference = compare_with_older_sdk(config); difference && replaces_argocds) {
     // Only `doctor` tells it: on every login it would be noise.
     chain.login.source.inspect = [hint = *difference](Source& inspected) {
       inspected.hints.push_back(hint);
@@ -236,13 +140,17 @@ Plan choose_chain(Config& config, const Region& region, TimePoint now) {
 }  // namespace
 
 Login log_in_with_roles(Config& config, const Region& region, const std::optional<Role>& last_role,
-                        TimePoint now) {
-  auto [login, roles] = choose_chain(config, region, now);
+                        const Io& io) {
+  auto [login, roles] = choose_chain(config, region, io);
   if (last_role) {
     roles.push_back(*last_role);
   }
   for (const Role& role : roles) {
-    Hop hop = assume_role(find_sts(config, region), role);
+    const Endpoint sts = find_sts(config, region);
+    const bool needs_code = !role.mfa_serial.empty();
+    Hop hop =
+        needs_code ? assume_role_with_mfa(sts, role, config.settings()) : assume_role(sts, role);
+    login.may_prompt = login.may_prompt || needs_code;
     if (login.identity() == role.arn) {
       hop.hints.push_back(
           {.severity = Severity::kWarning,

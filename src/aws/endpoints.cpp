@@ -16,17 +16,21 @@ struct Partition {
   std::string_view region_prefix;
   std::string_view suffix;
   std::string_view dual_stack_suffix;
+  std::string_view console_suffix;
 };
 
 constexpr std::array kPartitions{
-    Partition{"aws-us-gov", "us-gov-", "amazonaws.com", "api.aws"},
-    Partition{"aws-cn", "cn-", "amazonaws.com.cn", "api.amazonwebservices.com.cn"},
-    Partition{"aws-eusc", "eusc-de-", "amazonaws.eu", "api.amazonwebservices.eu"},
-    Partition{"aws-iso", "us-iso-", "c2s.ic.gov", "api.aws.ic.gov"},
-    Partition{"aws-iso-b", "us-isob-", "sc2s.sgov.gov", "api.aws.scloud"},
-    Partition{"aws-iso-e", "eu-isoe-", "cloud.adc-e.uk", "api.cloud-aws.adc-e.uk"},
-    Partition{"aws-iso-f", "us-isof-", "csp.hci.ic.gov", "api.aws.hci.ic.gov"},
-    Partition{"aws", "", "amazonaws.com", "api.aws"},  // takes every other region
+    Partition{"aws-us-gov", "us-gov-", "amazonaws.com", "api.aws", "amazonaws-us-gov.com"},
+    Partition{"aws-cn", "cn-", "amazonaws.com.cn", "api.amazonwebservices.com.cn", "amazonaws.cn"},
+    Partition{"aws-eusc", "eusc-de-", "amazonaws.eu", "api.amazonwebservices.eu",
+              "amazonaws-eusc.eu"},
+    Partition{"aws-iso", "us-iso-", "c2s.ic.gov", "api.aws.ic.gov", "c2shome.ic.gov"},
+    Partition{"aws-iso-b", "us-isob-", "sc2s.sgov.gov", "api.aws.scloud", "sc2shome.sgov.gov"},
+    Partition{"aws-iso-e", "eu-isoe-", "cloud.adc-e.uk", "api.cloud-aws.adc-e.uk",
+              "csphome.adc-e.uk"},
+    Partition{"aws-iso-f", "us-isof-", "csp.hci.ic.gov", "api.aws.hci.ic.gov",
+              "csphome.hci.ic.gov"},
+    Partition{"aws", "", "amazonaws.com", "api.aws", "aws.amazon.com"},  // takes every other region
 };
 
 constexpr auto kOlderRegions = std::to_array<std::string_view>(
@@ -55,8 +59,21 @@ std::string standard_host(std::string_view prefix, const Region& region) {
                      region.dual_stack ? partition.dual_stack_suffix : partition.suffix);
 }
 
+// Sign-in belongs to the console, whose hosts have the region in front.
+std::string sign_in_host(Region region) {
+  region.global = false;
+  const Partition& partition = find_partition(region);
+  if (region.dual_stack || (region.fips && partition.name != "aws-us-gov")) {
+    return standard_host(kSignInApi.host_prefix, region);
+  }
+  const std::string host =
+      fmt::format("signin{}.{}", region.fips ? "-fips" : "", partition.console_suffix);
+  return region.fips && region.name == "us-gov-west-1" ? host : region.name + "." + host;
+}
+
 std::string standard_url(const Api& api, const Region& region) {
-  return "https://" + standard_host(api.host_prefix, region);
+  return "https://" +
+         (&api == &kSignInApi ? sign_in_host(region) : standard_host(api.host_prefix, region));
 }
 
 // Nothing unless `url` is one of STS's standard addresses.

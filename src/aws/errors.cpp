@@ -12,6 +12,7 @@ constexpr std::string_view kThrottledRemedy =
     "keep the cache on, so that clusters share one exchange, and set AWS_REGION";
 constexpr std::string_view kSignInCause = "the SSO sign-in has ended";
 constexpr std::string_view kSignInRemedy = "run `aws sso login` with this profile";
+constexpr std::string_view kLoginRemedy = "run `aws login` with this profile";
 constexpr std::string_view kUnreachableIssuerCause = "STS cannot fetch the token issuer's keys";
 constexpr std::string_view kUnreachableIssuerRemedy =
     "make the issuer's /.well-known/openid-configuration and its keys reachable from the internet";
@@ -32,6 +33,9 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "EKS Pod Identity tags its sessions: allow sts:TagSession beside sts:AssumeRole, in the "
      "caller's policy and in the role's trust policy",
      "sts:TagSession"},
+    {"AccessDenied", Exit::kRefused, "the MFA code was not accepted",
+     "wait for the next code, as each works once; check that mfa_serial names this user's device",
+     "MultiFactorAuthentication"},
     {"AccessDenied", Exit::kRefused, "the caller may not assume the role, or it does not exist",
      "allow sts:AssumeRole in the caller's policy and in the role's trust policy, and pass "
      "--external-id if that demands one; a role must trust itself to assume itself"},
@@ -86,6 +90,11 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
     {"ForbiddenException", Exit::kUnknownIdentity,
      "the signed-in user has no such role in this account",
      "check sso_account_id and sso_role_name against the AWS access portal"},
+    {"TOKEN_EXPIRED", Exit::kNeedsPerson, "the sign-in of `aws login` has ended", kLoginRemedy},
+    {"USER_CREDENTIALS_CHANGED", Exit::kNeedsPerson,
+     "the user's password has changed since `aws login`", kLoginRemedy},
+    {"INSUFFICIENT_PERMISSIONS", Exit::kRefused, "the user may not refresh a sign-in",
+     "allow signin:CreateOAuth2Token, as the policy SignInLocalDevelopmentAccess does"},
 });
 
 }  // namespace

@@ -23,7 +23,7 @@ Login identity_token(const identity::Query& query) {
                          .setting = "AWS_REGION",
                          .help = "set AWS_REGION: only STS's regional endpoints issue tokens"});
   }
-  Login login = log_in_with_roles(config, region, std::nullopt, query.io.now());
+  Login login = log_in_with_roles(config, region, std::nullopt, query.io);
   Endpoint sts = find_sts(config, region);
   sts.may_go_global = false;
   Hop hop{.facts = {{"token from", "AWS STS"}},

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "k8s_auth/aws/mfa.h"
 #include "k8s_auth/base/unicode.h"
 
 namespace k8s_auth::aws {
@@ -31,11 +32,12 @@ std::string profile_identity(const Config& config) {
 
 }  // namespace
 
-std::optional<Config> rescue_by_older_sdk(Config& config) {
+std::optional<Config> rescue_by_older_sdk(Config& config, const Io& io) {
   const Value& name = config.profile_name();
   const SectionRef profile = config.chosen_profile();
   const bool is_unknown = name && name.source != "AWS_DEFAULT_PROFILE" && !profile.exists();
-  const bool needs_mfa = profile.has("role_arn") && profile.has("mfa_serial");
+  const bool needs_mfa = profile.has("role_arn") && profile.has("mfa_serial") &&
+                         !is_at_terminal(config.settings(), io);
   if (!config.settings().has_process_environment() || !(is_unknown || needs_mfa)) {
     return std::nullopt;
   }
@@ -48,11 +50,14 @@ std::optional<Config> rescue_by_older_sdk(Config& config) {
     return std::nullopt;
   }
 
-  Diagnostic warning = is_unknown
-                           ? config.unknown_profile(name)
-                           : Diagnostic{.message = "a role with an mfa_serial cannot be assumed",
-                                        .origin = config.raw(profile, "mfa_serial").origin,
-                                        .help = "remove role_arn and mfa_serial from the profile"};
+  Diagnostic warning =
+      is_unknown
+          ? config.unknown_profile(name)
+          : Diagnostic{.message = "nobody is there to type the code for the role's mfa_serial",
+                       .origin = config.raw(profile, "mfa_serial").origin,
+                       .help =
+                           "remove role_arn and mfa_serial from the profile, or insist on the role "
+                           "with --credential-order go-sdk"};
   warning.message += fmt::format("; using {}, as Argo CD up to 3.3 does", identity);
   config.settings().warn(std::move(warning));
   return older;

@@ -172,6 +172,9 @@ Profiles parse_older_profiles(std::string_view config, std::string_view credenti
     }
   }
   add_either_heading(sections, profiles);
+  for (auto& entry : profiles.sections) {
+    entry.second.erase("login_session");  // it came after that SDK
+  }
   return profiles;
 }
 

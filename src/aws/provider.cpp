@@ -70,7 +70,7 @@ Login resolve_eks(SettingsReader& settings, const Io& io) {
   const std::optional<Role> last_role = read_last_role(settings);
   Config config{settings};
   const Region region = choose_sts_region(config);
-  Login login = log_in_with_roles(config, region, last_role, io.now());
+  Login login = log_in_with_roles(config, region, last_role, io);
   if (login.hops.empty() && login.source.known_by == KnownBy::kResult) {
     // Signing is offline, so no refusal will come that the hints could explain.
     for (Diagnostic& hint : std::exchange(login.source.hints, {})) {

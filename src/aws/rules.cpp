@@ -192,6 +192,14 @@ Verdict stored_eks_token(const Evidence& evidence) {
                 "remove it, and log in with `argocd-k8s-auth aws`"};
 }
 
+Verdict mfa_under_argocd(const Evidence& evidence) {
+  if (evidence.cluster == nullptr || !evidence.for_argocd || !evidence.login.may_prompt) {
+    return {};
+  }
+  return Advice{"the profile's mfa_serial needs a person to type a code, and Argo CD has none",
+                "give Argo CD a role that it may assume without MFA"};
+}
+
 constexpr auto kAwsRules = std::to_array<Rule>({
     {kFailedLogin | kUnauthorized | kUntried, another_partition},
     {kUnauthorized | kUntried, another_clusters_name},
@@ -200,6 +208,7 @@ constexpr auto kAwsRules = std::to_array<Rule>({
     {kAlways, misspelt_profile_key},
     {kFailedLogin | kTurnedAway, nodes_role},
     {kFailedLogin, expired_pod_token},
+    {kUntried | kAccepted, mfa_under_argocd},
     {kRefusedToken, issuer_hidden_from_sts},
     {kRefusedToken, unlisted_audience},
     {kStoredRefused, stored_eks_token},

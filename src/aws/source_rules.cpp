@@ -18,7 +18,7 @@ constexpr auto kProfileKeys = std::to_array<std::string_view>(
     {"aws_access_key_id", "aws_secret_access_key", "aws_session_token", "role_arn",
      "source_profile", "credential_source", "credential_process", "web_identity_token_file",
      "external_id", "role_session_name", "region", "sso_session", "sso_start_url", "sso_region",
-     "sso_account_id", "sso_role_name"});
+     "sso_account_id", "sso_role_name", "login_session", "mfa_serial"});
 
 // A key may also have been copied from the variable of the same meaning.
 std::optional<std::string_view> meant_key(const std::string& key) {

@@ -4,6 +4,7 @@
 
 #include "k8s_auth/aws/credentials.h"
 #include "k8s_auth/aws/settings.h"
+#include "k8s_auth/aws/sign_in.h"
 #include "k8s_auth/aws/sources.h"
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
@@ -106,23 +107,6 @@ void take_tokens(const Json& reply, TimePoint asked_at, Json& sign_in) {
   }
   if (const Secret rotated{text_at(reply, "refreshToken")}; !rotated.empty()) {
     sign_in["refreshToken"] = rotated.reveal();
-  }
-}
-
-// The AWS CLI shares the file, so its mode, its other members and a link to it stay.
-void save_sign_in(const std::string& path, const Json& earlier, const Json& sign_in, Io& io) {
-  if (parse_object_or_null(read_if_present(path).value_or("")) != earlier) {
-    return;  // a login or a logout during the refresh stands
-  }
-  try {
-    rewrite_file(path, to_json_text(sign_in));
-  } catch (Error& error) {
-    if (overwrite_json(path, to_json_text(sign_in))) {
-      return;
-    }
-    error.first().notes.emplace_back(
-        "the refreshed SSO sign-in is used, but not kept, so you may have to sign in again");
-    io.warn(error.first());
   }
 }
 

@@ -212,17 +212,26 @@ Endpoint find_sts(Config& config, const Region& region) {
   return sts;
 }
 
+Token start_session(const Endpoint& sts, const Role& role, const Secret& mfa_code,
+                    const Token& caller, Io& io) {
+  constexpr std::string_view kAction = "AssumeRole";
+  Fields fields = role_fields(kAction, role, io.now());
+  fields.emplace_back("DurationSeconds", std::to_string(role.duration.count()));
+  if (!role.external_id.empty()) {
+    fields.emplace_back("ExternalId", role.external_id.reveal());
+  }
+  if (!mfa_code.empty()) {
+    fields.emplace_back("SerialNumber", role.mfa_serial);
+    fields.emplace_back("TokenCode", mfa_code.reveal());
+  }
+  return read_sts_reply(send_signed(sts, fields, caller, io), kAction, role, io);
+}
+
 Hop assume_role(const Endpoint& sts, const Role& role) {
   Hop hop = role_hop(sts, role);
   hop.facts = {{"assumes", role.arn}};
   hop.exchange = [sts, role](const Token& caller, Io& io) {
-    constexpr std::string_view kAction = "AssumeRole";
-    Fields fields = role_fields(kAction, role, io.now());
-    fields.emplace_back("DurationSeconds", std::to_string(role.duration.count()));
-    if (!role.external_id.empty()) {
-      fields.emplace_back("ExternalId", role.external_id.reveal());
-    }
-    return read_sts_reply(send_signed(sts, fields, caller, io), kAction, role, io);
+    return start_session(sts, role, {}, caller, io);
   };
   return hop;
 }

@@ -186,6 +186,27 @@ std::optional<SigningKey> SigningKey::from_pem(std::string_view pem) {
   return std::nullopt;
 }
 
+Json SigningKey::public_jwk() const {
+  const JwsAlgorithm& algorithm = *find_algorithm(algorithm_);
+  if (algorithm.curve == nullptr) {
+    return nullptr;
+  }
+  const auto coordinate = [&](const char* name) {
+    BIGNUM* found = nullptr;
+    EVP_PKEY_get_bn_param(key_.get(), name, &found);
+    const OwnedNumber number{found};
+    std::string bytes(static_cast<std::size_t>(algorithm.number_size), '\0');
+    if (number) {
+      BN_bn2binpad(number.get(), room_in(bytes), algorithm.number_size);
+    }
+    return to_base64url(bytes);
+  };
+  return {{"kty", "EC"},
+          {"crv", algorithm.curve},
+          {"x", coordinate(OSSL_PKEY_PARAM_EC_PUB_X)},
+          {"y", coordinate(OSSL_PKEY_PARAM_EC_PUB_Y)}};
+}
+
 Secret SigningKey::sign_jwt(Json header, const Json& payload) const {
   header["alg"] = algorithm_;
   const std::string part = jwt_signed_part(header, payload);

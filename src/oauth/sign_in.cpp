@@ -12,8 +12,6 @@
 namespace k8s_auth::oauth {
 namespace {
 
-constexpr Seconds kSilentWait{6};
-
 // Each way to ask for an account (by its name, or by none) has one sign-in. So signing in as a
 // second account never changes whom the first one's contexts log in as.
 class KeptSignIn {
@@ -121,18 +119,10 @@ class PersonsToken {
     if (token || !person_.password.empty()) {
       return token ? *token : sign_in();
     }
-    const auto prompt = [&] {
-      io_.deadline = io_.person_present ? io_.deadline.renewed() : io_.deadline;
+    take_turn_to_prompt(kept_.realm(), io_, [&] {
       token = renew();  // from the sign-in that this run may have waited for
       token = token ? *token : sign_in();
-    };
-    const Deadline end = persons_time(io_);
-    if (!sign_ins_.prompt_in_turn(kept_.realm(), end.within(kSilentWait), prompt)) {
-      log::tell("Another run has asked you to sign in. Waiting for that sign-in.");
-      if (!sign_ins_.prompt_in_turn(kept_.realm(), end, prompt)) {
-        fail_unfinished_sign_in(end);
-      }
-    }
+    });
     return token.value();
   }
 

@@ -69,6 +69,7 @@ class Role:
     trusted: list[str]  # users' and roles' ARNs, and the subjects of web identities
     external_id: str | None = None
     longest_session: int = 3600
+    needs_mfa: bool = False
 
 
 @dataclass
@@ -76,6 +77,7 @@ class Iam:
     keys: dict[str, Keys] = field(default_factory=dict)
     roles: dict[str, Role] = field(default_factory=dict)
     oidc_providers: list[jwt.Issuer] = field(default_factory=list)
+    mfa_codes: dict[str, tuple[str, str]] = field(default_factory=dict)  # to a user and a device
 
     # Each secret and session token starts with it, so a test can know one before it is issued.
     marker: str = field(default_factory=lambda: secrets.token_hex(8))
@@ -92,6 +94,12 @@ class Iam:
     def session(self, role: str, name: str = "session", life: int = 3600) -> Keys:
         return self._keep(Keys(role, "ASIA" + secrets.token_hex(8).upper(), self.new_secret(),
                                self.new_secret() + "==", name, int(time.time()) + life))
+
+    def mfa_code(self, user: str, device: str) -> str:
+        """It works once."""
+        code = f"{secrets.randbelow(10 ** 6):06}"
+        self.mfa_codes[code] = (user, device)
+        return code
 
     def new_secret(self) -> str:
         return f"{self.marker}/{secrets.token_hex(11)}+"

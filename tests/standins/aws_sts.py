@@ -65,7 +65,12 @@ class Sts(StandIn):
 
     def _assume(self, form: Mapping[str, str], caller: Keys) -> Mapping[str, object]:
         role = self.iam.roles.get(form.get("RoleArn", ""))
-        if (role is None or caller.owner not in role.trusted
+        has_mfa = "SerialNumber" in form or "TokenCode" in form
+        if has_mfa and (self.iam.mfa_codes.pop(form.get("TokenCode", ""), None)
+                        != (caller.owner, form.get("SerialNumber"))):
+            raise Refusal(403, "AccessDenied",
+                          "MultiFactorAuthentication failed with invalid MFA one time pass code. ")
+        if (role is None or caller.owner not in role.trusted or (role.needs_mfa and not has_mfa)
                 or role.external_id not in (None, form.get("ExternalId"))):
             raise Refusal(403, "AccessDenied",
                           f"User: {caller.caller} is not authorized to perform: sts:AssumeRole "

@@ -7,9 +7,9 @@
 
 namespace k8s_auth::aws {
 
-// Picks one source from the configuration alone, in the order of the AWS SDK for Go; if that one
+// Picks one source from the configuration alone, in the order of --credential-order; if that one
 // fails, no other is tried. Its keys then assume the profiles' roles, and at last `last_role`.
 Login log_in_with_roles(Config& config, const Region& region, const std::optional<Role>& last_role,
-                        TimePoint now);
+                        const Io& io);
 
 }  // namespace k8s_auth::aws

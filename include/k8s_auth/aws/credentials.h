@@ -33,7 +33,7 @@ Token read_live_keys(const Json& reply, const KeyIssuer& issuer, TimePoint now);
 // and AWS honours an instance's keys past their expiry while IAM is down.
 Token read_keys_with_grace(const Json& reply, const KeyIssuer& issuer, Io& io);
 
-// The error codes of STS and of IAM Identity Center.
+// The error codes of STS, IAM Identity Center and AWS Sign-In.
 Catalogue known_errors();
 
 }  // namespace k8s_auth::aws

@@ -36,6 +36,7 @@ struct Api {
 };
 
 inline constexpr Api kStsApi{"sts", "sts", &kStsEndpoint};
+inline constexpr Api kSignInApi{"signin", "signin", &kSignInEndpoint};
 
 // Where one API is called, and how.
 struct Endpoint {

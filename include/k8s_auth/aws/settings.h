@@ -32,6 +32,12 @@ inline constexpr Setting kProfile{.flag = "profile",
                                   .variables = {"AWS_PROFILE", "AWS_DEFAULT_PROFILE"},
                                   .help = "a profile's name; only the flag beats key variables",
                                   .empty_is_unset = true};
+inline constexpr Setting kCredentialOrder{
+    .flag = "credential-order",
+    .variables = {"ARGOCD_K8S_AUTH_CREDENTIAL_ORDER"},
+    .help = "whose rules choose among the sources of credentials",
+    .fallback = "argocd",
+    .choices = "argocd|go-sdk|aws-cli"};
 inline constexpr Setting kRegion{.flag = "region",
                                  .variables = {"AWS_REGION", "AWS_DEFAULT_REGION"},
                                  .help = "the region of STS; with none, its global endpoint",
@@ -66,6 +72,9 @@ inline constexpr Setting kConfigFile{
 inline constexpr Setting kCredentialsFile{.variables = {"AWS_SHARED_CREDENTIALS_FILE"},
                                           .help = "in place of ~/.aws/credentials",
                                           .kind = Kind::kPath};
+inline constexpr Setting kLoginFolder{.variables = {"AWS_LOGIN_CACHE_DIRECTORY"},
+                                      .help = "in place of ~/.aws/login/cache",
+                                      .kind = Kind::kPath};
 
 inline constexpr Setting kLoadConfig{.variables = {"AWS_SDK_LOAD_CONFIG"},
                                      .help = "true: Argo CD up to 3.3 reads the config file too"};
@@ -119,6 +128,12 @@ inline constexpr Setting kSsoOidcEndpoint{
     .kind = Kind::kUrl,
     .check = check_https_url,
     .empty_is_unset = true};
+inline constexpr Setting kSignInEndpoint{
+    .variables = {"AWS_ENDPOINT_URL_SIGNIN", "AWS_ENDPOINT_URL"},
+    .help = "where to refresh the sign-in of `aws login`",
+    .kind = Kind::kUrl,
+    .check = check_https_url,
+    .empty_is_unset = true};
 inline constexpr Setting kIgnoreEndpoints{.variables = {"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"},
                                           .help = "true: ignore every endpoint override"};
 inline constexpr Setting kCaBundle{.variables = {"AWS_CA_BUNDLE"},
@@ -135,6 +150,7 @@ inline constexpr std::array kSettings{&kClusterName,
                                       &kExternalId,
                                       &kSessionName,
                                       &kProfile,
+                                      &kCredentialOrder,
                                       &kRegion,
                                       &kAccessKeyId,
                                       &kSecretAccessKey,
@@ -144,6 +160,7 @@ inline constexpr std::array kSettings{&kClusterName,
                                       &kWebIdentitySession,
                                       &kConfigFile,
                                       &kCredentialsFile,
+                                      &kLoginFolder,
                                       &kLoadConfig,
                                       &kContainerPath,
                                       &kContainerUrl,
@@ -158,6 +175,7 @@ inline constexpr std::array kSettings{&kClusterName,
                                       &kStsEndpoint,
                                       &kSsoEndpoint,
                                       &kSsoOidcEndpoint,
+                                      &kSignInEndpoint,
                                       &kIgnoreEndpoints,
                                       &kCaBundle,
                                       &kMaxAttempts,

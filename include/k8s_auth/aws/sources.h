@@ -16,6 +16,9 @@ std::optional<Login> keys_from_profile(Config& config, const SectionRef& profile
 bool has_sso(const SectionRef& profile);
 Login sso(Config& config, const SectionRef& profile, TimePoint now);
 
+// The sign-in that `aws login` left.
+Login login_session(Config& config, const SectionRef& profile, const Region& region);
+
 Login credential_process(Config& config, const SectionRef& profile);
 
 // Nothing when no variable names an endpoint.

@@ -12,6 +12,7 @@ struct Role {
   std::string session_name;  // empty: one is made up for each call
   Secret external_id;
   Seconds duration{900};
+  std::string mfa_serial;  // the device whose code the role demands
 };
 
 // As `Settings::get`, except that the ARN's path may look like a placeholder.
@@ -22,6 +23,10 @@ Endpoint find_sts(Config& config, const Region& region);
 // Each has a hint when `sts` is in another partition than `role`.
 Hop assume_role(const Endpoint& sts, const Role& role);
 Exchanger web_identity_exchanger(const Endpoint& sts, const Role& role);
+
+// The call behind `assume_role`. `mfa_code` is for a role with an `mfa_serial`.
+Token start_session(const Endpoint& sts, const Role& role, const Secret& mfa_code,
+                    const Token& caller, Io& io);
 
 // GetCallerIdentity, which is what a cluster does with a token. See `Provider::ask_owner`.
 Source caller_identity(SettingsReader& settings, const Token& keys);

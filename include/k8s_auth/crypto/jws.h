@@ -24,6 +24,9 @@ class SigningKey {
 
   [[nodiscard]] std::string_view algorithm() const { return algorithm_; }
 
+  // The public half of an EC key. Null for an RSA key.
+  [[nodiscard]] Json public_jwk() const;
+
   // Adds `alg` to the header.
   [[nodiscard]] Secret sign_jwt(Json header, const Json& payload) const;
 

@@ -19,6 +19,9 @@ Deadline persons_time(const Io& io);
 
 [[noreturn]] void fail_unfinished_sign_in(const Deadline& end);
 
+// Runs `prompt` once no other run prompts for `realm`. It should first look for that run's result.
+void take_turn_to_prompt(std::string_view realm, Io& io, const std::function<void()>& prompt);
+
 // RFC 8628, from the reply that holds the codes. `poll` asks the token endpoint once.
 Issued sign_in_by_device(const Service& service, const Json& codes,
                          const std::function<Response()>& poll,

@@ -7,6 +7,7 @@ from standins import jwt
 from standins.aws_eks import Eks
 from standins.aws_iam import ACCOUNT, Iam
 from standins.aws_metadata import ContainerAgent, Imds
+from standins.aws_signin import KEY_LIFE, SESSION, SignIn
 from standins.aws_sso import START_URL, Sso
 from standins.aws_sts import AUDIENCE, Sts
 from standins.workload import CONTROLLER
@@ -18,6 +19,7 @@ _SSO_ROLE = f"sso_account_id = {ACCOUNT}\nsso_role_name = Admin\n"
 _SSO_PLACE = f"sso_start_url = {START_URL}\nsso_region = eu-west-1\n"
 SSO_CONFIG = f"[default]\nsso_session = corp\n{_SSO_ROLE}[sso-session corp]\n{_SSO_PLACE}"
 LEGACY_SSO_CONFIG = f"[default]\n{_SSO_ROLE}{_SSO_PLACE}"
+LOGIN_CONFIG = f"[default]\nlogin_session = {SESSION}\n"
 
 
 class Cloud:
@@ -87,6 +89,17 @@ class Cloud:
     def use_lapsed_sso(self):
         return self.use_sso(life=-60)
 
+    def use_login(self, life=KEY_LIFE, hosts=()):
+        role = self.iam.role("console")
+        self.server = self.stage.serve(SignIn(self.stage.ca.leaf(*hosts), self.iam))
+        self.env.update({} if hosts else self.server.env)
+        self.write("config", LOGIN_CONFIG)
+        self.sign_in = self.server.log_in(self.plugin.home, role, life)
+        return role
+
+    def use_lapsed_login(self):
+        return self.use_login(life=-60)
+
     def use_pod_identity(self):
         def role_for(token):
             try:
@@ -108,4 +121,5 @@ class Cloud:
 
 
 SOURCES = [Cloud.use_variables, Cloud.use_profile, Cloud.use_web_identity, Cloud.use_process,
-           Cloud.use_sso, Cloud.use_lapsed_sso, Cloud.use_pod_identity, Cloud.use_instance]
+           Cloud.use_sso, Cloud.use_lapsed_sso, Cloud.use_lapsed_login, Cloud.use_pod_identity,
+           Cloud.use_instance]

@@ -1,5 +1,7 @@
 """A working set-up for each source of AWS credentials."""
 
+import json
+
 from integration.aws.cloud import COMMAND, Cloud
 from support.logins import Login
 
@@ -49,6 +51,15 @@ def sso_refresh(stage):
     return _login(cloud, servers=[cloud.server])
 
 
+def login_refresh(stage):
+    """With a role, since the sign-in's own keys never enter the cache."""
+    cloud = Cloud(stage)
+    arn = cloud.iam.role("target", cloud.use_lapsed_login())
+    key = json.loads(cloud.sign_in.read_text())["dpopKey"].splitlines()[1]
+    return _login(cloud, "--role-arn", arn, "--credential-order=aws-cli",
+                  servers=[cloud.server, cloud.sts], secrets=[key])
+
+
 def pod_identity(stage):
     cloud = Cloud(stage)
     cloud.use_pod_identity()
@@ -64,4 +75,4 @@ def instance(stage):
 
 
 LOGINS = {recipe.__name__: recipe for recipe in (
-    keys, role, web_identity, process, sso, sso_refresh, pod_identity, instance)}
+    keys, role, web_identity, process, sso, sso_refresh, login_refresh, pod_identity, instance)}

@@ -10,15 +10,6 @@ from standins.aws_iam import STAMP
 from support import manifests
 
 
-@pytest.fixture
-def aws_cli(cloud, peer, ca_file):
-    def run(*args, env=None, **options):
-        env = {**cloud.env, "AWS_CA_BUNDLE": ca_file, "AWS_REGION": "us-east-1",
-               "NO_PROXY": "127.0.0.1", "AWS_METADATA_SERVICE_TIMEOUT": 60, **(env or {})}
-        return cloud.plugin.run(peer("aws"), *args, env=env, **options).succeeded().json
-    return run
-
-
 @pytest.mark.parametrize("temporary", [False, True])
 def test_the_signature_equals_the_aws_clis(cloud, aws_cli, peer, temporary):
     keys = cloud.iam.session(cloud.iam.role("any")) if temporary else cloud.iam.user()

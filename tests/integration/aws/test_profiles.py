@@ -54,12 +54,6 @@ def test_an_unknown_profile_gets_a_hint(cloud, name, hint):
     cloud.run("--profile", name).failed(22, hint)
 
 
-def test_a_named_role_with_mfa_is_left_to_the_aws_cli(cloud):
-    cloud.use_instance()
-    cloud.write("config", f"[profile admin]\n{ROLE}{KEYS}mfa_serial = device\n")
-    cloud.run("--profile", "admin").failed(22, "aws configure export-credentials")
-
-
 @pytest.mark.parametrize("save", [
     lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     lambda text: text.replace("\n", "\r\n").encode("utf-16"),
@@ -128,7 +122,7 @@ def test_a_profiles_web_identity_role_is_not_assumed_again(cloud):
     (f"{ROLE}credential_source = environment\n", 22, "must be Environment"),
     (f"{ROLE}credential_source = Environment\n", 21, "AWS_ACCESS_KEY_ID"),
     (f"{ROLE}credential_source = EcsContainer\n", 21, "AWS_CONTAINER_CREDENTIALS_FULL_URI"),
-    ("login_session = someone\n", 22, "aws configure export-credentials --profile default"),
+    ("login_session = someone\n", 29, "aws login --profile default"),
     ("sso_session = corp\n", 22, "[sso-session corp]"),
     ("sso_start_url = https://example.test\n", 21, "sso_region"),
     ("#" * (2 ** 20), 22, "1 MiB"),

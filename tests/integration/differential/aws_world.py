@@ -9,6 +9,7 @@ GLOBAL_STS, REGIONAL_STS = "sts.amazonaws.com", "sts.eu-west-1.amazonaws.com"
 FIPS_STS = "sts-fips.us-east-2.amazonaws.com"
 STS_REGIONS = {GLOBAL_STS: "us-east-1", REGIONAL_STS: "eu-west-1", FIPS_STS: "us-east-2",
                "sts.eu-west-1.api.aws": "eu-west-1"}
+SIGN_IN_HOST = "eu-west-1.signin.aws.amazon.com"
 SSO_HOSTS = ("oidc.eu-west-1.amazonaws.com", "portal.sso.eu-west-1.amazonaws.com")
 
 
@@ -41,6 +42,10 @@ class World(Cloud):
         self.server = self.stage.serve(Sso(self.stage.ca.leaf(*SSO_HOSTS), self.iam))
         self.proxy.routes.update(dict.fromkeys(SSO_HOSTS, self.server))
         self.server.sign_in(self.plugin.home, "corp", life)
+
+    def use_login(self, life=900):
+        super().use_login(life, [SIGN_IN_HOST])
+        self.proxy.routes[SIGN_IN_HOST] = self.server
 
     def trusting_role(self, name):
         """A role that every identity so far may assume."""

@@ -1,13 +1,11 @@
 """`aws`, against Argo CD's own: 3.4 has version 2 of the AWS SDK, and 2.12 has version 1."""
 
-import hashlib
 import json
 
 from integration.differential import table
 from integration.differential.aws_world import FIPS_STS, GLOBAL_STS, World, given
 from integration.differential.table import FAILS, Case
 from standins import faults
-from standins.aws_iam import ACCOUNT, rfc3339
 from standins.aws_metadata import ContainerAgent
 from standins.aws_sts import error_reply
 from standins.server import Reply, StandIn
@@ -63,16 +61,8 @@ def redirecting_agent(world):
     world.server.always(faults.redirect(f"{other.url}/v1/credentials"))
 
 
-def console_login(world):
-    """What `aws login` leaves behind."""
-    keys = world.iam.session(world.iam.role("console"))
-    path = world.plugin.home / f".aws/login/cache/{hashlib.sha256(b'me').hexdigest()}.json"
-    path.parent.mkdir(parents=True)
-    path.write_text(json.dumps({
-        "accessToken": {"accessKeyId": keys.id, "secretAccessKey": keys.secret,
-                        "sessionToken": keys.token, "accountId": ACCOUNT,
-                        "expiresAt": rfc3339(keys.expires_at)},
-        **dict.fromkeys(("refreshToken", "clientId", "dpopKey", "idToken", "tokenType"), "x")}))
+def sign_in_ends(world):
+    world.server.refresh_tokens.clear()
 
 
 def only_the_global_host(world):
@@ -163,6 +153,9 @@ PROFILES = [
     Case("an mfa_serial that is never used",
          given("profile", config="[default]\nmfa_serial = device\nrole_arn = {role:unread}\n"),
          FAILS, "profile", says="mfa_serial"),
+    Case("an mfa_serial and nobody to ask",
+         given("profile", args=PROFILE, config="[profile p]\nsource_profile = default\n"
+               "mfa_serial = device\nrole_arn = {role:unread}\n"), FAILS, code=29, says="MFA code"),
 
     Case("a role in the config file", given("profile", config="[default]\nrole_arn = {role:r}\n"),
          "r", "profile", listed="Profiles that older releases read differently"),
@@ -181,9 +174,14 @@ PROFILES = [
     Case("a misspelt source profile",
          given("profile", config="[default]\nrole_arn = {role:r}\nsource_profile = gone\n"),
          FAILS, "profile", ours=FAILS, code=22, listed="A faulty AWS profile or region"),
-    Case("a login session",
-         given("instance", config="[default]\nlogin_session = me\n", then=console_login),
-         "console", "node", ours=FAILS, code=22, listed="A `login_session` profile"),
+    Case("a login session", given("instance", "login", **LOAD_CONFIG),
+         "console", "node", listed="A `login_session` profile"),
+    Case("a login session to refresh", given("instance", "lapsed_login"),
+         "console", "node", listed="A `login_session` profile"),
+    Case("a role on a login session",
+         given("lapsed_login", "instance", args=ROLE), "target"),
+    Case("a login session that has ended", given("instance", "lapsed_login", then=sign_in_ends),
+         FAILS, "node", ours=FAILS, code=29, listed="A `login_session` profile"),
     Case("a byte-order mark", given("instance", credentials="\ufeff[default]\n{keys:p}"),
          "node", FAILS, ours="p", listed="A profile that the SDK overlooks"),
     Case("a quoted heading",

@@ -12,6 +12,7 @@ from standins.server import Reply
 from support.daemons import wait_until
 
 GENEROUS = 18  # seconds: far above a short --timeout, and below the default one
+REFRESHES = ("aws/sso_refresh", "aws/login_refresh at SignIn")
 
 
 def mistyped(server, request):
@@ -57,7 +58,7 @@ def test_a_short_outage_is_outlasted(each_server, fault):
     trials = [trial for trial in each_server if not trial.name.startswith("argocd/")
               or trial.name.startswith("argocd/dex")]
     if fault is faults.reset:  # nor is a refresh token that may have been spent
-        trials = [trial for trial in trials if not trial.name.startswith("aws/sso_refresh")]
+        trials = [trial for trial in trials if not trial.name.startswith(REFRESHES)]
     for trial in trials:
         trial.server.always(faults.lasting(3, fault))
     results = [(trial, run.wait()) for trial, run in [(each, each.start()) for each in trials]]
@@ -79,7 +80,7 @@ def test_a_reply_with_no_token(each_server):
 def test_a_slow_server(each_server, fault):
     for trial in each_server:
         trial.server.always(fault)
-    refreshes = [trial for trial in each_server if trial.name.startswith("aws/sso_refresh")]
+    refreshes = [trial for trial in each_server if trial.name.startswith(REFRESHES)]
     others = [trial for trial in each_server if trial not in refreshes]
     refreshing = [trial.start("--timeout", "1s") for trial in refreshes]
     assert_all_end(others, [trial.start("--timeout", "1s") for trial in others], 24, GENEROUS)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "k8s_auth/aws/sts.h"
+
+namespace k8s_auth::aws {
+
+// Whether a person runs us, though perhaps with piped input, so that they cannot be asked.
+bool is_at_terminal(const Settings& settings, const Io& io);
+
+// Asks the person for the code, and keeps the role's session as a sign-in until it ends.
+Hop assume_role_with_mfa(const Endpoint& sts, const Role& role, SettingsReader& settings);
+
+}  // namespace k8s_auth::aws
