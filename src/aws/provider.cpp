@@ -9,6 +9,7 @@
 #include "k8s_auth/aws/eks_token.h"
 #include "k8s_auth/aws/rules.h"
 #include "k8s_auth/aws/settings.h"
+#include "k8s_auth/aws/token_holder.h"
 
 namespace k8s_auth::aws {
 namespace {
@@ -133,6 +134,8 @@ const Provider& provider() {
       .exchanger = eks_exchanger,
       .other_credential = chosen_profile,
       .ask_owner = caller_identity,
+      .ask_holder = ask_token_holder,
+      .steady_name = without_made_up_session,
       .stanzas = stanza_rules()};
   return aws_provider;
 }

@@ -35,7 +35,7 @@ class Sts(StandIn):
         return [request.form.get("Action", "") for request in self.requests]
 
     def handle(self, request: Request) -> Reply:
-        action = request.form.get("Action")
+        action = request.form.get("Action") or request.query.get("Action")
         try:
             result = self._result(request)
         except Refusal as refusal:
@@ -46,10 +46,10 @@ class Sts(StandIn):
         return xml_reply(200, f"{action}Response", document)
 
     def _result(self, request: Request) -> Mapping[str, object]:
-        form = request.form
-        if (request.method, request.path, request.headers.get_content_type(),
-                form.get("Version")) != ("POST", "/", "application/x-www-form-urlencoded",
-                                         "2011-06-15"):
+        form = request.query if request.method == "GET" else request.form  # GET: an EKS token
+        is_form = request.headers.get_content_type() == "application/x-www-form-urlencoded"
+        if not (request.method == "GET" or (request.method == "POST" and is_form)) or (
+                request.path, form.get("Version")) != ("/", "2011-06-15"):
             raise Refusal(400, "InvalidAction", "Could not find the operation")
         if form.get("Action") == "AssumeRoleWithWebIdentity":
             return self._assume_with_web_identity(form)
