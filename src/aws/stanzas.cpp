@@ -125,10 +125,18 @@ bool is_profile(const StanzaLogin& /*login*/, const Setting& setting) {
   return &setting == &kProfile;
 }
 
+// A pod has other files than the laptop, and Argo CD's own plugin has no such flag.
+void use_argocds_order(StanzaLogin& login, SettingsReader& /*settings*/) {
+  login.forget(kCredentialOrder);
+}
+
 }  // namespace
 
 StanzaRules stanza_rules() {
-  return {.replaces = runs_eks_plugin, .translate = eks_flags, .keeps_flag = is_profile};
+  return {.replaces = runs_eks_plugin,
+          .translate = eks_flags,
+          .check_fit_for_pod = use_argocds_order,
+          .keeps_flag = is_profile};
 }
 
 }  // namespace k8s_auth::aws

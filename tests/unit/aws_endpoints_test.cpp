@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "attempts.h"
+#include "k8s_auth/aws/endpoints.h"
 #include "k8s_auth/aws/provider.h"
 
 // Addresses that no stand-in can have. Resolving a login sends no request.
@@ -37,6 +38,23 @@ TEST(AwsEndpoints, TheMetadataServiceHasAnAddressForEachIpVersion) {
   EXPECT_EQ(first_url({}), "http://169.254.169.254/latest/api/token");
   EXPECT_EQ(first_url({{"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE", "ipv6"}}),
             "http://[fd00:ec2::254]/latest/api/token");
+}
+
+// As in the AWS CLI's endpoint rules.
+TEST(AwsEndpoints, SignInHasTheConsolesHosts) {
+  const Deadline deadline{Seconds{20}};
+  SettingsReader settings{settings_from({}, {}), FileAccess{deadline}};
+  Config config{settings};
+  for (const auto& [region, host] : std::vector<std::pair<Region, std::string>>{
+           {{.name = "us-east-1", .global = true}, "us-east-1.signin.aws.amazon.com"},
+           {{.name = "cn-north-1"}, "cn-north-1.signin.amazonaws.cn"},
+           {{.name = "eusc-de-east-1"}, "eusc-de-east-1.signin.amazonaws-eusc.eu"},
+           {{.name = "us-gov-east-1"}, "us-gov-east-1.signin.amazonaws-us-gov.com"},
+           {{.name = "us-gov-west-1", .fips = true}, "signin-fips.amazonaws-us-gov.com"},
+           {{.name = "us-east-2", .fips = true}, "signin-fips.us-east-2.amazonaws.com"},
+           {{.name = "eu-west-1", .dual_stack = true}, "signin.eu-west-1.api.aws"}}) {
+    EXPECT_EQ(find_endpoint(config, kSignInApi, region).url, "https://" + host);
+  }
 }
 
 TEST(AwsEndpoints, ASilentMetadataAddressIsGivenLessThanTwoSeconds) {
