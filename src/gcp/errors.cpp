@@ -1,5 +1,6 @@
 #include <array>
 
+#include "k8s_auth/base/text.h"
 #include "k8s_auth/gcp/services.h"
 
 namespace k8s_auth::gcp {
@@ -82,8 +83,56 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "check that the calling account is enabled"},
 });
 
+constexpr std::string_view kGcloudSignIn = "run `gcloud auth login`";
+
+// What gcloud says in its own words, with no code of Google's.
+constexpr auto kGcloudErrors = std::to_array<KnownError>({
+    {"", Exit::kNeedsPerson, "gcloud is not signed in", kGcloudSignIn,
+     "do not currently have an active account"},
+    {"", Exit::kNeedsPerson, "gcloud is not signed in to the chosen account",
+     "run `gcloud auth login`, or choose an account that `gcloud auth list` shows",
+     "does not have any valid credentials"},
+    {"invalid_grant", Exit::kNeedsPerson, "the organisation's policy wants a new sign-in",
+     kGcloudSignIn, "Reauthentication"},
+    {"invalid_grant", Exit::kNeedsPerson, "the organisation's policy wants a new sign-in",
+     kGcloudSignIn, "to complete reauthentication"},
+    {"", Exit::kTls, "gcloud does not trust the certificate that it got for Google",
+     "name your proxy's CA with `gcloud config set core/custom_ca_certs_file FILE`",
+     "CERTIFICATE_VERIFY_FAILED"},
+    {"", Exit::kNetwork, "gcloud cannot reach Google",
+     "check the network, HTTPS_PROXY and gcloud's own proxy properties", "ConnectionPool(host="},
+});
+
+const KnownError* gcloud_error(std::string_view errors) {
+  for (const KnownError& known : kGcloudErrors) {
+    if (contains(errors, known.clue)) {
+      return &known;
+    }
+  }
+  for (const KnownError& known : kKnownErrors) {
+    if (contains(errors, known.code)) {
+      return find_known_error(kKnownErrors, known.code, errors);
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Catalogue known_errors() { return kKnownErrors; }
+
+void explain_gcloud(std::string_view errors, Diagnostic& fault) {
+  // Warnings come first, and could fill the whole quotation.
+  if (const std::size_t start = errors.find("ERROR: "); start != std::string_view::npos) {
+    errors.remove_prefix(start);
+    fault.reply = errors;
+  }
+  if (const KnownError* known = gcloud_error(errors)) {
+    fault.code = known->exit;
+    fault.provider_code = known->code;
+    fault.message = known->cause;
+    fault.help = known->remedy == kSignInAgain ? kGcloudSignIn : known->remedy;
+  }
+}
 
 }  // namespace k8s_auth::gcp

@@ -2,6 +2,7 @@
 
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/gcp/federation.h"
+#include "k8s_auth/gcp/gcloud.h"
 #include "k8s_auth/gcp/impersonation.h"
 #include "k8s_auth/gcp/settings.h"
 
@@ -32,6 +33,35 @@ bool wants_federation_from_flags(SettingsReader& settings) {
          .help = "pass only one of them"});
   }
   return provider_rank <= file_rank;
+}
+
+// As above, the stronger layer wins. Within one, a variable that other programs read too gives way.
+bool wants_gcloud(SettingsReader& settings) {
+  if (!settings.peek(kGcloud) || !settings.is_on(kGcloud)) {
+    for (const Setting* detail : {&kGcloudAccount, &kGcloudProject}) {
+      if (const Value value = settings.peek(*detail); value && value.is_flag()) {
+        settings.reject(*detail, value,
+                        {.code = Exit::kInvalid,
+                         .message = value.source + " needs --gcloud",
+                         .help = "add --gcloud to log in as gcloud's account"});
+      }
+    }
+    return false;
+  }
+  const std::size_t rank = rank_of(settings, kGcloud);
+  for (const Setting* rival : kRivalsOfGcloud) {
+    const Value value = settings.peek(*rival);
+    if (value && rank_of(settings, *rival) < rank) {
+      return false;
+    }
+    if (value && value.is_flag() && rank_of(settings, *rival) == rank) {
+      settings.reject(*rival, value,
+                      {.code = Exit::kInvalid,
+                       .message = "--gcloud and " + value.source + " each name a credential",
+                       .help = "pass only one of them"});
+    }
+  }
+  return true;
 }
 
 Caller named_credentials(SettingsReader& settings, TimePoint now) {
@@ -107,7 +137,8 @@ Value credential_from_flag(const Settings& settings) {
       return settings.peek(*setting);
     }
   }
-  return {};
+  return is_given_as_flag(settings, kGcloud) && asks_for_gcloud(settings) ? settings.peek(kGcloud)
+                                                                          : Value{};
 }
 
 // The DNS endpoint, and the Connect gateway with any region before it.
@@ -116,6 +147,7 @@ constexpr auto kGkeDomains =
 
 constexpr std::string_view kExamples =
     "argocd-k8s-auth gcp\n"
+    "argocd-k8s-auth gcp --gcloud\n"
     "argocd-k8s-auth gcp --credentials-file key.json --output token\n"
     "argocd-k8s-auth gcp --impersonate-service-account argocd@prod.iam.gserviceaccount.com\n"
     "argocd-k8s-auth gcp --workload-identity-provider PROVIDER --identity-from github\n"
@@ -147,7 +179,10 @@ const Provider& provider() {
                             .variable_prefixes = {"GOOGLE_"},
                             .resolve =
                                 [](SettingsReader& settings, const Io& io) {
-                                  return resolve_login(settings, io.now(), shows_signs_of_google);
+                                  return wants_gcloud(settings)
+                                             ? gcloud_login(settings, io)
+                                             : resolve_login(settings, io.now(),
+                                                             shows_signs_of_google);
                                 },
                             .exchanger = gke_exchanger,
                             .other_credential = credential_from_flag,

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/gcp/gcloud.h"
 #include "k8s_auth/gcp/provider.h"
 #include "k8s_auth/gcp/settings.h"
 
@@ -25,6 +26,9 @@ constexpr auto kForeignVariables = std::to_array<ForeignVariable>({
 });
 
 Verdict another_tools_variable(const Evidence& evidence) {
+  if (evidence.login.method == kGcloudMethod) {
+    return {};
+  }
   for (const auto& [name, ours] : kForeignVariables) {
     const Value value = evidence.settings.peek({.variables = {name}});
     if (!evidence.settings.peek(*ours) && evidence.may_be_another_identity() &&
@@ -41,8 +45,9 @@ Verdict another_tools_variable(const Evidence& evidence) {
 Verdict beaten_credentials_file(const Evidence& evidence) {
   const Value pool = evidence.settings.peek(kPoolProvider);
   const Value file = evidence.settings.peek(kCredentialsFile);
-  if (!pool || evidence.login.method.empty() || !evidence.fact("credentials file").empty() ||
-      !evidence.may_be_another_identity() || !evidence.was_meant(file, pool)) {
+  if (!pool || evidence.login.method.empty() || evidence.login.method == kGcloudMethod ||
+      !evidence.fact("credentials file").empty() || !evidence.may_be_another_identity() ||
+      !evidence.was_meant(file, pool)) {
     return {};
   }
   return Advice{fmt::format("{} beats {}", pool.origin, file.origin),

@@ -8,9 +8,6 @@
 namespace k8s_auth::gcp {
 namespace {
 
-// Short, since a client that is refused runs us again, and would get the cached token back.
-constexpr Seconds kAssumedLife{60};
-
 // OAuth only recommends the field, and Go reads zero as its absence.
 bool lacks_lifetime(const Json& reply) {
   return member(reply, "expires_in").is_null() || integer_at(reply, "expires_in") == 0;

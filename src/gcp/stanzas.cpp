@@ -1,35 +1,98 @@
+#include <algorithm>
+
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/gcp/gcloud.h"
 #include "k8s_auth/gcp/provider.h"
+#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/identity/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {
 
 constexpr std::string_view kGkeDefaultCredentials = "use_application_default_credentials";
+constexpr std::string_view kGkeEdgeCloud = "use_edge_cloud";
 constexpr std::array kGkeFlags{
     ForeignFlag{{.flag = kGkeDefaultCredentials, .kind = Kind::kSwitch}, kGkeDefaultCredentials},
-    ForeignFlag{{.flag = "impersonate_service_account"}, "impersonate-service-account"},
-    ForeignFlag{{.flag = "account"}, ""},
-    ForeignFlag{{.flag = "project"}, ""},
+    ForeignFlag{{.flag = kGkeEdgeCloud, .kind = Kind::kSwitch}, kGkeEdgeCloud},
+    ForeignFlag{{.flag = "impersonate_service_account"}, kImpersonate.flag},
+    ForeignFlag{{.flag = "account"}, kGcloudAccount.flag},
+    ForeignFlag{{.flag = "project"}, kGcloudProject.flag},
+    ForeignFlag{{.flag = "location"}, ""},  // these two count only for the edge cloud
+    ForeignFlag{{.flag = "cluster"}, ""},
+    ForeignFlag{{.flag = "v", .letter = 'v'}, ""},
+    ForeignFlag{{.flag = "logtostderr", .kind = Kind::kSwitch}, ""},
 };
 
 bool runs_gke_plugin(const ExecStanza& stanza) {
   return runs_program(stanza, "gke-gcloud-auth-plugin");
 }
 
-Layer gke_flags(const ExecStanza& stanza, SettingsReader& settings) {
+bool take_switch(Layer& flags, std::string_view name) {
+  const bool is_on = parse_boolean(flags.value_of(name)).value_or(false);
+  std::erase_if(flags.assignments, [&](const Assignment& flag) { return flag.name == name; });
+  return is_on;
+}
+
+Layer gke_flags(const ExecStanza& stanza, SettingsReader& /*settings*/) {
   Layer flags = translate_flags(stanza, kGkeFlags);
-  if (parse_boolean(flags.value_of(kGkeDefaultCredentials)).value_or(false)) {
+  if (take_switch(flags, kGkeEdgeCloud)) {
+    fail({.code = Exit::kInvalid,
+          .message = "--use_edge_cloud is not supported",
+          .origin = "the context's arguments for gke-gcloud-auth-plugin",
+          .help = "keep that plugin for Distributed Cloud Edge clusters"});
+  }
+  if (take_switch(flags, kGkeDefaultCredentials)) {
     return {};  // that plugin then ignores its other flags
   }
-  std::erase_if(flags.assignments,
-                [](const Assignment& flag) { return flag.name == kGkeDefaultCredentials; });
+  flags.assignments.insert(flags.assignments.begin(),
+                           {.name = std::string{kGcloud.flag}, .value = "true"});
+  return flags;
+}
+
+void forget_gcloud(StanzaLogin& login) {
+  for (const Setting* setting : kSettings) {
+    if (setting->name().starts_with(kGcloud.flag) || setting->name().starts_with("CLOUDSDK_")) {
+      login.forget(*setting);
+    }
+  }
+}
+
+// A typed credential replaces the context's.
+void give_way_to_typed(StanzaLogin& login, const Layer& typed) {
+  const auto is_typed = [&](const Setting* setting) {
+    return !typed.value_of(setting->flag).empty();
+  };
+  if (asks_for_gcloud(Settings{}.with(typed))) {
+    for (const Setting* rival : kRivalsOfGcloud) {
+      login.forget(*rival);
+    }
+  } else if (is_typed(&kGcloud) || is_typed(&identity::kFrom) ||
+             std::ranges::any_of(kRivalsOfGcloud, is_typed)) {
+    forget_gcloud(login);
+  }
+}
+
+void keep_gcloud_out_of_pod(StanzaLogin& login, SettingsReader& settings) {
+  if (!asks_for_gcloud(login.as_settings())) {
+    return;
+  }
+  if (asks_for_gcloud(Settings{}.with(typed_flags(settings)))) {
+    settings.warn({.message = "--gcloud runs a program that Argo CD's image lacks",
+                   .help = "unless your image adds it, leave the flag out"});
+    return;
+  }
+  forget_gcloud(login);
   settings.warn({.message = "the context uses gcloud's account, but the new entry uses Application "
                             "Default Credentials, which may be another identity"});
-  return flags;
 }
 
 }  // namespace
 
-StanzaRules stanza_rules() { return {.replaces = runs_gke_plugin, .translate = gke_flags}; }
+StanzaRules stanza_rules() {
+  return {.replaces = runs_gke_plugin,
+          .translate = gke_flags,
+          .prepare = give_way_to_typed,
+          .check_fit_for_pod = keep_gcloud_out_of_pod};
+}
 
 }  // namespace k8s_auth::gcp

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from typing import Callable, Iterator
 
 from benchmark.bench import Bench, Job, expect
 from benchmark.logins import ALWAYS_A_HIT, pod_env
 from benchmark.report import Row, within
+from standins.google_cli import FakeGcloud
 from standins.oidc import Client, OidcProvider
 from support.programs import BINARY
 
@@ -29,10 +31,17 @@ def _oidc_person(bench: Bench, servers: contextlib.ExitStack) -> Job:
                {"ARGOCD_K8S_AUTH_OIDC_PASSWORD": password})
 
 
+def _gcloud(bench: Bench, servers: contextlib.ExitStack) -> Job:
+    home = bench.new_folder()
+    FakeGcloud(home, home, home, "operator@example.test")
+    return Job([BINARY, "gcp", "--gcloud"], {"HOME": home, "PATH": f"{home}:{os.defpath}"})
+
+
 # Each starts the servers that its first run needs, and gives that run.
 LOGINS: dict[str, Callable[[Bench, contextlib.ExitStack], Job]] = {
     "`oidc`, client credentials": _oidc_machine,
     "`oidc`, a person's sign-in": _oidc_person,
+    "`gcp --gcloud`": _gcloud,
 }
 
 

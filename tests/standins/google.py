@@ -20,6 +20,8 @@ CLOUD_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 EMAIL_SCOPE = "https://www.googleapis.com/auth/userinfo.email"
 IAM_SCOPE = "https://www.googleapis.com/auth/iam"
 SCOPES = frozenset({CLOUD_SCOPE, EMAIL_SCOPE})
+GCLOUD_SCOPES = frozenset({"openid", *(f"https://www.googleapis.com/auth/{name}" for name in (
+    "appengine.admin", "sqlservice.login", "compute"))})
 OAUTH_URL = "https://oauth2.googleapis.com/token"
 ACCOUNTS = "projects/-/serviceAccounts/"
 
@@ -142,7 +144,7 @@ def posted_form(request: Request, *paths: str) -> dict[str, str]:
 
 def known_scopes(scopes: Iterable[str]) -> frozenset[str]:
     asked = frozenset(scopes)
-    if not asked or not asked <= SCOPES | {IAM_SCOPE}:
+    if not asked or not asked <= SCOPES | GCLOUD_SCOPES | {IAM_SCOPE}:
         raise Refusal("invalid_scope", "Invalid OAuth scope or ID token audience provided.")
     return asked
 
@@ -151,7 +153,11 @@ class OAuth(GoogleServer):
     """oauth2.googleapis.com: service account assertions and people's refresh tokens."""
 
     def answer(self, request: Request) -> Reply:
-        form = posted_form(request, "/token")
+        form = posted_form(request, "/token", "/revoke")
+        if request.path == "/revoke":
+            if self.directory.sign_ins.pop(request.query.get("token", ""), None) is None:
+                raise Refusal("invalid_token", "Token expired or revoked")
+            return Reply.json({})
         if form.get("grant_type") == "refresh_token":
             return self.directory.refresh(form.get("refresh_token", ""), form.get("client_id", ""),
                                           form.get("client_secret", ""))

@@ -9,7 +9,8 @@ const Provider& provider();
 StanzaRules stanza_rules();
 Rules rules();
 
-// The provider's `resolve`, for a caller that says itself whether this is Google's cloud.
+// The provider's `resolve` without --gcloud, for a caller that says itself whether this is Google's
+// cloud.
 Login resolve_login(SettingsReader& settings, TimePoint now, const GoogleSigns& signs);
 
 }  // namespace k8s_auth::gcp

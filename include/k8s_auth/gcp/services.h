@@ -19,9 +19,16 @@ inline constexpr std::string_view kOauthTokenUrl = "https://oauth2.googleapis.co
 inline constexpr std::string_view kOauthService = "Google OAuth";
 inline constexpr std::string_view kStsService = "Google STS";
 
+// For a token that comes with no lifetime. Short, since a client that is refused runs us again, and
+// would get the cached token back.
+inline constexpr Seconds kAssumedLife{60};
+
 std::string both_scopes(char separator);
 
 Catalogue known_errors();
+
+// Gives `fault` the cause that gcloud's stderr shows, if it shows one.
+void explain_gcloud(std::string_view errors, Diagnostic& fault);
 
 struct OauthClient {
   std::string id;

@@ -60,6 +60,42 @@ inline constexpr Setting kAllowExecutables{
     .help = "1 lets a credentials file run the program that it names",
     .kind = Kind::kText};
 
+inline constexpr Setting kGcloud{.flag = "gcloud",
+                                 .variables = {"ARGOCD_K8S_AUTH_GCLOUD"},
+                                 .help = "log in as the account that gcloud is signed in to",
+                                 .kind = Kind::kSwitch};
+inline constexpr Setting kGcloudAccount{
+    .flag = "gcloud-account",
+    .variables = {"ARGOCD_K8S_AUTH_GCLOUD_ACCOUNT"},
+    .help = "with --gcloud: one of gcloud's accounts, in place of the active one"};
+inline constexpr Setting kGcloudProject{.flag = "gcloud-project",
+                                        .variables = {"ARGOCD_K8S_AUTH_GCLOUD_PROJECT"},
+                                        .help = "with --gcloud: the project to pass to gcloud"};
+
+// gcloud's own variables that choose an identity.
+inline constexpr Setting kSdkFolder{
+    .variables = {"CLOUDSDK_CONFIG"},
+    .help = "with --gcloud: gcloud's folder, if not ~/.config/gcloud",
+    .kind = Kind::kText};
+inline constexpr Setting kSdkConfiguration{.variables = {"CLOUDSDK_ACTIVE_CONFIG_NAME"},
+                                           .help = "with --gcloud: the configuration to use",
+                                           .kind = Kind::kText};
+inline constexpr Setting kSdkAccount{.variables = {"CLOUDSDK_CORE_ACCOUNT"},
+                                     .help = "with --gcloud: the active account"};
+inline constexpr Setting kSdkImpersonate{.variables = {"CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT"},
+                                         .help = "with --gcloud: the service account to act as"};
+inline constexpr Setting kSdkToken{.variables = {"CLOUDSDK_AUTH_ACCESS_TOKEN"},
+                                   .help = "with --gcloud: a token to print without running gcloud",
+                                   .kind = Kind::kSecret};
+inline constexpr Setting kSdkTokenFile{
+    .variables = {"CLOUDSDK_AUTH_ACCESS_TOKEN_FILE"},
+    .help = "with --gcloud: a token's file, in place of an account",
+    .kind = Kind::kPath};
+inline constexpr Setting kSdkCredentialsFile{
+    .variables = {"CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"},
+    .help = "with --gcloud: a credentials file, in place of an account",
+    .kind = Kind::kPath};
+
 inline constexpr Setting kAwsRegion{.variables = {"AWS_REGION"},
                                     .help = "the region, for a credentials file's AWS source"};
 inline constexpr Setting kAwsDefaultRegion{.variables = {"AWS_DEFAULT_REGION"},
@@ -72,9 +108,16 @@ inline constexpr Setting kAwsSessionToken{
     .variables = {"AWS_SESSION_TOKEN"}, .help = "that key's session token", .kind = Kind::kSecret};
 
 inline constexpr std::array kSettings{
-    &kCredentialsFile, &kImpersonate,  &kPoolProvider,     &kFederatedTokenFile, &kStsEndpoint,
-    &kIamEndpoint,     &kMetadataHost, &kAllowExecutables, &kAwsRegion,          &kAwsDefaultRegion,
-    &kAwsKeyId,        &kAwsSecretKey, &kAwsSessionToken};
+    &kCredentialsFile, &kImpersonate,      &kPoolProvider,      &kFederatedTokenFile,
+    &kStsEndpoint,     &kIamEndpoint,      &kMetadataHost,      &kAllowExecutables,
+    &kAwsRegion,       &kAwsDefaultRegion, &kAwsKeyId,          &kAwsSecretKey,
+    &kAwsSessionToken, &kGcloud,           &kGcloudAccount,     &kGcloudProject,
+    &kSdkFolder,       &kSdkConfiguration, &kSdkAccount,        &kSdkImpersonate,
+    &kSdkToken,        &kSdkTokenFile,     &kSdkCredentialsFile};
+
+// Each of these, like --gcloud, says where the credential comes from.
+inline constexpr std::array kRivalsOfGcloud{&kCredentialsFile, &kPoolProvider,
+                                            &kFederatedTokenFile};
 
 // A pool provider's name, in any of its spellings, as the token service wants it.
 std::string audience_of(std::string_view pool_provider);

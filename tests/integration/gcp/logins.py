@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from integration.gcp.cloud import ALLOW_EXECUTABLES, DEPLOYER, NODE, PERSON, ROBOT, Cloud
 from standins.aws_iam import ACCOUNT
+from standins.google_cli import FakeGcloud
 from support.logins import Login
 
 
@@ -98,6 +99,16 @@ def federation_flags(cloud):
                        [cloud.token_file.read_text(), cloud.directory.token_stem], user=DEPLOYER)
 
 
+def fake_gcloud(plugin):
+    return FakeGcloud(plugin.tmp, plugin.bin, plugin.home, PERSON)
+
+
+def gcloud(stage):
+    fake = fake_gcloud(stage.plugin)
+    return Login(["gcp", "--gcloud", "--gcloud-project", "prod"], {"CLOUDSDK_CORE_ACCOUNT": PERSON},
+                 secrets=[fake.token, fake.refresh_token], helper=fake.program)
+
+
 # What Google's own libraries can do too.
 STANDARD = [service_account, authorized_user, workforce_user, impersonated_service_account,
             file_source, file_source_impersonating, url_source, executable_source,
@@ -105,3 +116,4 @@ STANDARD = [service_account, authorized_user, workforce_user, impersonated_servi
 SET_UPS = [*STANDARD, federation_flags]
 
 LOGINS = {set_up.__name__: lambda stage, set_up=set_up: set_up(Cloud(stage)) for set_up in SET_UPS}
+LOGINS["gcloud"] = gcloud

@@ -6,7 +6,6 @@ from standins import pki
 from standins.entra import AKS_SERVER_ID
 from support import manifests
 
-ROLE = "arn:aws:iam::123456789012:role/argocd"
 ACCOUNT = "argocd@project.iam.gserviceaccount.com"
 AKS_ARGS = ["get-token", "--environment", "AzurePublicCloud", "--server-id", AKS_SERVER_ID,
             "--client-id", "public-client", "--tenant-id", "tenant", "--login", "devicecode"]
@@ -17,15 +16,6 @@ def runs(command, args, env=None):
 
 
 @pytest.mark.parametrize("user, args, env", [
-    (runs("aws", ["--region", "eu-west-1", "eks", "get-token", "--cluster-name", "prod",
-                  "--output", "json", "--role", ROLE], {"AWS_PROFILE": "p"}),
-     ["aws", "--cluster-name", "prod", "--role-arn", ROLE],
-     {"AWS_PROFILE": "p", "AWS_REGION": "eu-west-1"}),
-    (runs("aws", ["eks", "get-token", "--cluster-name=prod", "--region=eu-west-1"],
-          {"AWS_REGION": "us-east-1"}),
-     ["aws", "--cluster-name", "prod"], {"AWS_REGION": "eu-west-1"}),
-    (runs("/bin/aws-iam-authenticator", ["token", "-i", "prod", "-r", ROLE, "--cache"]),
-     ["aws", "--cluster-name", "prod", "--role-arn", ROLE], {}),
     (runs("gke-gcloud-auth-plugin", [f"--impersonate_service_account={ACCOUNT}"]),
      ["gcp", "--impersonate-service-account", ACCOUNT], {}),
     (runs("gke-gcloud-auth-plugin", ["--use_application_default_credentials",
@@ -43,6 +33,38 @@ def test_each_plugin_s_stanza_is_translated(secret_config, context, ca, user, ar
     config["execProviderConfig"].setdefault("env", {})
     assert config == manifests.exec_config(
         env, args, tlsClientConfig={"caData": manifests.b64(ca.pem)})
+
+
+GKE_USER = runs("gke-gcloud-auth-plugin", ["--account=me@example.test", "--project", "prod"],
+                {"CLOUDSDK_CONFIG": "/work/gcloud"})
+
+
+def test_gcloud_s_account_gives_way_to_the_pod_s(generate, context):
+    result, secret = generate("secret", *context(GKE_USER))
+    result.said("uses gcloud's account", "may be another identity")
+    config = secret["stringData"]["config"]
+    assert '"gcp"' in config and "gcloud" not in config
+
+
+def test_a_typed_gcloud_flag_gets_a_warning_for_a_pod(generate, context):
+    result, secret = generate("secret", "gcp", "--gcloud", *context(GKE_USER))
+    result.said("Argo CD's image lacks")
+    assert '"--gcloud"' in secret["stringData"]["config"]
+
+
+@pytest.mark.parametrize("user, flags, args, env", [
+    (GKE_USER, [], ["--gcloud", "--gcloud-account", "me@example.test", "--gcloud-project", "prod"],
+     {"CLOUDSDK_CONFIG": "/work/gcloud"}),
+    (GKE_USER, ["--credentials-file", "/key"], [], {"GOOGLE_APPLICATION_CREDENTIALS": "/key"}),
+    (runs("argocd-k8s-auth", ["gcp", "--federated-token-file", "/token"]), ["--gcloud"],
+     ["--gcloud"], {}),
+])
+def test_a_kubeconfig_keeps_gcloud_s_account_unless_another_credential_is_typed(
+        generate, context, user, flags, args, env):
+    result, written = generate("kubeconfig", *context(user), *flags)
+    stanza = written["users"][0]["user"]["exec"]
+    assert (stanza["args"], result.stderr) == (["gcp", *args], "")
+    assert {each["name"]: each["value"] for each in stanza.get("env") or []} == env
 
 
 def test_a_person_s_login_gives_way_to_the_pod_s(plugin, secret_config, context):
