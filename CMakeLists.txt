@@ -20,6 +20,9 @@ include(cmake/Layer.cmake)
 # Each folder of src/ is a library, and may use only the layers that it names and theirs.
 add_layer(base LIBRARIES fmt::fmt spdlog::spdlog nlohmann_json::nlohmann_json utfcpp PkgConfig::yaml
                          PkgConfig::curl OpenSSL::Crypto Threads::Threads)
+if(APPLE) # lets select watch a descriptor whose number is past FD_SETSIZE
+  target_compile_definitions(k8s_auth_base PRIVATE _DARWIN_UNLIMITED_SELECT)
+endif()
 add_layer(crypto USES base)
 add_layer(http USES crypto LIBRARIES OpenSSL::SSL)
 add_layer(settings USES base LIBRARIES CLI11::CLI11)

@@ -1,24 +1,23 @@
 # Run by add_layer with the FILES of a LAYER, and the layers that are VISIBLE to it. It fails if
 # - a file includes a header of a layer that is not visible,
 # - a system header is included anywhere but in the source files of base, or
-# - a file other than src/base/linux.cpp uses something that only Linux has.
+# - a file other than src/base/linux.cpp and macos.cpp uses something that only one system has.
 cmake_minimum_required(VERSION 3.22)
 
 # The standard library's headers have no suffix.
 set(library_header "^([a-z_]+|(CLI|curl|fmt|nlohmann|openssl|spdlog)/.+|pugixml\\.hpp|(utf8|yaml)\\.h)$")
 string(CONCAT posix_header
   "^(arpa/inet|dirent|fcntl|netdb|netinet/in|poll|pwd|spawn|termios|unistd|"
-  "sys/(file|ioctl|resource|socket|stat|types|utsname|wait))\\.h$")
+  "sys/(file|ioctl|random|resource|socket|stat|types|utsname|wait))\\.h$")
 # These come with headers that other systems have too.
-set(linux_name "O_PATH|O_TMPFILE|CLOCK_BOOTTIME|renameat2|statx\\(|syscall\\(|\"/proc/")
+string(CONCAT linux_name
+  "O_PATH|O_TMPFILE|CLOCK_BOOTTIME|SOCK_CLOEXEC|SOCK_NONBLOCK|st_mtim[^e]|accept4|renameat2|"
+  "statx\\(|syscall\\(|\"/proc/")
 
 foreach(file IN LISTS FILES)
-  set(may_use_linux FALSE)
-  if(file MATCHES "/src/base/linux\\.cpp$")
-    set(may_use_linux TRUE)
-  endif()
+  string(REGEX MATCH "/src/base/(linux|macos)\\.cpp$" is_for_one_system ${file})
   file(READ ${file} text)
-  if(NOT may_use_linux AND text MATCHES "${linux_name}")
+  if(NOT file MATCHES "/src/base/linux\\.cpp$" AND text MATCHES "${linux_name}")
     message(SEND_ERROR "${file}: ${CMAKE_MATCH_0} belongs in src/base/linux.cpp")
   endif()
 
@@ -33,9 +32,9 @@ foreach(file IN LISTS FILES)
       if(NOT LAYER STREQUAL "base" OR NOT file MATCHES "\\.cpp$")
         message(SEND_ERROR "${file}: ${header} belongs in a source file of src/base")
       endif()
-    elseif(NOT may_use_linux AND NOT header MATCHES "${library_header}")
+    elseif(is_for_one_system STREQUAL "" AND NOT header MATCHES "${library_header}")
       message(SEND_ERROR "${file}: ${header} is not known to cmake/CheckLayers.cmake. "
-                         "If only Linux has it, it belongs in src/base/linux.cpp")
+                         "If only one system has it, it belongs in src/base/linux.cpp or macos.cpp")
     endif()
   endforeach()
 endforeach()

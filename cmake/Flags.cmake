@@ -25,10 +25,16 @@ if(K8S_AUTH_WERROR)
 endif()
 
 if(CMAKE_BUILD_TYPE MATCHES "Rel")
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong
-                      -fstack-clash-protection -fPIE -ffunction-sections -fdata-sections)
-  add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--gc-sections)
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong)
+  if(APPLE) # where every program is a PIE
+    add_compile_options(-U_LIBCPP_HARDENING_MODE
+                        -D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST)
+    add_link_options(LINKER:-dead_strip)
+  else()
+    add_compile_definitions(_GLIBCXX_ASSERTIONS)
+    add_compile_options(-fstack-clash-protection -fPIE -ffunction-sections -fdata-sections)
+    add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--gc-sections)
+  endif()
 endif()
 
 if(K8S_AUTH_STATIC)
@@ -47,7 +53,7 @@ if(K8S_AUTH_STATIC)
   if(LIBC_UNPACKS_RELOCATIONS AND LINKER_PACKS_RELOCATIONS)
     add_link_options(LINKER:-z,pack-relative-relocs)
   endif()
-elseif(CMAKE_BUILD_TYPE MATCHES "Rel")
+elseif(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT APPLE)
   add_link_options(-pie LINKER:--as-needed)
 endif()
 

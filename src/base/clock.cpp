@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include <curl/curl.h>
 #include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/base/platform.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
@@ -119,12 +119,11 @@ std::optional<Milliseconds> parse_duration(std::string_view text) {
     text.remove_prefix(name.size());
     const auto* unit = std::find_if(kDurationUnits.begin(), kDurationUnits.end(),
                                     [name](const DurationUnit& one) { return one.name == name; });
-    double number = 0;
-    const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), number);
-    if (unit == kDurationUnits.end() || error != std::errc{} || stop != digits.end()) {
+    const auto number = parse_real(digits);
+    if (unit == kDurationUnits.end() || !number) {
       return std::nullopt;
     }
-    total += number * unit->milliseconds;
+    total += *number * unit->milliseconds;
   } while (!text.empty());
   if (total > kLongestMilliseconds) {
     return std::nullopt;

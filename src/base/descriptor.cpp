@@ -4,10 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
 
 #include "k8s_auth/base/limits.h"
 
@@ -39,13 +37,6 @@ bool write_all(int descriptor, std::string_view bytes) {
     }
   }
   return true;
-}
-
-bool wait_for_input(const std::vector<int>& descriptors, Milliseconds limit) {
-  std::vector<pollfd> watches(descriptors.size());
-  std::ranges::transform(descriptors, watches.begin(), [](int one) { return pollfd{one, POLLIN}; });
-  const auto wait = static_cast<int>(std::min<std::int64_t>(limit.count(), INT_MAX));
-  return poll(watches.data(), watches.size(), wait) != 0;
 }
 
 void read_waiting(Descriptor& source, std::string& bytes) {

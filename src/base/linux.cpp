@@ -1,4 +1,7 @@
 // Every call that only Linux or glibc has. cmake/CheckLayers.cmake keeps them out of other files.
+// macos.cpp is its twin.
+#ifdef __linux__
+
 #include <fcntl.h>
 #include <malloc.h>
 #include <nss.h>
@@ -7,15 +10,21 @@
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
+#include <charconv>
+#include <climits>
 #include <cstdlib>
 #include <ctime>
 #include <mutex>
 
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/base/network.h"
+#include "k8s_auth/base/platform.h"
 #include "k8s_auth/base/resources.h"
 #include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
@@ -93,6 +102,21 @@ std::string running_binary() {
   return path_exists(kSelf) ? kSelf : reinterpret_cast<const char*>(getauxval(AT_EXECFN));
 }
 
+std::vector<const char*> system_root_bundles() {
+  return {
+      "/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Alpine
+      "/etc/pki/tls/certs/ca-bundle.crt",                   // Red Hat, Fedora
+      "/etc/ssl/ca-bundle.pem",                             // SUSE
+      "/etc/pki/tls/cacert.pem",                            // OpenELEC
+      "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat
+      "/etc/ssl/cert.pem",                                  // Alpine
+  };
+}
+
+std::vector<std::string> system_link_openers() {
+  return {"xdg-open", "x-www-browser", "www-browser", "wslview"};
+}
+
 void limit_name_services() {
 #ifdef K8S_AUTH_STATIC
   static std::once_flag limited;
@@ -107,6 +131,27 @@ void limit_name_services() {
 Descriptor open_place(const std::string& path, bool follows_link) {
   return Descriptor{open(path.c_str(), O_PATH | O_CLOEXEC | (follows_link ? 0 : O_NOFOLLOW))};
 }
+
+std::timespec modification_time(const struct stat& status) { return status.st_mtim; }
+
+bool wait_for_input(const std::vector<int>& descriptors, Milliseconds limit) {
+  std::vector<pollfd> watches(descriptors.size());
+  std::ranges::transform(descriptors, watches.begin(), [](int one) { return pollfd{one, POLLIN}; });
+  const auto wait = static_cast<int>(std::min<std::int64_t>(limit.count(), INT_MAX));
+  return poll(watches.data(), watches.size(), wait) != 0;
+}
+
+bool open_pipe(std::array<int, 2>& ends) { return pipe2(ends.data(), O_CLOEXEC) == 0; }
+
+int open_socket(int family, int type, int protocol) {
+  return socket(family, type | SOCK_CLOEXEC, protocol);
+}
+
+Descriptor accept_connection(const Descriptor& listener) {
+  return Descriptor{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
+}
+
+int isolating_spawn_flags() { return 0; }
 
 std::size_t spare_descriptors() {
   return left_of(own_limit(RLIMIT_NOFILE), list_folder("/proc/self/fd").size());
@@ -132,17 +177,11 @@ void make_threads_small() {
   }
 }
 
-void harden_process() {
-  // The limit alone does not stop a core that is piped to a collector.
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
+void harden_for_this_system() {
 #ifdef K8S_AUTH_STATIC
+  // A limit alone does not stop a core that is piped to a collector.
   prctl(PR_SET_DUMPABLE, 0);  // sanitizers and debuggers need the other builds traceable
 #endif
-  static_cast<void>(signal(SIGPIPE, SIG_IGN));
-  static_cast<void>(signal(SIGXFSZ, SIG_IGN));
-
-  // Were stdout closed, the next file opened would get its number, and the token with it.
   std::array<pollfd, 3> standard{{{kStdin}, {kStdout}, {kStderr}}};
   poll(standard.data(), standard.size(), 0);
   for (const pollfd& stream : standard) {
@@ -152,4 +191,12 @@ void harden_process() {
   }
 }
 
+std::optional<double> parse_real(std::string_view text) {
+  double number = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && stop == text.end() ? std::optional{number} : std::nullopt;
+}
+
 }  // namespace k8s_auth
+
+#endif

@@ -1,6 +1,7 @@
 #include "k8s_auth/base/network.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -42,11 +43,12 @@ std::optional<std::vector<std::string>> ask_resolver(const std::string& host) {
 // `address` receives the port that was taken.
 template <typename Address>
 bool add_listener(int family, Address& address, std::vector<Descriptor>& listeners) {
-  Descriptor listener{socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+  Descriptor listener{open_socket(family, SOCK_STREAM, 0)};
   auto* generic = static_cast<sockaddr*>(static_cast<void*>(&address));
   socklen_t size = sizeof address;
   const int on = 1;
-  if (!listener || setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+  if (!listener || fcntl(listener.get(), F_SETFL, O_NONBLOCK) != 0 ||
+      setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
       bind(listener.get(), generic, size) != 0 || listen(listener.get(), SOMAXCONN) != 0 ||
       getsockname(listener.get(), generic, &size) != 0) {
     return false;
@@ -73,10 +75,6 @@ std::optional<std::vector<std::string>> look_up(const std::string& host, Millise
   return answer.wait_for(limit) == std::future_status::ready ? answer.get() : std::nullopt;
 }
 
-int open_socket(int family, int type, int protocol) {
-  return socket(family, type | SOCK_CLOEXEC, protocol);
-}
-
 std::vector<Descriptor> listen_on_loopback(std::uint16_t& port) {
   std::vector<Descriptor> listeners;
   sockaddr_in ipv4{
@@ -88,10 +86,6 @@ std::vector<Descriptor> listen_on_loopback(std::uint16_t& port) {
     add_listener(AF_INET6, ipv6, listeners);
   }
   return listeners;
-}
-
-Descriptor accept_connection(const Descriptor& listener) {
-  return Descriptor{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
 }
 
 }  // namespace k8s_auth

@@ -11,7 +11,7 @@
 #include <cerrno>
 
 #include "k8s_auth/base/files.h"
-#include "k8s_auth/base/system.h"
+#include "k8s_auth/base/platform.h"
 
 namespace k8s_auth {
 namespace {
@@ -147,7 +147,7 @@ std::optional<TimePoint> PrivateFolder::modified_at(const std::string& name) con
   if (fstatat(descriptor_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
     return std::nullopt;
   }
-  return from_epoch(status.st_mtim.tv_sec);
+  return from_epoch(modification_time(status).tv_sec);
 }
 
 void PrivateFolder::set_modified_at(const std::string& name, TimePoint time) const {
@@ -156,10 +156,14 @@ void PrivateFolder::set_modified_at(const std::string& name, TimePoint time) con
 }
 
 LockFile::LockFile(const PrivateFolder& folder, const std::string& name,
-                   PrivateFolder::Missing missing)
-    : file_(openat(folder.descriptor_.get(), name.c_str(),
-                   O_RDWR | kFileFlags | (missing == PrivateFolder::Missing::kCreate ? O_CREAT : 0),
-                   0600)) {}
+                   PrivateFolder::Missing missing) {
+  const bool create = missing == PrivateFolder::Missing::kCreate;
+  const int flags = O_RDWR | kFileFlags | (create ? O_CREAT : 0);
+  // On macOS, whoever loses a race to create a file may be told that it does not exist.
+  for (int tries = create ? 2 : 1; tries > 0 && !file_; --tries) {
+    file_ = Descriptor{openat(folder.descriptor_.get(), name.c_str(), flags, 0600)};
+  }
+}
 
 // NFS locks only a file that is open for writing.
 LockFile::LockFile(const std::string& path)
@@ -173,8 +177,8 @@ LockFile::Attempt LockFile::try_lock() const {
     return {State::kUnsupported};
   }
   const State state = locked ? State::kOurs : State::kBusy;
-  return {status.st_nlink == 0 ? State::kRemoved : state,
-          {status.st_mtim.tv_sec, status.st_mtim.tv_nsec}};
+  const timespec touched = modification_time(status);
+  return {status.st_nlink == 0 ? State::kRemoved : state, {touched.tv_sec, touched.tv_nsec}};
 }
 
 void LockFile::touch() const { futimens(file_.get(), nullptr); }

@@ -1,11 +1,19 @@
 #include "k8s_auth/base/system.h"
 
+#include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/base/platform.h"
+
+// POSIX leaves this declaration to the program, though glibc has one too.
+// NOLINTNEXTLINE(readability-redundant-declaration,*-avoid-non-const-global-variables)
+extern "C" char** environ;
 
 namespace k8s_auth {
 
@@ -32,6 +40,14 @@ std::string random_bytes(std::size_t count) {
     fail({.message = "the kernel gives no random numbers: " + system_reason(errno)});
   }
   return bytes;
+}
+
+void harden_process() {
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  static_cast<void>(signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(signal(SIGXFSZ, SIG_IGN));
+  harden_for_this_system();
 }
 
 }  // namespace k8s_auth

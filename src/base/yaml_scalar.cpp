@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "k8s_auth/base/json.h"
+#include "k8s_auth/base/platform.h"
 #include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
@@ -32,11 +33,8 @@ std::optional<Json> type_number(std::string_view text) {
       error == std::errc{} && stop == digits.end()) {
     return Json(negative ? -whole : whole);
   }
-  digits = spelling;
-  double real = 0;
-  if (const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), real);
-      error == std::errc{} && stop == digits.end()) {
-    return Json(negative ? -real : real);
+  if (const auto real = parse_real(spelling)) {
+    return Json(negative ? -*real : *real);
   }
   return std::nullopt;
 }

@@ -21,6 +21,9 @@ std::optional<std::vector<std::string>> look_up(const std::string& host, Millise
 // Sockets on 127.0.0.1 and, where the host has it, on ::1. Port 0 is replaced with a free one.
 // Empty on failure, and `errno` says why. Neither they nor their connections block.
 std::vector<Descriptor> listen_on_loopback(std::uint16_t& port);
+
+// The rest is the system's own: see platform.h.
+
 Descriptor accept_connection(const Descriptor& listener);  // invalid when none is waiting
 
 // For a library that will own it. No helper program inherits it. On failure, -1 and `errno`.

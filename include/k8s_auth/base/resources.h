@@ -13,7 +13,7 @@ void throw_if_shortage(int error_number);
 // Throws unless this much more can be had now. For a library that does not say why it failed.
 void require_room(std::size_t descriptors, std::size_t bytes);
 
-// The rest is in linux.cpp.
+// The rest is the system's own: see platform.h.
 
 std::size_t spare_descriptors();
 
@@ -22,7 +22,7 @@ std::size_t spare_memory();
 
 inline constexpr std::size_t kThreadStack = std::size_t{1} << 20U;
 
-// By default each thread reserves 8 MiB for its stack and 64 MiB for its heap. Afterwards a new one
+// On Linux each thread reserves 8 MiB for its stack and 64 MiB for its heap. Afterwards a new one
 // gets `kThreadStack`, and shares the heap if the address space is limited.
 void make_threads_small();
 

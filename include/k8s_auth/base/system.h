@@ -14,7 +14,10 @@ std::string host_name();
 unsigned user_id();
 std::string random_bytes(std::size_t count);  // at most 256
 
-// The rest is in linux.cpp, the one file that a port to another system must replace.
+// Process-wide rules: no core dump, no death by SIGPIPE, and descriptors 0 to 2 never reused.
+void harden_process();
+
+// The rest is the system's own: see platform.h.
 
 // Different after each start of the machine.
 std::string boot_id();
@@ -25,10 +28,10 @@ std::string running_binary();
 // Call before looking up a host or a user. The static binary then loads none of the host's modules.
 void limit_name_services();
 
-// Holds a place in the file system without the right to read it, which may be a link itself.
-Descriptor open_place(const std::string& path, bool follows_link);
+// Where the file of trusted roots may be. The first that exists counts.
+std::vector<const char*> system_root_bundles();
 
-// Process-wide rules: no core dump, no death by SIGPIPE, and descriptors 0 to 2 never reused.
-void harden_process();
+// The programs that show a link in the user's browser, best first.
+std::vector<std::string> system_link_openers();
 
 }  // namespace k8s_auth

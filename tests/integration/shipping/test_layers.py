@@ -24,6 +24,7 @@ SOUND = {
     "include/k8s_auth/right/right.h": "",
     "include/k8s_auth/top/top.h": "",
     "src/base/linux.cpp": "#include <fcntl.h>\n#include <sys/prctl.h>\nint flags = O_PATH;\n",
+    "src/base/macos.cpp": "#ifdef __APPLE__\n#include <mach-o/dyld.h>\n#endif\n",
     "src/base/posix.cpp": "#include <unistd.h>\n",
     "src/left/left.cpp": "",
     "src/middle/middle.cpp": '#include "k8s_auth/right/right.h"\n',
@@ -58,8 +59,10 @@ def project(tmp_path_factory):
     ("include/k8s_auth/base/base.h", "#include <sys/stat.h>", "belongs in a source file"),
     ("src/base/posix.cpp", "#include <sys/prctl.h>", "belongs in src/base/linux.cpp"),
     ("src/base/posix.cpp", 'auto self = "/proc/self";', "belongs in src/base/linux.cpp"),
+    ("src/base/posix.cpp", "// SOCK_CLOEXEC", "belongs in src/base/linux.cpp"),
+    ("src/base/macos.cpp", 'auto self = "/proc/self";', "belongs in src/base/linux.cpp"),
 ], ids=["upwards", "sideways", "hidden", "relative", "posix-above-base", "posix-in-a-header",
-        "linux-header", "linux-path"])
+        "linux-header", "linux-path", "linux-flag", "linux-path-on-macos"])
 def test_a_line_that_would_compile_is_refused(project, name, line, complaint):
     (project / name).write_text(f"{SOUND[name]}{line}\n")
     result = build(project)
