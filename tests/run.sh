@@ -67,13 +67,31 @@ install_oidc_provider() {
   cp "$wanted/package-lock.json" "$prefix/installed.json"
 }
 
+# Usage: unpack_from_debian PACKAGE PROGRAM...
+# Installing a server's package would start it, now and at each boot, so it is only unpacked.
+unpack_from_debian() {
+  local program folder=$scratch/$1
+  [[ ! -x $peers/bin/$2 ]] || return 0
+  say "unpacking from Debian into $peers: $1"
+  mkdir -p "$folder" "$peers/bin"
+  cd "$folder"
+  apt-get download -qq "$1" 2>/dev/null ||
+    { as_root apt-get update -qq && quietly apt-get download "$1"; }
+  dpkg-deb --extract ./*.deb .
+  for program in "${@:2}"; do cp "usr/bin/$program" "$peers/bin"; done
+  cd "$root"
+}
+
 # The real programs that the tests compare with, and run the plugin from.
 install_peers() {
   install_from_conda "$peers" etcd kubernetes-server kubernetes-client kubelogin awscli \
     google-auth requests vault opentofu kustomize actionlint
   install_from_conda "$peers/argocd-3.4" argocd-cli=3.4.3
   install_from_conda "$peers/argocd-2.12" argocd-cli=2.12.3
+  install_from_conda "$peers/gcloud" google-cloud-sdk
   install_oidc_provider
+  unpack_from_debian prometheus prometheus promtool
+  unpack_from_debian prometheus-pushgateway prometheus-pushgateway
 }
 
 foreign() { if [[ $(host_architecture) == amd64 ]]; then echo arm64; else echo amd64; fi; }

@@ -109,6 +109,10 @@ Login certificate_login(SettingsReader& settings, const Client& client, const So
   Login login = client_login(client);
   extend(login.source.key, {"certificate", file.bytes, file.password.reveal()});
   login.source.inspect = [file](Source& inspected) { inspect_certificate(file, inspected); };
+  login.source.certificate = [file] {
+    return "-----BEGIN CERTIFICATE-----\n" + to_base64(file.parse().der) +
+           "\n-----END CERTIFICATE-----\n";
+  };
   login.source.fetch = [client, file](Io& io) { return exchange_certificate(client, file, io); };
   return login;
 }

@@ -119,6 +119,7 @@ void check_authorities(std::string_view field, Cluster& cluster) {
                    fmt::format("the CA in {} expired at {}", field, format_time(last_end)),
                    "give the cluster's present CA");
   }
+  cluster.ca_expiry = last_end;
   cluster.ca_pem = trusted;
   cluster.ca_file.clear();
 }

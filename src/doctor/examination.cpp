@@ -13,7 +13,7 @@ std::string_view name_of(Depth depth) {
 
 std::string_view name_of(Stage stage) {
   constexpr std::array kNames{"source", "settings", "credential", "cache", "network", "tls",
-                              "clock",  "exchange", "cluster",    "user",  "access"};
+                              "clock",  "exchange", "cluster",    "user",  "access",  "compare"};
   return kNames.at(static_cast<std::size_t>(stage));
 }
 
@@ -44,6 +44,22 @@ void Examination::leave_unchecked(Diagnostic reason) {
   is_not_checked = true;
   unchecked = reason.message;
   steps[Stage::kSource].warn(std::move(reason));
+}
+
+void Examination::promote_warnings() {
+  if (status() != Status::kWarning) {
+    return;
+  }
+  for (auto& [stage, step] : steps) {
+    for (Diagnostic& diagnostic : step.diagnostics) {
+      diagnostic.severity = Severity::kFault;
+      diagnostic.code = Exit::kInvalid;
+    }
+  }
+}
+
+const Expiry* Examination::earliest_expiry() const {
+  return expiries.empty() ? nullptr : &*std::ranges::min_element(expiries, {}, &Expiry::end);
 }
 
 Status Examination::status() const {

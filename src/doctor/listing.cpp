@@ -1,15 +1,22 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/limits.h"
+#include "k8s_auth/base/log.h"
 #include "k8s_auth/doctor/api.h"
 #include "k8s_auth/doctor/inputs.h"
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/login/attempt.h"
+#include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/settings/cluster_secret.h"
+#include "k8s_auth/settings/common.h"
+#include "k8s_auth/settings/kubeconfig.h"
 
 // Listing the cluster Secrets through the Kubernetes API.
 namespace k8s_auth::doctor {
@@ -40,41 +47,104 @@ bool list_pages(const AskForPage& ask, const std::string& place, bool may_restar
   return true;
 }
 
+void list_secrets(const KubeClient& client, const std::string& space, SettingsReader& settings,
+                  std::vector<Cluster>& clusters) {
+  const std::size_t known = clusters.size();
+  const Transport transport = make_transport(read_route(settings));
+  const auto ask = [&](const std::string& next) {
+    const Fields query{{"labelSelector", fmt::format("{}=cluster", kSecretTypeLabel)},
+                       {"limit", std::string{kPageSize}},
+                       {"continue", next}};
+    Request request = client.request("GET", fmt::format("/api/v1/namespaces/{}/secrets?{}",
+                                                        percent_encode(space), encode_form(query)));
+    request.reply_limit = kManifestLimit;
+    return transport(request, settings.files().deadline().renewed());
+  };
+  for (int attempt = 1;
+       !list_pages(ask, "namespace " + space, attempt < kListingAttempts, clusters); ++attempt) {
+    clusters.resize(known);
+  }
+}
+
+// Flags such as --client-id and --env-file are meant for the fleet's logins.
+Settings settings_for_context(const Settings& settings) {
+  constexpr std::array kShared{&kTimeout, &kNoCache, &kCacheDir, &kCacheMaxAge, &kCaFile};
+  Settings kept;
+  for (Layer layer : settings.layers()) {
+    std::erase_if(layer.assignments, [&](const Assignment& each) {
+      return layer.holds_flags() && std::ranges::count(kShared, each.name, &Setting::flag) == 0;
+    });
+    kept = kept.with(std::move(layer));
+  }
+  return kept;
+}
+
+Secret log_in_to_context(const Cluster& context, const SettingsReader& settings) {
+  if (counterpart_of(context.exec.value()) == nullptr) {
+    fail({.code = Exit::kInvalid,
+          .message = "the context logs in with another plugin, which doctor never runs",
+          .origin = context.place,
+          .help = fmt::format("let kubectl list them: `kubectl -n argocd get secrets -l {}=cluster "
+                              "-o yaml | argocd-k8s-auth doctor --lint -`",
+                              kSecretTypeLabel)});
+  }
+  Attempt attempt{settings_for_context(settings), settings.files().deadline().renewed()};
+  attempt.configure(nullptr, &context);
+  attempt.resolve();
+  const Grant grant = attempt.obtain();
+  std::ranges::for_each(attempt.settings().take_warnings(), log::warning);
+  return grant.token.bearer();
+}
+
+Cluster failed_listing(const std::string& space, Error& error, std::string_view remedy) {
+  if (error.code() == Exit::kClusterForbidden) {
+    error.first().help = fmt::format("{} list the Secrets of namespace {}", remedy, space);
+  }
+  return unreadable_input("namespace " + space, error);
+}
+
 }  // namespace
 
 void gather_in_cluster(SettingsReader& settings, std::string space,
                        std::vector<Cluster>& clusters) {
-  const Cluster pod = pod_cluster(settings);
+  Cluster pod;
+  try {
+    pod = pod_cluster(settings);
+  } catch (Error& error) {
+    error.first().help += ", or add --context NAME to list the Secrets through your kubeconfig";
+    throw;
+  }
   if (space.empty()) {
     space = pod_namespace(settings);
   }
-  const std::string place = "namespace " + space;
-  const std::size_t known = clusters.size();
   try {
-    const KubeClient client{pod, [] { return Secret{}; }, settings.files().deadline()};
-    const Transport transport = make_transport(read_route(settings));
-    const auto ask = [&](const std::string& next) {
-      const Fields query{{"labelSelector", fmt::format("{}=cluster", kSecretTypeLabel)},
-                         {"limit", std::string{kPageSize}},
-                         {"continue", next}};
-      Request request =
-          client.request("GET", fmt::format("/api/v1/namespaces/{}/secrets?{}",
-                                            percent_encode(space), encode_form(query)));
-      request.reply_limit = kManifestLimit;
-      return transport(request, settings.files().deadline().renewed());
-    };
-    for (int attempt = 1; !list_pages(ask, place, attempt < kListingAttempts, clusters);
-         ++attempt) {
-      clusters.resize(known);
-    }
+    list_secrets({pod, {}, settings.files().deadline()}, space, settings, clusters);
   } catch (Error& error) {
-    if (error.code() == Exit::kClusterForbidden) {
-      error.first().help = fmt::format(
-          "run this in the application controller's pod, or let this service account list the "
-          "Secrets of {}",
-          place);
-    }
-    clusters.push_back(unreadable_input(place, error));
+    clusters.push_back(failed_listing(
+        space, error, "run this in the application controller's pod, or let this service account"));
+  }
+}
+
+void gather_through_context(SettingsReader& settings, std::string space,
+                            std::vector<Cluster>& clusters) {
+  const Cluster context = load_context(settings);
+  if (context.unreadable) {
+    throw Error{context.diagnostics};
+  }
+  std::ranges::for_each(context.diagnostics, log::warning, as_warning);
+  if (context.insecure) {
+    log::warning({.message = "the cluster is not verified, so its Secrets can be intercepted",
+                  .origin = context.place});
+  }
+  if (space.empty()) {
+    space = context.context_namespace.empty() ? "argocd" : context.context_namespace;
+  }
+  try {
+    const auto log_in = [&] { return log_in_to_context(context, settings); };
+    list_secrets({context, log_in, settings.files().deadline()}, space, settings, clusters);
+  } catch (Error& error) {
+    clusters.push_back(
+        failed_listing(space, error, "check --namespace, or let the context's user"));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "k8s_auth/base/url.h"
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/doctor/certificates.h"
+#include "k8s_auth/doctor/expiry.h"
 #include "k8s_auth/login/sources.h"
 
 namespace k8s_auth::doctor {
@@ -91,6 +92,7 @@ void check_source(const Cluster& cluster, bool for_argocd, Examination& result) 
   if (cluster.unreadable || cluster.out_of_sight) {
     return;
   }
+  note_expiries(cluster, for_argocd, result);
   if (for_argocd && cluster.is_in_cluster()) {
     step.summary = "Argo CD's own cluster, for which it runs no plugin";
     return;

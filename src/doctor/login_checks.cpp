@@ -8,6 +8,7 @@
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
 #include "k8s_auth/cache/store.h"
+#include "k8s_auth/doctor/expiry.h"
 #include "k8s_auth/doctor/local_checks.h"
 #include "k8s_auth/doctor/traffic.h"
 #include "k8s_auth/doctor/variables.h"
@@ -140,6 +141,14 @@ std::string ask_owner(Attempt& attempt, const Token& credential, const Transport
   }
 }
 
+// The time goes with the traffic, so clusters that share an exchange report the same.
+Token timed(const std::function<Token()>& exchange, Traffic& traffic) {
+  const auto start = std::chrono::steady_clock::now();
+  Token token = exchange();
+  traffic.duration = std::chrono::ceil<Milliseconds>(std::chrono::steady_clock::now() - start);
+  return token;
+}
+
 void describe_token(const Token& token, Examination& result) {
   if (!token.identity.empty()) {
     result.identity = token.identity;
@@ -175,6 +184,9 @@ bool check_login(Attempt& attempt, const Cluster* cluster, const Plan& plan, Exa
   if (step.status() == Status::kPass) {
     step.summary = result.provider + (result.method.empty() ? "" : ", " + result.method);
   }
+  if (resolved) {
+    note_expiry(attempt.login(), result);
+  }
   if (!resolved || plan.depth == Depth::kLint) {
     return resolved;
   }
@@ -196,8 +208,9 @@ std::optional<Evidence> check_exchange(Attempt& attempt, SharedExchanges& exchan
   try {
     Token credential;
     Grant grant = attempt.exchange([&](const std::string& key, const auto& run) {
-      return credential = exchanges.once(key, traffic, run);
+      return credential = exchanges.once(key, traffic, [&] { return timed(run, traffic); });
     });
+    result.login_time = traffic.duration;
     const std::string owner = ask_owner(attempt, credential, unwatched, exchanges);
     if (!owner.empty() && attempt.login().hops.empty()) {
       grant.token.identity = owner;

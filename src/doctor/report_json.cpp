@@ -49,6 +49,13 @@ Json step_to_json(Stage stage, const Step& step) {
   return object;
 }
 
+Json expiry_to_json(const Expiry* expiry) {
+  if (expiry == nullptr) {
+    return nullptr;
+  }
+  return {{"credential", expiry->what->name}, {"time", format_time(expiry->end)}};
+}
+
 Json examination_to_json(const Examination& result) {
   Json object{{"name", escape_controls(result.name)},
               {"source", escape_controls(result.source)},
@@ -59,6 +66,7 @@ Json examination_to_json(const Examination& result) {
               {"method", result.method},
               {"identity", escape_controls(result.identity)},
               {"user", escape_controls(result.user)},
+              {"earliest_expiry", expiry_to_json(result.earliest_expiry())},
               {"settings", Json::array()},
               {"steps", Json::array()},
               {"unchecked", escape_controls(result.unchecked)},

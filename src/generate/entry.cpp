@@ -144,7 +144,8 @@ void copy_static_credential(const Cluster& source, SettingsReader& settings, Clu
 
 void refuse_login_flags(const Settings& settings) {
   for (const Assignment& flag : typed_flags(settings).assignments) {
-    if (flag.name == kExecVariable.flag || setting_for_flag(login_flags(), flag.name) != nullptr) {
+    if (flag.name == kExecVariable.flag || flag.name == kClusterInfo.flag ||
+        setting_for_flag(login_flags(), flag.name) != nullptr) {
       fail({.code = Exit::kUsage,
             .message =
                 fmt::format("--{} is for a cloud's login, and the context has none", flag.name),

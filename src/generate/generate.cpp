@@ -4,6 +4,7 @@
 #include "k8s_auth/base/unicode.h"
 #include "k8s_auth/base/yaml.h"
 #include "k8s_auth/doctor/examine.h"
+#include "k8s_auth/doctor/expiry.h"
 #include "k8s_auth/generate/entry.h"
 #include "k8s_auth/generate/manifests.h"
 #include "k8s_auth/generate/settings.h"
@@ -36,7 +37,9 @@ void lint_manifest(const Json& manifest, Target target, SettingsReader& settings
   }
   const doctor::Plan plan{.depth = doctor::Depth::kLint, .for_argocd = target == Target::kSecret};
   doctor::SharedExchanges none;
-  for (const auto& [stage, step] : doctor::examine(&clusters.at(0), plan, none).steps) {
+  doctor::Examination result = doctor::examine(&clusters.at(0), plan, none);
+  doctor::warn_of_expiries(doctor::parse_notice(doctor::kExpiresWithin.fallback).value(), result);
+  for (const auto& [stage, step] : result.steps) {
     for (const Diagnostic& diagnostic : step.diagnostics) {
       if (!diagnostic.is_fault()) {
         settings.tolerate(diagnostic);
@@ -53,6 +56,10 @@ void lint_manifest(const Json& manifest, Target target, SettingsReader& settings
 std::string generate_entry(Target target, const Provider* cloud, SettingsReader& settings) {
   check_typed_flags(target, settings);
   const std::string format = settings.get(kFormat).text;
+  if (target != Target::kSecret && format == "terraform" && settings.is_on(kClusterInfo)) {
+    fail({.code = Exit::kUsage,
+          .message = "Terraform's provider block has no place for --provide-cluster-info"});
+  }
   const Cluster entry = describe_entry(target, cloud, settings);
   if (!entry.acting_as.empty() && (target == Target::kSecret || format == "terraform")) {
     fail({.code = Exit::kInvalid,

@@ -54,18 +54,19 @@ std::string secret_name_for(const std::string& cluster_name) {
   return std::string{trim(name, "-")};
 }
 
-Json secret_labels(SettingsReader& settings) {
-  Json labels = Json::object();
-  for (const Value& label : settings.all(kLabel)) {
-    if (const std::string_view flaw = check_label(label.text); !flaw.empty()) {
-      settings.reject(kLabel, label,
-                      {.code = Exit::kInvalid, .message = fmt::format("--label {}", flaw)});
+// The KEY=VALUE of each use of a flag.
+Json typed_pairs(const Setting& setting, SettingsReader& settings) {
+  Json pairs = Json::object();
+  for (const Value& pair : settings.all(setting)) {
+    if (const std::string_view flaw = setting.check(pair.text); !flaw.empty()) {
+      settings.reject(
+          setting, pair,
+          {.code = Exit::kInvalid, .message = fmt::format("--{} {}", setting.flag, flaw)});
     }
-    const auto parts = split(label.text, '=');
-    labels[std::string{parts.front()}] = parts.back();
+    const std::size_t equals = pair.text.find('=');
+    pairs[pair.text.substr(0, equals)] = pair.text.substr(equals + 1);
   }
-  labels[std::string{kSecretTypeLabel}] = "cluster";
-  return labels;
+  return pairs;
 }
 
 Json kubeconfig_credential(const Cluster& entry) {
@@ -84,6 +85,7 @@ Json kubeconfig_credential(const Cluster& entry) {
                                      {"command", entry.exec->command},
                                      {"args", entry.exec->arguments},
                                      {"env", variables},
+                                     {"provideClusterInfo", entry.exec->provides_cluster_info},
                                      {"interactiveMode", "IfAvailable"}})}};
 }
 
@@ -109,7 +111,8 @@ Json secret_config(const Cluster& entry) {
     plugin = without_defaults({{"apiVersion", entry.exec->api_version},
                                {"command", entry.exec->command},
                                {"args", entry.exec->arguments},
-                               {"env", variables_by_name(*entry.exec)}});
+                               {"env", variables_by_name(*entry.exec)},
+                               {"provideClusterInfo", entry.exec->provides_cluster_info}});
   }
   const Json tls = without_defaults({{"insecure", entry.insecure},
                                      {"serverName", entry.server_name},
@@ -127,17 +130,20 @@ Json secret_config(const Cluster& entry) {
 Json secret_manifest(const Cluster& entry, SettingsReader& settings) {
   const Value name = settings.get(kSecretName);
   const Value name_space = settings.get(kNamespace);
+  Json labels = typed_pairs(kLabel, settings);
+  labels[std::string{kSecretTypeLabel}] = "cluster";
   return {{"apiVersion", "v1"},
           {"kind", "Secret"},
-          {"metadata",
-           {{"name", name ? name.text : secret_name_for(entry.name)},
-            {"namespace", name_space ? name_space.text : "argocd"},
-            {"labels", secret_labels(settings)}}},
+          {"metadata", without_defaults({{"name", name ? name.text : secret_name_for(entry.name)},
+                                         {"namespace", name_space ? name_space.text : "argocd"},
+                                         {"labels", labels},
+                                         {"annotations", typed_pairs(kAnnotation, settings)}})},
           {"type", "Opaque"},
           {"stringData",
            without_defaults({{"name", entry.name},
                              {"server", entry.server},
                              {"project", settings.get(kProject).text},
+                             {"shard", settings.get(kShard).text},
                              {"namespaces", settings.get(kNamespaces).text},
                              {"clusterResources", settings.is_on(kClusterResources) ? "true" : ""},
                              {"config", to_json_text(secret_config(entry), 2) + "\n"}})}};

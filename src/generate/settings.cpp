@@ -4,6 +4,7 @@
 
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
+#include "k8s_auth/doctor/expiry.h"
 #include "k8s_auth/generate/stanza_login.h"
 #include "k8s_auth/login/providers.h"
 
@@ -48,6 +49,22 @@ std::string_view check_label(std::string_view value) {
   const bool fits =
       parts.size() == 2 && check_label_key(parts[0]).empty() && check_label_value(parts[1]).empty();
   return fits ? "" : "must be KEY=VALUE, each of at most 63 letters, digits, -, _ and .";
+}
+
+std::string_view check_annotation(std::string_view value) {
+  const std::string_view key = value.substr(0, value.find('='));
+  if (key == value || !check_label_key(to_lower(key)).empty()) {
+    return "must be KEY=VALUE, with a KEY of at most 63 letters, digits, -, _ and ., after an "
+           "optional DOMAIN/";
+  }
+  return key != doctor::kExpiryAnnotation ||
+                 doctor::parse_stated_expiry(value.substr(key.size() + 1))
+             ? ""
+             : "must give the secret's end as 2027-03-01 or as 2027-03-01T12:00:00Z";
+}
+
+std::string_view check_shard(std::string_view value) {
+  return parse_integer(value) >= 0 ? "" : "must be a whole number, from 0";
 }
 
 SettingList login_flags() {

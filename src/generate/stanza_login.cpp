@@ -140,7 +140,8 @@ ExecStanza to_stanza(const Provider& provider, const StanzaLogin& login, Setting
   const SettingList table = stanza_settings(provider);
   ExecStanza stanza{.command = settings.get(kExecCommand).text,
                     .api_version = std::string{kExecApiV1Beta1},
-                    .arguments = {std::string{provider.command}}};
+                    .arguments = {std::string{provider.command}},
+                    .provides_cluster_info = settings.is_on(kClusterInfo)};
   Layer variables;
   for (const Assignment& variable : login.variables.assignments) {
     const Setting* setting = setting_for_variable(table, variable.name);

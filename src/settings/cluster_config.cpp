@@ -71,7 +71,8 @@ ExecStanza aws_stanza(const Json& aws) {
 
 ExecStanza exec_stanza(const Json& exec) {
   ExecStanza stanza{.command = text_at(exec, "command"),
-                    .api_version = text_at(exec, "apiVersion")};
+                    .api_version = text_at(exec, "apiVersion"),
+                    .provides_cluster_info = is_true_at(exec, "provideClusterInfo")};
   for (const Json& argument : member(exec, "args")) {
     stanza.arguments.push_back(scalar_text(argument));
   }

@@ -114,9 +114,34 @@ Cluster named_secret(std::string name, const std::string& where) {
 
 bool is_sops_value(std::string_view text) { return text.starts_with("ENC["); }
 
+std::optional<std::vector<Assignment>> labels_of(const Json& metadata) {
+  std::vector<Assignment> labels;
+  for (const auto& [name, value] : object_at(metadata, "labels").items()) {
+    const std::string text = value.is_string() ? value.get<std::string>() : to_json_text(value);
+    if (is_sops_value(text) || contains(text, "{{")) {
+      return std::nullopt;
+    }
+    labels.push_back({name, text});
+  }
+  return labels;
+}
+
+// Also those with our prefix in another form, which are then worth a warning.
+std::vector<Assignment> own_annotations_of(const Json& metadata) {
+  std::vector<Assignment> own;
+  const Json& annotations = object_at(metadata, "annotations");
+  for (const auto& item : annotations.items()) {
+    if (item.key().starts_with("argocd-k8s-auth")) {
+      own.push_back({item.key(), text_at(annotations, item.key())});
+    }
+  }
+  return own;
+}
+
 Cluster encrypted_secret(const Json& secret, const std::string& where) {
   const std::string name = text_at(member(secret, "metadata"), "name");
   Cluster cluster = named_secret(is_sops_value(name) ? "" : name, where);
+  cluster.labels = labels_of(member(secret, "metadata"));
   cluster.out_of_sight = {.code = Exit::kInvalid,
                           .message = "the Secret is encrypted with SOPS",
                           .origin = cluster.place,
@@ -157,6 +182,8 @@ Cluster read_cluster_secret(const Json& secret, const std::string& where) {
   const Json& metadata = member(secret, "metadata");
   Cluster cluster = named_secret(text_at(metadata, "name"), where);
   cluster.secret_namespace = text_at(metadata, "namespace");
+  cluster.labels = labels_of(metadata);
+  cluster.own_annotations = own_annotations_of(metadata);
   if (!has_cluster_label(metadata)) {
     add_diagnostic(cluster, Severity::kFault,
                    fmt::format("Argo CD will not see this Secret: it lacks the label {}: cluster",

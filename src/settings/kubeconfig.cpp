@@ -220,7 +220,8 @@ void read_user(const KubeconfigEntry& entry, Cluster& cluster) {
 ExecStanza stanza_of(const Json& exec) {
   ExecStanza stanza{.command = text_at(exec, "command"),
                     .api_version = text_at(exec, "apiVersion"),
-                    .may_prompt = text_at(exec, "interactiveMode") != "Never"};
+                    .may_prompt = text_at(exec, "interactiveMode") != "Never",
+                    .provides_cluster_info = is_true_at(exec, "provideClusterInfo")};
   for (const Json& argument : member(exec, "args")) {
     stanza.arguments.push_back(listed_text(argument));
   }

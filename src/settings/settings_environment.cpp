@@ -12,8 +12,8 @@ namespace {
 
 // Variables that choose which code a program runs.
 bool steers_loading(std::string_view name) {
-  for (const std::string_view prefix :
-       {"LD_", "DYLD_", "PYTHON", "PERL", "RUBY", "NODE_", "BASH", "OPENSSL_", "DOTNET_", "GIT_"}) {
+  for (const std::string_view prefix : {"LD_", "DYLD_", "PYTHON", "PERL", "RUBY", "NODE_", "BASH",
+                                        "OPENSSL_", "DOTNET_", "GIT_", "CLOUDSDK_PYTHON"}) {
     if (name.starts_with(prefix)) {
       return true;
     }

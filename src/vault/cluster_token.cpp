@@ -65,6 +65,9 @@ ClusterToken read_cluster_token(const Server& server, SettingsReader& settings) 
   ClusterToken token = is_engine_path(path) ? service_account_token(server, path, settings)
                                             : identity_token(server, path);
   token.hop.facts = {{"Vault path", path}};
+  if (!server.client_certificate().empty()) {
+    token.hop.certificate = [pem = server.client_certificate()] { return pem; };
+  }
   token.hop.key.push_back(path);
   extend(token.hop.key, server.key());
   return token;

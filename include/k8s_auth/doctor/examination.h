@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,7 @@ enum class Stage {
   kCluster,
   kUser,
   kAccess,
+  kCompare,
 };
 
 enum class Status { kPass, kWarning, kFailure };
@@ -51,6 +53,18 @@ struct Step {
   [[nodiscard]] Status status() const;
 };
 
+// A kind of thing that ends, and that a person has to renew.
+struct Expiring {
+  std::string_view name;
+  Stage stage;
+  std::string_view remedy;
+};
+
+struct Expiry {
+  const Expiring* what;
+  TimePoint end;
+};
+
 // One cluster, or one login without a cluster.
 struct Examination {
   std::string name;
@@ -61,6 +75,9 @@ struct Examination {
   std::string identity;
   std::string user;  // whom the cluster takes us for
 
+  std::vector<Expiry> expiries;
+  std::optional<Milliseconds> login_time;  // of an exchange that succeeded
+
   std::vector<Reading> settings;
   std::map<Stage, Step> steps;  // those that ran
   std::string unchecked;        // why the others did not
@@ -69,8 +86,12 @@ struct Examination {
   // Ends the examination for that reason, with a warning.
   void leave_unchecked(Diagnostic reason);
 
+  // Makes failures of the warnings, unless it has failed already.
+  void promote_warnings();
+
   [[nodiscard]] Status status() const;
-  [[nodiscard]] Exit exit() const;  // of the first failure
+  [[nodiscard]] Exit exit() const;                      // of the first failure
+  [[nodiscard]] const Expiry* earliest_expiry() const;  // null when none is known
 };
 
 }  // namespace k8s_auth::doctor

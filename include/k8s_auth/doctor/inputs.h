@@ -22,6 +22,10 @@ void gather_path(const std::string& path, const Deadline& deadline, Inputs& inpu
 // The cluster Secrets of a namespace, listed with the pod's service account. Empty is the pod's.
 void gather_in_cluster(SettingsReader& settings, std::string space, std::vector<Cluster>& clusters);
 
+// The same through --kubeconfig and --context. Empty is the context's namespace, or else argocd.
+void gather_through_context(SettingsReader& settings, std::string space,
+                            std::vector<Cluster>& clusters);
+
 Cluster unreadable_input(const std::string& place, const Error& error);
 
 }  // namespace k8s_auth::doctor

@@ -23,6 +23,7 @@ struct Call {
 
 struct Traffic {
   std::vector<Call> calls;
+  Milliseconds duration{};  // of the whole exchange
 
   // A transport that records here, and so must not outlive this object.
   Transport watch(Transport transport, Route route);

@@ -12,6 +12,8 @@ namespace k8s_auth::generate {
 std::string_view check_api_server(std::string_view value);
 std::string_view check_namespaces(std::string_view value);
 std::string_view check_label(std::string_view value);
+std::string_view check_annotation(std::string_view value);
+std::string_view check_shard(std::string_view value);
 
 inline constexpr Setting kName{.flag = "name",
                                .help = "the cluster's name (default: the context's, or the host)",
@@ -49,6 +51,14 @@ inline constexpr Setting kLabel{.flag = "label",
                                 .help = "secret: a label, as KEY=VALUE",
                                 .kind = Kind::kTexts,
                                 .check = check_label};
+inline constexpr Setting kAnnotation{.flag = "annotation",
+                                     .help = "secret: an annotation, as KEY=VALUE",
+                                     .kind = Kind::kTexts,
+                                     .check = check_annotation};
+inline constexpr Setting kShard{
+    .flag = "shard",
+    .help = "secret: the number of the controller replica that manages the cluster",
+    .check = check_shard};
 inline constexpr Setting kProject{.flag = "project",
                                   .help = "secret: the Argo CD project that owns the cluster",
                                   .check = check_resource_name};
@@ -67,6 +77,10 @@ inline constexpr Setting kExecCommand{
     .fallback = "argocd-k8s-auth"};
 inline constexpr Setting kExecVariable{
     .flag = "exec-env", .help = "a variable for the login, as NAME=VALUE", .kind = Kind::kTexts};
+inline constexpr Setting kClusterInfo{
+    .flag = "provide-cluster-info",
+    .help = "let a failed login's log line name the cluster (kubectl, Argo CD 3.5)",
+    .kind = Kind::kSwitch};
 inline constexpr Setting kIncludeSecrets{.flag = "include-secrets",
                                          .help = "write passwords, tokens and keys too",
                                          .kind = Kind::kSwitch};
@@ -76,12 +90,12 @@ inline constexpr Setting kFormat{.flag = "output",
                                  .choices = "yaml|json|terraform",
                                  .letter = 'o'};
 
-inline constexpr std::array kSecretOnlySettings{&kSecretName, &kLabel, &kProject, &kNamespaces,
-                                                &kClusterResources};
+inline constexpr std::array kSecretOnlySettings{
+    &kSecretName, &kLabel, &kAnnotation, &kShard, &kProject, &kNamespaces, &kClusterResources};
 inline constexpr std::array kEntrySettings{
-    &kKubeconfig,    &kContext,       &kName,           &kApiServer, &kAuthorityFile,
-    &kAuthorityData, &kTlsServerName, &kSkipVerify,     &kProxyUrl,  &kNamespace,
-    &kExecCommand,   &kExecVariable,  &kIncludeSecrets, &kFormat,    &kOutputFile};
+    &kKubeconfig,    &kContext,        &kName,     &kApiServer, &kAuthorityFile, &kAuthorityData,
+    &kTlsServerName, &kSkipVerify,     &kProxyUrl, &kNamespace, &kExecCommand,   &kExecVariable,
+    &kClusterInfo,   &kIncludeSecrets, &kFormat,   &kOutputFile};
 
 // The flags of every cloud's login, without their variables: only what is typed is written.
 SettingList login_flags();

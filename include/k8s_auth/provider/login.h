@@ -38,6 +38,10 @@ struct Source {
 
   // Optional: adds the facts and hints that cost too much for a cache hit. Only `doctor` calls it.
   std::function<void(Source&)> inspect;
+
+  // Optional: the certificate that it presents, as PEM, for `doctor` to watch its end. It opens
+  // nothing, since --lint calls it too.
+  std::function<std::string()> certificate;
 };
 
 // One exchange, such as assuming a role. Its members mean what a source's do.
@@ -47,6 +51,7 @@ struct Hop {
   std::vector<Diagnostic> hints;
   CacheKey key;
   std::function<Token(const Token& previous, Io&)> exchange;
+  std::function<std::string()> certificate;
 };
 
 struct Presentation {

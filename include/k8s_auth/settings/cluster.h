@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "k8s_auth/base/clock.h"
 #include "k8s_auth/base/diagnostic.h"
 #include "k8s_auth/base/secret.h"
 #include "k8s_auth/settings/layer.h"
@@ -21,6 +22,7 @@ struct ExecStanza {
   std::vector<std::string> arguments;
   std::vector<Assignment> environment;
   bool may_prompt = false;  // never under Argo CD
+  bool provides_cluster_info = false;
 };
 
 // Whom a kubeconfig's user acts as, once it has logged in.
@@ -44,6 +46,7 @@ struct Cluster {
   std::string server_name;
   std::string proxy_url;
   std::string ca_pem;
+  std::optional<TimePoint> ca_expiry;  // of the CA that lasts longest, once doctor has read them
   bool insecure = false;
 
   std::optional<ExecStanza> exec;
@@ -70,6 +73,9 @@ struct Cluster {
   std::string input;          // the file that doctor found it in
   bool has_own_name = false;  // if not, `name` is the Secret's, which Argo CD does not go by
   bool is_template = false;   // a controller makes it, and fills in its {{ }} values
+
+  std::optional<std::vector<Assignment>> labels;  // nothing when the input does not show them all
+  std::vector<Assignment> own_annotations;        // those that are meant for this program
 
   // Why the input does not show the login, as when it is encrypted.
   std::optional<Diagnostic> out_of_sight;

@@ -26,6 +26,9 @@ class Server {
   [[nodiscard]] Json send(const Call& call, const Io& io) const;
 
   [[nodiscard]] CacheKey key() const;
+  [[nodiscard]] const std::string& client_certificate() const {
+    return base_.tls.client_certificate_pem;
+  }
 
  private:
   void judge_address(const Value& address, SettingsReader& settings);

@@ -1,0 +1,131 @@
+#include "k8s_auth/doctor/metrics.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "k8s_auth/base/runner_commands.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/base/url.h"
+#include "k8s_auth/http/client.h"
+#include "k8s_auth/login/sources.h"
+
+namespace k8s_auth::doctor {
+namespace {
+
+// Prometheus refuses a whole page for one byte that is not UTF-8.
+std::string metric_label(std::string_view name, std::string_view value) {
+  const std::string plain = without_runner_commands(escape_controls(value));
+  return fmt::format("{}=\"{}\"", name,
+                     replace_all(replace_all(plain, "\\", "\\\\"), "\"", "\\\""));
+}
+
+// The format wants all the series of a metric together.
+class Gauge {
+ public:
+  Gauge(std::string_view name, std::string_view help) : name_(name), help_(help) {}
+
+  template <typename Number>
+  void set(std::string_view labels, Number value) {
+    series_ += fmt::format("argocd_k8s_auth_{}{{{}}} {}\n", name_, labels, value);
+  }
+
+  [[nodiscard]] std::string text() const {
+    return series_.empty()
+               ? ""
+               : fmt::format(
+                     "# HELP argocd_k8s_auth_{0} {1}\n# TYPE argocd_k8s_auth_{0} gauge\n{2}", name_,
+                     help_, series_);
+  }
+
+ private:
+  std::string_view name_;
+  std::string_view help_;
+  std::string series_;
+};
+
+struct ClusterGauges {
+  Gauge info{"cluster_info", "The login that the cluster uses."};
+  Gauge status{"cluster_status", "1 for the status that the cluster has, and 0 for the others."};
+  Gauge exit_code{"cluster_exit_code", "The exit code of the cluster's first failure, or 0."};
+  Gauge failing_step{"cluster_failing_step", "The step of the cluster's first failure."};
+  Gauge not_checked{"cluster_not_checked", "1 if the login that the client runs was not tried."};
+  Gauge login{"cluster_login_duration_seconds", "How long the login took, without the cache."};
+  Gauge expiry{"cluster_expiry_timestamp_seconds",
+               "When the first thing ends that a person has to renew."};
+
+  void add(const Examination& result, const std::string& labels) {
+    const auto with = [&](std::string_view name, std::string_view value) {
+      return labels + "," + metric_label(name, value);
+    };
+    info.set(with("provider", result.provider) + "," + metric_label("method", result.method), 1);
+    for (const Status each : {Status::kPass, Status::kWarning, Status::kFailure}) {
+      status.set(with("status", name_of(each)), result.status() == each ? 1 : 0);
+    }
+    exit_code.set(labels, static_cast<int>(result.exit()));
+    for (const auto& [stage, step] : result.steps) {
+      if (step.status() == Status::kFailure) {
+        failing_step.set(with("step", name_of(stage)), 1);
+        break;
+      }
+    }
+    not_checked.set(labels, result.is_not_checked ? 1 : 0);
+    if (result.login_time) {
+      login.set(labels, std::chrono::duration<double>{*result.login_time}.count());
+    }
+    if (const Expiry* first = result.earliest_expiry()) {
+      expiry.set(with("credential", first->what->name), to_epoch(first->end));
+    }
+  }
+
+  [[nodiscard]] std::string text() const {
+    return info.text() + status.text() + exit_code.text() + failing_step.text() +
+           not_checked.text() + login.text() + expiry.text();
+  }
+};
+
+}  // namespace
+
+std::string report_metrics(std::span<const Examination> results, Depth depth) {
+  ClusterGauges gauges;
+  std::map<std::string, int> uses;
+  for (const Examination& result : results) {
+    std::string labels =
+        metric_label("name", result.name) + "," + metric_label("server", result.server);
+    if (const int count = ++uses[labels]; count > 1) {
+      labels += "," + metric_label("duplicate", std::to_string(count));
+    }
+    gauges.add(result, labels);
+  }
+  Gauge made{"doctor_timestamp_seconds", "When doctor made this report."};
+  made.set(metric_label("mode", name_of(depth)), to_epoch(system_now()));
+  return gauges.text() + made.text();
+}
+
+std::string_view check_push_url(std::string_view value) {
+  const Url url = parse_url(value).value_or(Url{});
+  return check_http_url(value).empty() && url.user_info.empty() &&
+                 contains(url.path, "/metrics/job")
+             ? ""
+             : "must be a URL such as http://HOST:9091/metrics/job/NAME, with no user name";
+}
+
+void push_metrics(const std::string& metrics, const std::string& url, SettingsReader& settings) {
+  const Response response = make_transport(read_route(settings))(
+      {.method = "PUT",
+       .url = url,
+       .headers = {{"Content-Type", "text/plain; version=0.0.4"}},
+       .body = metrics,
+       .allow_plain_http = true},  // the figures hold no credential
+      settings.files().deadline().renewed());
+  if (!response.ok()) {
+    fail({.code = Exit::kProviderDown,
+          .message =
+              fmt::format("{} answered {} to the metrics", printable_url(url), response.status),
+          .reply = response.body,
+          .help = "check that --push-to names a Pushgateway, and read its log"});
+  }
+}
+
+}  // namespace k8s_auth::doctor
