@@ -52,11 +52,13 @@ Verdict beaten_source(const Evidence& evidence) {
   const Settings& settings = evidence.settings;
   const Value profile = settings.peek(kProfile);
   const bool is_flag = profile.is_flag();
+  const bool role_came_first =
+      settings.peek(kCredentialOrder).text == "aws-cli" && evidence.login.method != "web-identity";
   // In the order in which a login tries them.
   std::vector<Value> sources{
       is_flag ? profile : Value{},
       settings.peek(kSecretAccessKey) ? settings.peek(kAccessKeyId) : Value{},
-      settings.peek(kWebIdentityTokenFile), is_flag ? Value{} : profile,
+      role_came_first ? Value{} : settings.peek(kWebIdentityTokenFile), is_flag ? Value{} : profile,
       settings.peek(kContainerUrl)};
   std::erase_if(sources, [](const Value& source) { return !source; });
   // A profile may well take its keys from the variables or the container.

@@ -126,8 +126,11 @@ bool is_profile(const StanzaLogin& /*login*/, const Setting& setting) {
 }
 
 // A pod has other files than the laptop, and Argo CD's own plugin has no such flag.
-void use_argocds_order(StanzaLogin& login, SettingsReader& /*settings*/) {
-  login.forget(kCredentialOrder);
+void use_argocds_order(StanzaLogin& login, SettingsReader& settings) {
+  if (typed_flags(settings).find(kCredentialOrder.flag) == nullptr) {
+    std::erase_if(login.flags.assignments,
+                  [](const Assignment& flag) { return flag.name == kCredentialOrder.flag; });
+  }
 }
 
 }  // namespace

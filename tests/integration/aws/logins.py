@@ -56,7 +56,7 @@ def login_refresh(stage):
     cloud = Cloud(stage)
     arn = cloud.iam.role("target", cloud.use_lapsed_login())
     key = json.loads(cloud.sign_in.read_text())["dpopKey"].splitlines()[1]
-    return _login(cloud, "--role-arn", arn, "--credential-order=aws-cli",
+    return _login(cloud, "--role-arn", arn, "--credential-order", "aws-cli",
                   servers=[cloud.server, cloud.sts], secrets=[key])
 
 

@@ -21,7 +21,8 @@ class Laptop:
     """The default profile is its own source, so Argo CD 2.12 would log in as the user."""
 
     def __init__(self, cloud, keyboard, terminal):
-        self.cloud, self.keyboard, self.terminal = cloud, keyboard, terminal
+        self.cloud, self.keyboard = cloud, keyboard
+        self.at_terminal = ["sh", "-c", f'exec "$@" < {os.ttyname(terminal)}', "sh"]
         self.user = cloud.use_profile()
         self.role = cloud.iam.role("admin", self.user)
         cloud.iam.roles[self.role].needs_mfa = True
@@ -39,8 +40,7 @@ class Laptop:
 
     def start(self, *args, env=None, command=COMMAND):
         return self.cloud.plugin.start(
-            *command, *args, env={**self.cloud.env, **(env or {})},
-            wrapper=["sh", "-c", f'exec "$@" < {os.ttyname(self.terminal)}', "sh"])
+            *command, *args, env={**self.cloud.env, **(env or {})}, wrapper=self.at_terminal)
 
     def answering(self, *args, code=None, **options):
         self.type(code or self.code())
@@ -70,6 +70,16 @@ def test_the_request_is_the_aws_clis(cloud, laptop, aws_cli, more):
     asked = [{"DurationSeconds": "3600", **request.form, "TokenCode": ""}
              for request in cloud.sts.requests if "TokenCode" in request.form]
     assert len(asked) == 2 and asked[0] == asked[1]
+
+
+def test_kubectl_asks_once_and_then_works_with_piped_input(cloud, laptop, cluster, kubectl_whoami):
+    user = manifests.exec_user(cloud.env, [*COMMAND, "--credential-order", "aws-cli"],
+                               interactiveMode="IfAvailable")
+    laptop.type(laptop.code())
+    with cluster.webhook.accepting(cloud.eks.username):
+        assert kubectl_whoami(user, wrapper=laptop.at_terminal) == laptop.role
+        cloud.plugin("cache", "clear").succeeded()
+        assert kubectl_whoami(user) == laptop.role
 
 
 def test_one_code_serves_many_runs_roles_and_regions(cloud, laptop):

@@ -144,3 +144,19 @@ def test_a_secret_keeps_argo_cds_order(plugin, command, args, env, new_args, new
     stanza = json.loads(config)["execProviderConfig"]
     assert stanza["args"] == ["aws", "--cluster-name", "prod", *new_args]
     assert stanza.get("env", {}) == new_env
+
+
+@pytest.mark.parametrize("args", [("kubeconfig",), ("secret", "--credential-order", "aws-cli")])
+def test_a_kubeconfig_or_a_secret_that_asks_for_it_has_the_clis_order(plugin, args):
+    result = plugin("generate", *args, "--kubeconfig", "-", stdin=kubeconfig("aws", GET_TOKEN))
+    assert "aws-cli" in result.succeeded().stdout
+
+
+def test_doctor_knows_that_the_cli_puts_a_role_before_web_identity(world, plugin):
+    CASES["a role against web identity"][1](world)
+    for order, is_beaten in (("argocd", True), ("aws-cli", False)):
+        args = ["aws", "--cluster-name", CLUSTER, "--credential-order", order]
+        config = manifests.exec_config({**world.env, "AWS_PROFILE": "default"}, args)
+        report = plugin("doctor", "--offline", "--cluster-secret", "-",
+                        stdin=manifests.to_yaml(manifests.cluster_secret(config))).succeeded()
+        assert (" beats " in " ".join(report.stdout.split())) == is_beaten
