@@ -13,9 +13,8 @@ if [[ $# -gt 0 && $1 != -D* ]]; then
 fi
 target=$(triplet "$arch")
 
-compiler=g++
-[[ $arch == "$host" ]] || compiler=crossbuild-essential-$arch
-need_packages "$compiler" cmake ninja-build pkg-config dpkg-dev
+[[ $arch == "$host" ]] || build_tools+=("crossbuild-essential-$arch")
+need_packages "${build_tools[@]}"
 sysroot=$("$root/cmake/sysroot.sh" "$arch")
 
 # CMake remembers where it found each library, so a new sysroot needs a new start.

@@ -6,6 +6,10 @@ dev_cache=${K8S_AUTH_DEV_CACHE:-$HOME/.cache/argocd-k8s-auth-dev}
 peers=${K8S_AUTH_PEERS:-$dev_cache/peers}
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
+build_tools=(g++ cmake ninja-build pkg-config dpkg-dev)
+shared_libraries=(libcli11-dev nlohmann-json3-dev libcurl4-openssl-dev libssl-dev libspdlog-dev
+  libfmt-dev libyaml-dev libpugixml-dev libutfcpp-dev)
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 die() {
@@ -49,6 +53,12 @@ need_packages() {
   as_root apt-get update -qq || say "some package lists could not be updated; going on"
   quietly as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Usage: build_preset NAME [CMake option...]. It builds in build/NAME.
+build_preset() {
+  quietly cmake --preset "$@"
+  cmake --build --preset "$1" --parallel "$jobs" -- -k 0
 }
 
 host_architecture() {

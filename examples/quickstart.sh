@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Builds the release binary, logs in to a local stand-in for Microsoft Entra ID with an example
+# Builds the binary, logs in to a local stand-in for Microsoft Entra ID with an example
 # cluster Secret, and has a broken Secret diagnosed. It needs no cloud account.
 # K8S_AUTH_BINARY names a binary to use in place of building one.
 set -euo pipefail
 source "$(dirname "$0")/../cmake/common.sh"
 
 /usr/bin/python3 -c 'import cryptography' 2>/dev/null || need_packages python3-cryptography
-[[ -n ${K8S_AUTH_BINARY:-} ]] || "$root/cmake/build-static.sh"
+[[ -n ${K8S_AUTH_BINARY:-} ]] || "$root/cmake/build.sh" >/dev/null
 binary=$(realpath "${K8S_AUTH_BINARY:-$root/build/argocd-k8s-auth}")
 cd "$root"
 
