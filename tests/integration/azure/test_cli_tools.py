@@ -84,8 +84,8 @@ def test_a_cached_run_starts_no_process(plugin, peer, az, tmp_path):
     result = plugin(*AZ, wrapper=[peer("strace"), "-f", "-o", trace, "-e", "trace=process"],
                     env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert result.token == az.token
-    assert trace.read_text().count("execve(") == 1
-    assert "clone" not in trace.read_text() and "fork" not in trace.read_text()
+    calls = re.findall(r"^\d+ +(\w+)\(", trace.read_text(), re.MULTILINE)
+    assert [call for call in calls if call != "exit_group"] == ["execve"]
 
 
 def test_the_profile_is_sought_where_az_seeks_it(plugin, az, tmp_path):
