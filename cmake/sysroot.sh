@@ -25,7 +25,9 @@ private() {
     -c "$apt_state/apt.conf" "${@:2}"
 }
 
-# Prints the machine's sources of the distribution itself, for binary and source packages.
+# Prints the machine's sources of the distribution itself, for binary and source packages. apt takes
+# a version from the first source that lists it, and a mirror may list a patched one before it has
+# the files. So the security suite, which publishes them, comes first.
 distribution_sources() {
   local origin keyring
   for origin in Debian Ubuntu; do
@@ -34,6 +36,7 @@ distribution_sources() {
     apt-get indextargets --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' \
       'Identifier: Packages' "Origin: $origin" |
       sed -nE "/-(backports|proposed) /d; s#^(\S+)/ (\S+ (main|universe))\$#\1 \2#p" | sort -u |
+      sed -E '/-security /!s/^/~/' | LC_ALL=C sort | sed 's/^~//' |
       sed -E "s#.*#deb [signed-by=$keyring] &\ndeb-src [signed-by=$keyring] &#"
   done
 }
