@@ -66,6 +66,7 @@ doctor::Plan plan_doctor_run(const DoctorOrder& order, bool is_pointed_at,
   if (plan.depth != Depth::kLint && !order.lists_from_outside) {
     plan.programs = doctor::look_up_programs(clusters, own);
   }
+  plan.compared = doctor::program_to_compare(own, clusters);
   if (clusters.empty() && plan.provider == nullptr) {
     add_env_files(own);
     plan.provider = &doctor::likely_provider(own);
@@ -168,6 +169,7 @@ Command doctor_command() {
               "argocd-k8s-auth doctor --in-cluster --cluster aks-prod\n"
               "argocd-k8s-auth doctor --in-cluster --connect\n"
               "argocd-k8s-auth doctor --in-cluster --context hub --selector env=prod\n"
+              "argocd-k8s-auth doctor --in-cluster --compare /usr/local/bin/argocd-k8s-auth\n"
               "argocd-k8s-auth doctor --lint clusters/\n"
               "argocd-k8s-auth doctor aws --cluster-name prod\n",
           .settings = doctor_settings,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "k8s_auth/doctor/compared_program.h"
 #include "k8s_auth/doctor/expiry.h"
 #include "k8s_auth/doctor/metrics.h"
 #include "k8s_auth/kube/client.h"
@@ -62,8 +63,11 @@ void refuse_doctor_usage(bool wrong, std::string message, std::string help) {
 std::optional<Depth> read_depth(SettingsReader& settings) {
   const bool lint = settings.is_on(kDoctorLint);
   const bool offline = settings.is_on(kDoctorOffline);
-  const bool connect = settings.is_on(kDoctorConnect);
-  refuse_doctor_usage(connect && (lint || offline), "--connect cannot go with --lint or --offline",
+  const bool compare = static_cast<bool>(settings.peek(doctor::kCompare));
+  const bool connect = settings.is_on(kDoctorConnect) || compare;
+  refuse_doctor_usage(connect && (lint || offline),
+                      fmt::format("--{} logs in, so it cannot go with --lint or --offline",
+                                  compare ? doctor::kCompare.flag : kDoctorConnect.flag),
                       "choose one of them");
   refuse_doctor_usage(offline && settings.is_on(kDoctorInCluster),
                       "--offline makes no request, and --in-cluster has to list the Secrets",
@@ -83,7 +87,8 @@ SettingList doctor_settings() {
   SettingList list{
       &kDoctorLint,      &kDoctorOffline,         &kDoctorConnect,     &kDoctorStrict,
       &kDoctorInCluster, &kDoctorNamespace,       &kServiceAccountDir, &kDoctorSelector,
-      &kDoctorCluster,   &doctor::kExpiresWithin, &kDoctorOutput,      &kDoctorPush};
+      &kDoctorCluster,   &doctor::kExpiresWithin, &kDoctorOutput,      &kDoctorPush,
+      &doctor::kCompare};
   SettingList of_logins = k8s_auth::settings_of(nullptr);
   std::erase_if(of_logins, [](const Setting* setting) {
     return std::ranges::count(kOutputSettings, setting) > 0;  // no token is printed

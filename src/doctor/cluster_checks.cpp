@@ -45,6 +45,7 @@ class Visit {
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 
   void reach(Step& step) const;
+  [[nodiscard]] Json user_info() const;
   std::string identify(Step& step) const;
   void check_access(Step& step) const;
 
@@ -114,7 +115,7 @@ void Visit::reach(Step& step) const {
 
 // SelfSubjectReview is beta in Kubernetes 1.27 and absent before. An older server either reviews
 // our own token, or names us in refusing to.
-std::string Visit::identify(Step& step) const {
+Json Visit::user_info() const {
   Response response = review("authentication.k8s.io/v1", "SelfSubjectReview", nullptr);
   if (response.status == 404) {
     response = review("authentication.k8s.io/v1beta1", "SelfSubjectReview", nullptr);
@@ -122,22 +123,25 @@ std::string Visit::identify(Step& step) const {
   if (response.status == 404) {
     response = review("authentication.k8s.io/v1", "TokenReview", {{"token", own_token()}});
   }
+  if (response.status == 403) {
+    return Json{{"username", forbidden_user(response)}};
+  }
+  const Json reply = api_reply(response, "who we are");
+  const Json& status = member(reply, "status");
+  return member(status, status.contains("user") ? "user" : "userInfo");
+}
 
-  std::string user = forbidden_user(response);
-  if (response.status != 403) {
-    const Json reply = api_reply(response, "who we are");
-    const Json& status = member(reply, "status");
-    const Json& info = member(status, status.contains("user") ? "user" : "userInfo");
-    user = quote_outside(text_at(info, "username"));
-    std::vector<std::string> groups;
-    for (const Json& group : array_at(info, "groups")) {
-      if (group.is_string()) {
-        groups.push_back(group.get<std::string>());
-      }
+std::string Visit::identify(Step& step) const {
+  const Json info = user_info();
+  std::string user = quote_outside(text_at(info, "username"));
+  std::vector<std::string> groups;
+  for (const Json& group : array_at(info, "groups")) {
+    if (group.is_string()) {
+      groups.push_back(group.get<std::string>());
     }
-    if (!groups.empty()) {
-      step.facts.push_back({"groups", quote_outside(join(groups, ", "))});
-    }
+  }
+  if (!groups.empty()) {
+    step.facts.push_back({"groups", quote_outside(join(groups, ", "))});
   }
   if (user == kAnonymous) {
     fail({.code = Exit::kClusterForbidden,
@@ -271,6 +275,11 @@ void check_cluster(const Cluster& cluster, Evidence evidence, const Plan& plan,
     }
     step->add(error);
   }
+}
+
+Json ask_user_info(const Cluster& cluster, const Evidence& evidence, const Plan& plan) {
+  const Deadline deadline = plan.deadline.renewed();
+  return Visit{cluster, evidence, plan, deadline}.user_info();
 }
 
 }  // namespace k8s_auth::doctor

@@ -35,7 +35,7 @@ void walk(Cluster cluster, const Plan& plan, SharedExchanges& exchanges, Examina
     result.unchecked = kAfterFailure;
   } else if (!cluster.exec || is_local || cluster.has_static_credential()) {
     examine_without_plugin(cluster, plan, result);
-  } else if (check_program(cluster, plan.programs, plan.for_argocd, result)) {
+  } else if (check_program(cluster, plan, result)) {
     examine_login(&cluster, plan, exchanges, result);
   } else if (result.unchecked.empty()) {
     result.unchecked = kAfterFailure;

@@ -11,6 +11,7 @@
 #include "k8s_auth/base/process.h"
 #include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/doctor/examine.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 
@@ -43,25 +44,6 @@ bool is_this_binary(const std::string& path) {
          (fs::file_size(path, ignored) == fs::file_size(ours, ignored) &&
           read_bytes_if_present(path, 1024 * kMebibyte) ==
               read_bytes_if_present(ours, 1024 * kMebibyte));
-}
-
-FoundProgram look_up(const std::string& name, const Settings& settings) {
-  const auto path = find_program(
-      {.arguments = {name}, .environment = {"PATH=" + settings.process_variable("PATH")}});
-  std::error_code ignored;
-  const fs::file_status status = fs::status(path.value_or(""), ignored);
-  constexpr auto kRunnable = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
-  if (!path || !fs::is_regular_file(status) ||
-      (status.permissions() & kRunnable) == fs::perms::none) {
-    return {};
-  }
-  if (is_this_binary(*path)) {
-    return {Found::kThisBinary, *path};
-  }
-  // Argo CD's plugin is a link to its one binary.
-  return {
-      fs::canonical(*path, ignored).filename() == "argocd" ? Found::kStockPlugin : Found::kAnother,
-      *path};
 }
 
 Diagnostic no_login_named(const ExecStanza& stanza) {
@@ -142,23 +124,37 @@ Diagnostic describe_found(const std::string& name, const FoundProgram& found, bo
           .help = "try that program by hand: doctor never runs a `command`"};
 }
 
-void check_found(const ExecStanza& stanza, const Programs& programs,
+bool is_compared(const ExecStanza& stanza, const FoundProgram& found, const Plan& plan) {
+  std::error_code ignored;
+  return plan.compared && plan.compared->serves(stanza) &&
+         fs::equivalent(found.path, plan.compared->path(), ignored);
+}
+
+void check_found(const ExecStanza& stanza, const Plan& plan,
                  const std::optional<std::vector<std::string>>& equivalent, Examination& result) {
+  const Programs& programs = plan.programs;
   const auto entry = programs.by_name.find(program_of(stanza));
   if (entry == programs.by_name.end() || entry->second.kind == Found::kThisBinary) {
     return;
   }
   const auto& [name, found] = *entry;
-  Diagnostic finding = describe_found(name, found, programs.in_pod);
-  if (equivalent) {
-    if (!finding.is_fault()) {
-      finding.notes.emplace_back("doctor tries this binary's login in its place");
-    }
-    advise_switch(stanza, *equivalent, finding);
-  }
   Step& step = result.steps[Stage::kSource];
-  step.diagnostics.push_back(std::move(finding));
-  result.is_not_checked = found.kind != Found::kMissing;
+  if (!equivalent || !is_compared(stanza, found, plan)) {
+    Diagnostic finding = describe_found(name, found, programs.in_pod);
+    if (equivalent) {
+      if (!finding.is_fault()) {
+        finding.notes.emplace_back("doctor tries this binary's login in its place");
+      }
+      advise_switch(stanza, *equivalent, finding);
+    }
+    step.diagnostics.push_back(std::move(finding));
+    result.is_not_checked = found.kind != Found::kMissing;
+  } else if (contains(stanza.command, "/")) {
+    step.warn({.message = fmt::format("`command` is the path {}, so a change to the PATH will not "
+                                      "switch this cluster",
+                                      found.path),
+               .help = "give the program's name alone"});
+  }
   if (found.kind == Found::kStockPlugin && stanza.api_version == kExecApiV1) {
     step.diagnostics.push_back(
         {.code = Exit::kInvalid,
@@ -169,19 +165,38 @@ void check_found(const ExecStanza& stanza, const Programs& programs,
 
 }  // namespace
 
+FoundProgram look_up_program(const std::string& name, const Settings& settings) {
+  const auto path = find_program(
+      {.arguments = {name}, .environment = {"PATH=" + settings.process_variable("PATH")}});
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path.value_or(""), ignored);
+  constexpr auto kRunnable = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
+  if (!path || !fs::is_regular_file(status) ||
+      (status.permissions() & kRunnable) == fs::perms::none) {
+    return {};
+  }
+  if (is_this_binary(*path)) {
+    return {Found::kThisBinary, *path};
+  }
+  // Argo CD's plugin is a link to its one binary.
+  return {
+      fs::canonical(*path, ignored).filename() == "argocd" ? Found::kStockPlugin : Found::kAnother,
+      *path};
+}
+
 Programs look_up_programs(std::span<const Cluster> clusters, const Settings& settings) {
   Programs programs{.in_pod = !settings.process_variable("KUBERNETES_SERVICE_HOST").empty()};
   for (const Cluster& cluster : clusters) {
     const std::string name = cluster.exec ? program_of(*cluster.exec) : "";
     if (!name.empty() && !programs.by_name.contains(name)) {
-      programs.by_name[name] = look_up(name, settings);
+      programs.by_name[name] = look_up_program(name, settings);
     }
   }
   return programs;
 }
 
-bool check_program(const Cluster& cluster, const Programs& programs, bool for_argocd,
-                   Examination& result) {
+bool check_program(const Cluster& cluster, const Plan& plan, Examination& result) {
+  const bool for_argocd = plan.for_argocd;
   const ExecStanza& stanza = cluster.exec.value();
   const Provider* provider = provider_of(stanza);
   Step& step = result.steps[Stage::kSource];
@@ -193,7 +208,7 @@ bool check_program(const Cluster& cluster, const Programs& programs, bool for_ar
 
   const bool is_ours = provider != nullptr && stanza.command == kOurCommand;
   const auto equivalent = is_ours ? std::vector<std::string>{} : shown_equivalent(stanza);
-  check_found(stanza, programs, equivalent, result);
+  check_found(stanza, plan, equivalent, result);
   if (!equivalent && step.status() != Status::kFailure) {
     result.method = "another plugin";
     result.leave_unchecked({.message = "another plugin's command is never run, so its login is not "

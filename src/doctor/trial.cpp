@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "k8s_auth/doctor/cluster_checks.h"
+#include "k8s_auth/doctor/compare.h"
 #include "k8s_auth/doctor/local_checks.h"
 #include "k8s_auth/doctor/login_checks.h"
 #include "k8s_auth/kube/client.h"
@@ -64,12 +65,13 @@ std::optional<Cluster> through_the_pod(const Cluster& cluster, SettingsReader& s
   }
 }
 
-void try_login(Attempt& attempt, const Cluster* cluster, const Plan& plan,
-               SharedExchanges& exchanges, Examination& result) {
+// Returns its token, if it got one.
+Secret try_login(Attempt& attempt, const Cluster* cluster, const Plan& plan,
+                 SharedExchanges& exchanges, Examination& result) {
   const bool resolved = check_login(attempt, cluster, plan, result);
   if (plan.depth != Depth::kConnect || !resolved) {
     result.unchecked = plan.depth == Depth::kConnect ? kAfterFailure : limit_of(plan.depth);
-    return;
+    return {};
   }
   const std::optional<Evidence> evidence = check_exchange(attempt, exchanges, result);
   if (!evidence) {
@@ -80,6 +82,7 @@ void try_login(Attempt& attempt, const Cluster* cluster, const Plan& plan,
     check_cluster(*cluster, *evidence, plan, attempt.io().deadline, result);
     check_served_token(*cluster, attempt, plan, result);
   }
+  return evidence ? evidence->token : Secret{};
 }
 
 // After a failure, the rules have spoken there.
@@ -96,8 +99,11 @@ void add_foreseen(Evidence evidence, const Plan& plan, Step& step, const Examina
 void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
                    Examination& result) {
   Attempt attempt{plan.settings, plan.deadline.renewed(), plan.depth == Depth::kLint};
-  try_login(attempt, cluster, plan, exchanges, result);
+  const Secret token = try_login(attempt, cluster, plan, exchanges, result);
   add_foreseen(attempt.evidence(), plan, result.steps[Stage::kSettings], result);
+  if (plan.compared && cluster != nullptr) {
+    compare_logins(*cluster, attempt, token, plan, result);
+  }
 }
 
 void examine_without_plugin(const Cluster& cluster, const Plan& plan, Examination& result) {

@@ -120,6 +120,7 @@ class Application:
         self.name = target.namespace(f"app-{secrets.token_hex(4)}")
         self.path = f"{argocd.resources}/applications/{self.name}"
         self.secret_path = f"{argocd.core}/secrets/{self.name}"
+        self._greeting = f"/api/v1/namespaces/{self.name}/configmaps/greeting"
         self._cluster.create(f"{argocd.core}/secrets", self._secret(config))
         spec = {"project": "default", "syncPolicy": {"automated": {}},
                 "source": {"repoURL": argocd.repository.as_uri(), "path": "."},
@@ -133,9 +134,19 @@ class Application:
         assert status == 200, reply
 
     def send_to(self, destination: Manifest) -> None:
+        self._change(lambda application: application["spec"].update(destination=destination))
+
+    def sync_again(self) -> None:
+        """Deletes what is deployed, so that only a working login can bring it back."""
+        wait_until(lambda: "operation" not in self._cluster.request("GET", self.path)[1])
+        assert self._target.request("DELETE", self._greeting)[0] == 200
+        self._change(lambda application: application.update(operation={"sync": {}}))
+        self.wait_until_synced()
+
+    def _change(self, edit: Callable[[Manifest], None]) -> None:
         def is_stored() -> bool:  # the controller may write in between
             application = self._cluster.request("GET", self.path)[1]
-            application["spec"]["destination"] = destination
+            edit(application)
             return self._cluster.request("PUT", self.path, application)[0] == 200
         wait_until(is_stored)
 
@@ -160,8 +171,7 @@ class Application:
 
     @property
     def is_deployed(self) -> bool:
-        path = f"/api/v1/namespaces/{self.name}/configmaps/greeting"
-        return self._target.request("GET", path)[0] == 200
+        return self._target.request("GET", self._greeting)[0] == 200
 
     def _secret(self, config: Manifest) -> Manifest:
         secret = self._target.secret(config, self.name)

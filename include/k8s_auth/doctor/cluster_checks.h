@@ -9,4 +9,8 @@ namespace k8s_auth::doctor {
 void check_cluster(const Cluster& cluster, Evidence evidence, const Plan& plan,
                    const Deadline& deadline, Examination& result);
 
+// The cluster's UserInfo for the evidence's token, or as much of it as the server tells. Throws 30
+// for a 401.
+Json ask_user_info(const Cluster& cluster, const Evidence& evidence, const Plan& plan);
+
 }  // namespace k8s_auth::doctor

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "k8s_auth/doctor/compared_program.h"
 #include "k8s_auth/doctor/examination.h"
 #include "k8s_auth/doctor/program.h"
 #include "k8s_auth/doctor/shared_exchanges.h"
@@ -24,6 +26,7 @@ struct Plan {
   Route cluster_route;
   std::optional<Step> cache;
   Programs programs;
+  std::shared_ptr<ComparedProgram> compared;  // null without --compare
 };
 
 // `settings` holds the command line and the process environment.
