@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/base/platform.h"
 #include "k8s_auth/base/resources.h"
 #include "k8s_auth/base/text.h"
 
@@ -118,7 +119,7 @@ struct Pipe {
 
 Pipe make_pipe() {
   std::array<int, 2> ends{-1, -1};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+  if (!open_pipe(ends)) {
     throw_if_shortage(errno);
     fail({.message = "cannot make a pipe: " + system_reason(errno)});
   }
@@ -178,9 +179,9 @@ int spawn(const std::string& path, const Program& program, std::array<int, 3> st
   sigaddset(&restored, SIGPIPE);
   sigaddset(&restored, SIGXFSZ);
   posix_spawnattr_setsigdefault(&attributes, &restored);
-  posix_spawnattr_setflags(
-      &attributes,
-      static_cast<short>(POSIX_SPAWN_SETSIGDEF | (own_group ? POSIX_SPAWN_SETPGROUP : 0)));
+  posix_spawnattr_setflags(&attributes,
+                           static_cast<short>(POSIX_SPAWN_SETSIGDEF | isolating_spawn_flags() |
+                                              (own_group ? POSIX_SPAWN_SETPGROUP : 0)));
   const auto start = [&](const char* file) {
     return posix_spawn(&pid, file, &actions, &attributes, as_pointers(arguments).data(),
                        as_pointers(environment).data());

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <map>
 #include <mutex>
-#include <thread>
 #include <tuple>
 
 #include "k8s_auth/base/files.h"
@@ -33,10 +33,10 @@ std::size_t threads_that_fit(std::size_t wanted) {
 
 // On this thread too, and on fewer when no more can be started.
 void run_on_threads(std::size_t count, const std::function<void()>& work) {
-  std::vector<std::jthread> threads;
+  std::vector<std::future<void>> threads;  // each waits for its thread as it is destroyed
   try {
     while (threads.size() + 1 < count) {
-      threads.emplace_back(work);
+      threads.push_back(std::async(std::launch::async, work));
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others do its work
   }

@@ -5,12 +5,14 @@
 #include <openssl/ssl.h>
 #include <openssl/x509.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <mutex>
 
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/log.h"
+#include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/crypto/openssl.h"
@@ -18,14 +20,6 @@
 namespace k8s_auth {
 namespace {
 
-constexpr std::array kSystemBundles{
-    "/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Alpine
-    "/etc/pki/tls/certs/ca-bundle.crt",                   // Red Hat, Fedora
-    "/etc/ssl/ca-bundle.pem",                             // SUSE
-    "/etc/pki/tls/cacert.pem",                            // OpenELEC
-    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat
-    "/etc/ssl/cert.pem",                                  // Alpine
-};
 constexpr std::string_view kSystemFolders = "/etc/ssl/certs:/etc/pki/tls/certs";
 
 // A host's own bundle is not ours to refuse, and some are larger than the usual limit.
@@ -85,7 +79,9 @@ std::vector<Diagnostic> outdated_in(const SSL* session, const X509* leaf) {
 }  // namespace
 
 Trust::Trust(const Route& route, const TlsOptions& options, const Deadline& deadline)
-    : pinned_sha1_(options.pinned_sha1), refuses_outdated_(route.refuses_outdated_tls) {
+    : pinned_sha1_(options.pinned_sha1),
+      insecure_(options.insecure),
+      refuses_outdated_(route.refuses_outdated_tls) {
   const auto add_required = [this](std::shared_ptr<const RootIndex> index, std::string source) {
     if (index->empty()) {
       fail({.code = Exit::kInvalid,
@@ -109,10 +105,11 @@ Trust::Trust(const Route& route, const TlsOptions& options, const Deadline& dead
   }
   if (!route.cert_file.empty()) {
     add_file(route.cert_file);
-  } else if (const auto* bundle = std::find_if(kSystemBundles.begin(), kSystemBundles.end(),
-                                               [](const char* path) { return path_exists(path); });
-             bundle != kSystemBundles.end()) {
-    add_file(*bundle);
+  } else {
+    const auto bundles = system_root_bundles();
+    if (const auto bundle = std::ranges::find_if(bundles, path_exists); bundle != bundles.end()) {
+      add_file(*bundle);
+    }
   }
   for (const auto folder : split(route.cert_dirs.empty() ? kSystemFolders : route.cert_dirs, ':')) {
     unread_folders_.emplace_back(folder);
@@ -149,6 +146,10 @@ bool Trust::add_folders() {
 bool Trust::install(SSL_CTX* context) {
   problem_.clear();
   SSL_CTX_set_cert_verify_callback(context, verify_callback, this);
+  if (!insecure_) {
+    // Newer libcurls let every handshake finish, and on macOS let the keychain overrule a refusal.
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  }
   // Like Go, connect to a server that lacks RFC 5746, and never renegotiate with any.
   SSL_CTX_set_options(context, SSL_OP_LEGACY_SERVER_CONNECT | SSL_OP_NO_RENEGOTIATION);
   return SSL_CTX_set_cipher_list(context, kCipherSuites) == 1;

@@ -5,6 +5,7 @@
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/process.h"
+#include "k8s_auth/base/system.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
 #include "k8s_auth/crypto/digest.h"
@@ -81,8 +82,8 @@ bool open_page(const Browser& browser, const std::string& url) {
   for (const Assignment& variable : process.assignments) {
     opener.environment.push_back(variable.name + "=" + variable.value);
   }
-  const std::array<std::string, 5> names{browser.program, "xdg-open", "x-www-browser",
-                                         "www-browser", "wslview"};
+  std::vector<std::string> names = system_link_openers();
+  names.insert(names.begin(), browser.program);
   return !browser.only_shows_link && std::ranges::any_of(names, [&](const std::string& name) {
     opener.name = name;
     opener.arguments = {name, url};

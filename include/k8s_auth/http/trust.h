@@ -45,6 +45,7 @@ class Trust {
   std::vector<std::string> unread_folders_;
   std::vector<std::string> sources_;
   std::string pinned_sha1_;
+  bool insecure_;
   bool refuses_outdated_;
   std::exception_ptr interruption_;
   std::string problem_;
