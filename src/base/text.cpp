@@ -109,6 +109,7 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
+  result.reserve(text.size());
   for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
     result.append(text.substr(0, at)).append(to);
     text.remove_prefix(at + from.size());

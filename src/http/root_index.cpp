@@ -15,6 +15,9 @@ namespace {
 constexpr std::string_view kCertificateStart = "-----BEGIN CERTIFICATE-----";
 constexpr std::string_view kCertificateEnd = "-----END CERTIFICATE-----";
 
+// Nine lines, which is a third of the usual root. Nearly every subject ends within them.
+constexpr std::size_t kHeadLength = 600;
+
 struct DerElement {
   int tag = -1;  // -1 when the bytes are not DER
   int tag_class = 0;
@@ -38,21 +41,6 @@ DerElement take_element(std::string_view& der) {
   return element;
 }
 
-// Equal for all spellings of one name: it ignores string types, case, spacing and order.
-std::uint64_t sketch_name(std::string_view name) {
-  std::uint64_t sketch = 0;
-  while (!name.empty()) {
-    for (std::string_view set = take_element(name).content; !set.empty();) {
-      std::string_view attribute = take_element(set).content;
-      take_element(attribute);  // its type
-      std::string letters = to_lower(take_element(attribute).content);
-      std::erase_if(letters, [](char character) { return !is_alphanumeric(character); });
-      sketch += std::hash<std::string>{}(letters);
-    }
-  }
-  return sketch;
-}
-
 std::optional<std::string_view> subject_of(std::string_view der) {
   std::string_view certificate = take_element(der).content;
   std::string_view fields = take_element(certificate).content;
@@ -74,6 +62,22 @@ std::string decode_pem_body(std::string_view body) {
   return der.value_or("");
 }
 
+// Decodes only the first `length` characters, in whole lines. Nothing when the subject is not
+// there.
+std::optional<std::size_t> hash_subject(std::string_view body, std::size_t length) {
+  const bool is_whole = length >= body.size();
+  std::string der = decode_pem_body(is_whole ? body : body.substr(0, body.rfind('\n', length)));
+  const std::size_t decoded = der.size();
+  if (!is_whole) {
+    der.resize(body.size());  // zeros stand for the rest, which the enclosing elements count
+  }
+  const auto subject = subject_of(der);
+  if (!subject || subject->data() + subject->size() > der.data() + decoded) {
+    return std::nullopt;
+  }
+  return std::hash<std::string_view>{}(*subject);
+}
+
 }  // namespace
 
 RootIndex::RootIndex(std::string pem) : pem_(std::move(pem)) {
@@ -85,13 +89,17 @@ RootIndex::RootIndex(std::string pem) : pem_(std::move(pem)) {
         pem_.compare(end, kCertificateEnd.size(), kCertificateEnd) != 0) {
       continue;
     }
-    const std::string der = decode_pem_body(std::string_view{pem_}.substr(start, end - start));
-    if (const auto subject = subject_of(der)) {
-      roots_.push_back({sketch_name(*subject), start, end - start});
-    } else {
-      ERR_clear_error();  // as in Go, a damaged block is passed over
+    const std::string_view body = std::string_view{pem_}.substr(start, end - start);
+    // The first is decoded whole, so that a bundle of damaged blocks counts as empty.
+    auto hash = roots_.empty() ? std::nullopt : hash_subject(body, kHeadLength);
+    if (!hash) {
+      hash = hash_subject(body, body.size());
+    }
+    if (hash) {
+      roots_.push_back({*hash, start, body.size()});
     }
   }
+  ERR_clear_error();  // as in Go, a damaged block is passed over
 }
 
 std::vector<std::string> RootIndex::candidates(const X509_NAME* name) const {
@@ -102,9 +110,9 @@ std::vector<std::string> RootIndex::candidates(const X509_NAME* name) const {
     return found;
   }
   std::string_view der{reinterpret_cast<const char*>(bytes), length};
-  const std::uint64_t wanted = sketch_name(take_element(der).content);
+  const std::size_t wanted = std::hash<std::string_view>{}(take_element(der).content);
   for (const Root& root : roots_) {
-    if (root.subject_sketch == wanted) {
+    if (root.subject_hash == wanted) {
       found.push_back(decode_pem_body(std::string_view{pem_}.substr(root.start, root.length)));
     }
   }

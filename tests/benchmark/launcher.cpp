@@ -2,6 +2,7 @@
 // must be far smaller than Python.
 //
 //   launcher AT_ONCE JOBS COSTS
+//   launcher --one COSTS PATH ARGUMENT...   (in its own environment; appends to COSTS)
 //
 // Each line of JOBS holds, between tabs, NAME=value pairs, then an absolute path and its arguments.
 // Each line of COSTS holds a job's index, wait status, wall and CPU microseconds, and peak KiB.
@@ -9,6 +10,7 @@
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdio>
@@ -17,6 +19,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace {
@@ -45,6 +48,16 @@ std::vector<std::string> read_words(std::FILE* file) {
   return {};
 }
 
+bool spawn(char** arguments, char** environment, long index, std::map<pid_t, Job>& running) {
+  const Job job{.index = index, .started = Clock::now()};
+  pid_t child = 0;
+  if (posix_spawn(&child, *arguments, nullptr, nullptr, arguments, environment) != 0) {
+    return false;
+  }
+  running[child] = job;
+  return true;
+}
+
 bool start(std::vector<std::string>& words, long index, std::map<pid_t, Job>& running) {
   std::vector<char*> environment;
   std::vector<char*> arguments;
@@ -53,14 +66,7 @@ bool start(std::vector<std::string>& words, long index, std::map<pid_t, Job>& ru
   }
   environment.push_back(nullptr);
   arguments.push_back(nullptr);
-  const Job job{.index = index, .started = Clock::now()};
-  pid_t child = 0;
-  if (posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environment.data()) !=
-      0) {
-    return false;
-  }
-  running[child] = job;
-  return true;
+  return spawn(arguments.data(), environment.data(), index, running);
 }
 
 long microseconds(const timeval& time) { return time.tv_sec * 1'000'000 + time.tv_usec; }
@@ -81,10 +87,19 @@ bool finish_one(std::map<pid_t, Job>& running, std::FILE* costs) {
   return std::fputs((line + '\n').c_str(), costs) != EOF;
 }
 
+bool run_one(const char* costs_path, char** command) {
+  const File costs(std::fopen(costs_path, "ae"), std::fclose);
+  std::map<pid_t, Job> running;
+  return costs && spawn(command, environ, 0, running) && finish_one(running, costs.get());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::span<char*> arguments(argv, static_cast<std::size_t>(argc));
+  if (arguments.size() >= 4 && std::string_view{arguments[1]} == "--one") {
+    return run_one(arguments[2], &arguments[3]) ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
   if (arguments.size() != 4) {
     return EXIT_FAILURE;
   }

@@ -7,9 +7,9 @@ import secrets
 import shutil
 import time
 from pathlib import Path
-from typing import Iterator, Mapping
+from typing import Iterable, Iterator, Mapping
 
-from benchmark.bench import Bench, Cost, Job, expect
+from benchmark.bench import STOCK, Bench, Cost, Job, expect
 from benchmark.report import Row, at_most, times_less, within
 from standins.entra import AKS_SERVER_ID, TENANT, Entra
 from standins.workload import Workload
@@ -23,6 +23,10 @@ ALWAYS_A_HIT = {"ARGOCD_K8S_AUTH_CACHE_MAX_AGE": "30m"}
 
 def _ours(env: Mapping[str, object]) -> Job:
     return Job([BINARY, "azure"], env)
+
+
+def _stock(bench: Bench, env: Mapping[str, object]) -> Job:
+    return Job([bench.argocd(), "azure"], env)
 
 
 def _kubelogin(bench: Bench, env: Mapping[str, object], login: str = "workloadidentity") -> Job:
@@ -63,54 +67,67 @@ def _expect_tokens(bench: Bench, count: int) -> None:
 
 
 def hit(bench: Bench) -> Iterator[Row]:
-    """Cache hit"""
-    with bench.entra() as entra:
-        env = {**bench.new_user(), **pod_env(bench, entra), **ALWAYS_A_HIT}
-        jobs = _ours(env), _kubelogin(bench, env)
+    """Cache hit (Argo CD's plugin has no cache, and makes an exchange)"""
+    with bench.public_entra() as (entra, route):
+        env = {**bench.new_user(), **route, **pod_env(bench, entra), **ALWAYS_A_HIT}
+        jobs = _ours(env), _stock(bench, env), _kubelogin(bench, env)
         bench.run(jobs * 2)
         entra.requests.clear()
-        bench.run([jobs[1]])
+        bench.run([jobs[2]])
         expect(not entra.requests, "kubelogin does not cache here: it needs the kernel keyring")
-        ours, theirs, true = bench.compare(*jobs, Job([TRUE], env))
-        _expect_tokens(bench, 2 * bench.repetitions)
+        bench.run([jobs[0]])
+        requests = len(entra.requests)
+        entra.exchanges.clear()
+        # The first program after a large one finds the processor's caches cold. That turn goes to
+        # a run that is not counted, so that ours and /bin/true start alike.
+        _, true, ours, stock, kubelogin = bench.compare(*[Job([TRUE], env)] * 2, *jobs)
+        _expect_tokens(bench, len(jobs) * bench.repetitions)
+    expect(len(entra.exchanges) == bench.repetitions, "a run missed the cache")
+    yield times_less("CPU", ours.cpu_ms, STOCK, stock.cpu_ms, 50)
+    yield times_less("CPU", ours.cpu_ms, "kubelogin", kubelogin.cpu_ms)
     yield within("time", ours.wall_ms, TRUE, true.wall_ms, 2.5)
-    yield times_less("time", ours.wall_ms, "kubelogin", theirs.wall_ms)
-    yield at_most("peak RSS", ours.rss_mib, 4, "MiB", ("kubelogin", theirs.rss_mib))
-    yield at_most("requests", len(entra.requests), 0)
+    yield at_most("peak RSS", ours.rss_mib, 4, "MiB",
+                  {STOCK: stock.rss_mib, "kubelogin": kubelogin.rss_mib})
+    yield at_most("requests", requests, 0)
 
 
 def exchange(bench: Bench) -> Iterator[Row]:
     """One exchange, empty cache, whole CA bundle"""
-    with bench.entra() as entra:
-        pod = pod_env(bench, entra)
-        costs = bench.run(job for _ in range(bench.repetitions) for job in (
-            _ours({**bench.new_user(), **pod}), _kubelogin(bench, {**bench.new_user(), **pod})))
+    with bench.public_entra() as (entra, route):
+        pod = {**route, **pod_env(bench, entra)}
+        jobs = _ours(pod), _stock(bench, pod), _kubelogin(bench, pod)
+        costs = bench.run(Job(job.command, {**bench.new_user(), **job.env})
+                          for job in jobs * bench.repetitions)
     expect(len(entra.exchanges) == len(costs), "a run made no exchange")
-    ours, theirs = Cost.typical(costs[0::2]), Cost.typical(costs[1::2])
-    yield times_less("CPU", ours.cpu_ms, "kubelogin", theirs.cpu_ms, 5)
-    yield at_most("peak RSS", ours.rss_mib, 8, "MiB", ("kubelogin", theirs.rss_mib))
+    ours, stock, kubelogin = (Cost.typical(costs[turn::len(jobs)]) for turn in range(len(jobs)))
+    yield times_less("CPU", ours.cpu_ms, STOCK, stock.cpu_ms, 18)
+    yield times_less("CPU", ours.cpu_ms, "kubelogin", kubelogin.cpu_ms, 7)
+    yield at_most("peak RSS", ours.rss_mib, 8, "MiB",
+                  {STOCK: stock.rss_mib, "kubelogin": kubelogin.rss_mib})
 
 
-def restart(bench: Bench) -> Iterator[Row]:
-    """Restart: 1,000 clusters, 50 identities, 32 at a time, 100 ms latency"""
-    with bench.entra() as entra:
+def burst(bench: Bench) -> Iterator[Row]:
+    """1,000 logins as 50 identities, 32 at a time, 100 ms latency"""
+    with bench.public_entra() as (entra, route):
         entra.latency = 0.1
-        user = bench.new_user()
+        user = {**bench.new_user(), **route}
         pods = [{**user, **pod_env(bench, entra)} for _ in range(50)]
-        clusters = [pod for pod in pods for _ in range(20)]  # neighbours race for one token
 
-        def run(jobs: list[Job]) -> tuple[float, int, int]:
+        def run(jobs: Iterable[Job]) -> tuple[float, int, int]:
             entra.exchanges.clear()
-            costs = bench.run(jobs, at_once=32, may_fail=True)  # kubelogin can tear its own cache
+            # Neighbours race for one token, and kubelogin can then tear its own cache.
+            costs = bench.run((job for job in jobs for _ in range(20)), at_once=32, may_fail=True)
             return (sum(cost.cpu_ms for cost in costs) / 1000, len(entra.exchanges),
-                    len(jobs) - _tokens_printed(bench))
+                    len(costs) - _tokens_printed(bench))
 
-        our_cpu, our_exchanges, our_failures = run([_ours(env) for env in clusters])
-        their_cpu, their_exchanges, their_failures = run(
-            [_kubelogin(bench, env) for env in clusters])
-    yield at_most("failed runs", our_failures, 0, peer=("kubelogin", their_failures))
-    yield at_most("exchanges", our_exchanges, 50, peer=("kubelogin", their_exchanges))
-    yield times_less("CPU", our_cpu, "kubelogin", their_cpu, 10, "s")
+        cpu, exchanges, failures = zip(run(_ours(env) for env in pods),
+                                       run(_stock(bench, env) for env in pods),
+                                       run(_kubelogin(bench, env) for env in pods))
+    peers = STOCK, "kubelogin"
+    yield at_most("failed runs", failures[0], 0, peers=dict(zip(peers, failures[1:])))
+    yield at_most("exchanges", exchanges[0], 50, peers=dict(zip(peers, exchanges[1:])))
+    for name, theirs in zip(peers, cpu[1:]):
+        yield times_less("CPU", cpu[0], name, theirs, 10, "s")
 
 
 def full_cache(bench: Bench) -> Iterator[Row]:
@@ -134,12 +151,15 @@ def aws(bench: Bench) -> Iterator[Row]:
     """`aws` with static keys"""
     env = aws_env(bench)
     jobs = (Job([BINARY, "aws", "--cluster-name", "prod"], env),
+            Job([bench.argocd(), "aws", "--cluster-name", "prod"], env),
             Job([bench.peer("aws"), "eks", "get-token", "--cluster-name", "prod"], env))
     bench.run(jobs)
-    ours, theirs = bench.compare(*jobs)
-    _expect_tokens(bench, 2 * bench.repetitions)
+    ours, stock, theirs = bench.compare(*jobs)
+    _expect_tokens(bench, len(jobs) * bench.repetitions)
+    yield times_less("time", ours.wall_ms, STOCK, stock.wall_ms)
     yield times_less("time", ours.wall_ms, "aws eks get-token", theirs.wall_ms, 200)
-    yield at_most("peak RSS", ours.rss_mib, 5, "MiB", ("aws eks get-token", theirs.rss_mib))
+    yield at_most("peak RSS", ours.rss_mib, 5, "MiB",
+                  {STOCK: stock.rss_mib, "aws eks get-token": theirs.rss_mib})
 
 
 def azurecli(bench: Bench) -> Iterator[Row]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Mapping
 
 HEADING = "| Scenario | Measure | Ours | Compared with | Target | Result |\n" + "|---" * 6 + "|"
 
@@ -41,7 +42,13 @@ def within(measure: str, ours: float, name: str, theirs: float, factor: float,
                f"within {factor}×", ours <= theirs * factor)
 
 
+def beside(measure: str, ours: float, peers: Mapping[str, float], unit: str = "") -> Row:
+    """A comparison with no target."""
+    theirs = "; ".join(f"{name}: {_amount(value, unit)}" for name, value in peers.items())
+    return Row(measure, _amount(ours, unit), theirs, "", met=True)
+
+
 def at_most(measure: str, ours: float, limit: int, unit: str = "",
-            peer: tuple[str, float] | None = None) -> Row:
-    return Row(measure, _amount(ours, unit), f"{peer[0]}: {_amount(peer[1], unit)}" if peer else "",
-               f"at most {_amount(limit, unit)}", ours <= limit)
+            peers: Mapping[str, float] | None = None) -> Row:
+    return replace(beside(measure, ours, peers or {}, unit),
+                   target=f"at most {_amount(limit, unit)}", met=ours <= limit)

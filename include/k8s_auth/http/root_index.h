@@ -2,7 +2,7 @@
 
 #include <openssl/types.h>
 
-#include <cstdint>
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,13 +17,13 @@ class RootIndex {
 
   [[nodiscard]] bool empty() const { return roots_.empty(); }
 
-  // DER of every certificate whose subject may equal `name`, and rarely of another: this only
-  // narrows the search, and OpenSSL still compares the names.
+  // DER of every certificate whose subject is `name`, byte for byte. This only narrows the search:
+  // the caller parses each, and passes over one that is damaged or has another name.
   [[nodiscard]] std::vector<std::string> candidates(const X509_NAME* name) const;
 
  private:
   struct Root {
-    std::uint64_t subject_sketch;
+    std::size_t subject_hash;
     std::size_t start;
     std::size_t length;
   };
