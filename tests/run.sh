@@ -1,20 +1,24 @@
 #!/usr/bin/env bash
 # Usage: tests/run.sh [STAGE...]
-# Installs what is missing, then runs the linters and every test, or only the named stages:
+# Installs what is missing, and runs the named stages. The default is lint and static.
 #   lint       clang-format, shellcheck, flake8, mypy and actionlint
-#   guard      checks that no test passes with a program that does nothing
 #   static     the unit and integration tests on the release binary
-#   sanitized  the same under ASan and UBSan, on shared libraries, and a short run of each fuzzer
+#   guard      checks that no test passes with a program that does nothing
+#   sanitized  the tests under ASan and UBSan, on shared libraries, and a short run of each fuzzer
 #   tidy       clang-tidy
 #   packages   builds a release, and logs in with each package and with a fresh clone's install
-#   coverage   the tests' line coverage; runs only when it is named
+#   usual      all of the above, as CI runs them
+#   coverage   the tests' line coverage
+#   macos      compiles and links for macOS
+#   debian13   the README's two commands on a fresh Debian 13; needs root
 set -euo pipefail
 source "$(dirname "$0")/../cmake/common.sh"
 cd "$root"
 
-stages=${*:-lint guard static sanitized tidy packages}
+stages=${*:-lint static}
+stages=${stages/usual/lint guard static sanitized tidy packages}
 for stage in $stages; do
-  [[ $stage =~ ^(lint|guard|static|sanitized|tidy|packages|coverage)$ ]] ||
+  [[ $stage =~ ^(lint|guard|static|sanitized|tidy|packages|coverage|macos|debian13)$ ]] ||
     die "there is no stage '$stage'; the top of $0 lists them"
 done
 wanted() { [[ " $stages " == *" $1 "* ]]; }
@@ -25,12 +29,12 @@ trap '[[ -z $background ]] || kill -- "-$background" 2>/dev/null; rm -rf "$scrat
 export K8S_AUTH_PEERS=$peers
 
 install_debian_packages() {
-  local packages=(g++ cmake ninja-build pkg-config dpkg-dev git ca-certificates
-    libcli11-dev nlohmann-json3-dev libcurl4-openssl-dev libssl-dev libspdlog-dev libfmt-dev
-    libyaml-dev libpugixml-dev libutfcpp-dev libgtest-dev libgmock-dev
-    clang libclang-rt-dev clang-format clang-tidy shellcheck flake8 mypy
+  local packages=("${build_tools[@]}" "${shared_libraries[@]}" git ca-certificates
+    libgtest-dev libgmock-dev clang-format shellcheck flake8 mypy
     python3-pytest python3-pytest-xdist python3-cryptography python3-yaml
     redis-server iproute2 strace faketime openssl zsh fish mandoc)
+  ! wanted sanitized || packages+=(clang libclang-rt-dev)
+  ! wanted tidy || packages+=(clang clang-tidy)
   ! wanted coverage || packages+=(gcovr)
   ! wanted packages || packages+=(qemu-user-static skopeo umoci "crossbuild-essential-$(foreign)")
   need_packages "${packages[@]}"
@@ -106,14 +110,8 @@ step() {
   [[ $result == ok ]]
 }
 
-# Usage: build TREE [CMake option...]. A plain build on shared libraries, unoptimised.
-build() {
-  quietly cmake -S . -B "$1" -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
-    -DBUILD_TESTING=ON "${@:2}"
-  cmake --build "$1" --parallel "$jobs" -- -k 0
-}
-
-integration_tests() { tests/pytest.sh -q -n "$jobs" --dist loadgroup --durations 5 "$@"; }
+# Many tests wait for a timeout or a server, so there are more workers than processors.
+integration_tests() { tests/pytest.sh -q -n $((jobs + 2)) --dist loadgroup --durations 5 "$@"; }
 
 # Usage: test_build TITLE TREE [pytest option...]
 test_build() {
@@ -144,19 +142,22 @@ stage_static() {
 
 # One build serves the sanitized tests and the fuzzers.
 stage_sanitized() {
-  step "sanitized: build" build build/sanitized -DCMAKE_CXX_COMPILER=clang++ \
-    -DK8S_AUTH_SANITIZE=ON -DK8S_AUTH_FUZZ=ON || return
+  step "sanitized: build" build_preset sanitized || return
   step "sanitized: fuzzers" run_fuzzers || true
   test_build sanitized build/sanitized -m "not peer_only"
 }
 
 stage_coverage() {
-  step "coverage: build" build build/coverage -DK8S_AUTH_COVERAGE=ON || return
+  step "coverage: build" build_preset coverage || return
   find build/coverage -name '*.gcda' -delete
   test_build coverage build/coverage -m "not peer_only" || true
   step "coverage: report" gcovr --filter src/ --filter include/ --print-summary \
     --html-details build/coverage/coverage.html build/coverage
 }
+
+stage_macos() { step "macOS: compile and link" cmake/build-macos.sh; }
+
+stage_debian13() { step "Debian 13: the README's commands" tests/debian13.sh; }
 
 stage_packages() {
   K8S_AUTH_REFRESH='' step "packages: build" .ci/release &&
@@ -178,7 +179,7 @@ background=$!
 set +m
 step "peers" install_peers
 
-for stage in lint guard static sanitized coverage; do
+for stage in lint guard static sanitized coverage macos debian13; do
   ! wanted "$stage" || "stage_$stage" || true
 done
 wait "$background"
