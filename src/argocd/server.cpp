@@ -39,7 +39,7 @@ std::string find_ready_pod(const KubeClient& cluster, std::string_view name_spac
   }
   fault.notes.push_back(response.ok()
                             ? "no ready pod has the label " + selector
-                            : fmt::format("pods with the label {} would serve too, but listing "
+                            : fmt::format("pods with the label {} would work too, but listing "
                                           "them failed (HTTP {}): that needs `list` on `pods`",
                                           selector, response.status));
   fail(std::move(fault));

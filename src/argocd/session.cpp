@@ -36,7 +36,7 @@ Diagnostic session_failure(const Response& response) {
   if (response.status / 100 == 3) {
     fault.help =
         "Argo CD redirects plain HTTP to HTTPS, and a sign-in proxy to its own page: drop "
-        "--plaintext, or go round the proxy with --port-forward-namespace";
+        "--plaintext, or bypass the proxy with --port-forward-namespace";
   } else if (response.status == 404 || response.status == 405) {
     fault.help = "check that the address is Argo CD's, with its root path if it has one";
   }

@@ -28,7 +28,7 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "the account does not issue identity tokens",
      "run `aws iam enable-outbound-web-identity-federation` in that account"},
     {"SessionDurationEscalationException", Exit::kRefused,
-     "the AWS credentials end too soon for an identity token", "renew them"},
+     "the AWS credentials expire too soon for an identity token", "renew them"},
     {"AccessDenied", Exit::kRefused, "the caller may not pass its session tags on to the role",
      "EKS Pod Identity tags its sessions: allow sts:TagSession beside sts:AssumeRole, in the "
      "caller's policy and in the role's trust policy",

@@ -145,7 +145,7 @@ Token live_keys(const LoginPlan& plan, const Token& kept, Io& io) {
     if (!is_outage || kept.expires_at <= io.now()) {
       throw;
     }
-    error.first().message.insert(0, "using keys that end soon, as they could not be renewed: ");
+    error.first().message.insert(0, "using keys that expire soon, as they could not be renewed: ");
     io.warn(error.first());
     return kept;
   }

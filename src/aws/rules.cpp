@@ -141,8 +141,8 @@ Verdict changing_user_name(const Evidence& evidence) {
   }
   const Denial& denial = evidence.denial;
   Advice advice{
-      "the user's name holds the session's, which changes, so a binding to it would "
-      "not last",
+      "the user name includes the session name, which changes, so a binding to that user would "
+      "stop working",
       "grant the role an access policy, or bind a group that it is mapped to; to sync, "
       "Argo CD must also be able to write what it deploys"};
   // No access policy covers only the kinds that have no namespace.

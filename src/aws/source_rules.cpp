@@ -71,7 +71,7 @@ Verdict beaten_source(const Evidence& evidence) {
     if (evidence.was_meant(loser, winner) &&
         (loser.source != profile.source || profile_names_identity(evidence))) {
       return Advice{
-          fmt::format("{} beats {}, so that does not decide who logs in", winner.origin,
+          fmt::format("{} beats {}, so the latter does not decide who logs in", winner.origin,
                       loser.origin),
           loser.source == profile.source
               ? fmt::format("name the profile with --profile, which beats {}", winner.source)

@@ -84,10 +84,10 @@ Layer aws_cli_flags(ExecStanza stanza) {
   Layer flags = translate_flags(stanza, kAwsCliFlags);
   for (const Assignment& flag : flags.assignments) {
     if (flag.value.starts_with("file://")) {
-      fail(
-          {.code = Exit::kInvalid,
-           .message = fmt::format("the AWS CLI reads --{} from a file, which we do not", flag.name),
-           .help = "write the value in the place of file://"});
+      fail({.code = Exit::kInvalid,
+            .message = fmt::format("the AWS CLI reads --{} from a file, and this program does not",
+                                   flag.name),
+            .help = "write the value itself instead of file://"});
     }
   }
   if (flags.find(kRoleArn.flag) != nullptr) {

@@ -17,10 +17,11 @@ void inspect_secret(const Value& secret, Source& source) {
          .origin = secret.origin,
          .help = std::string{placeholder->remedy}});
   } else if (secret.text.find_first_of(kWhitespace) != std::string::npos) {
-    source.hints.push_back({.severity = Severity::kWarning,
-                            .message = secret.source + " holds a space or a line break",
-                            .origin = secret.origin,
-                            .help = "store it again without, as `printf %s` or `echo -n` does"});
+    source.hints.push_back(
+        {.severity = Severity::kWarning,
+         .message = secret.source + " holds a space or a line break",
+         .origin = secret.origin,
+         .help = "store it again without that character, as `printf %s` or `echo -n` does"});
   }
 }
 

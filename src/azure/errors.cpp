@@ -6,14 +6,14 @@ namespace k8s_auth::azure {
 namespace {
 
 constexpr std::string_view kIssuerRemedy =
-    "make the issuer's discovery document and keys reachable from the internet; a passing fault "
-    "there has the same effect, so try again";
+    "make the issuer's discovery document and keys reachable from the internet; a temporary "
+    "failure there has the same effect, so try again";
 
 constexpr auto kEntraErrors = std::to_array<KnownError>({
     // Federated tokens.
     {"AADSTS70021", Exit::kRefused, "no federated credential matches the token",
      "compare its issuer, subject and audience with the credential's; a new credential takes a few "
-     "minutes to spread"},
+     "minutes to start working"},
     {"AADSTS70025", Exit::kRefused, "the identity has no federated credential",
      "create one, or check that the client id is the right identity's"},
     {"AADSTS700211", Exit::kRefused, "no federated credential has the token's issuer",
@@ -21,7 +21,7 @@ constexpr auto kEntraErrors = std::to_array<KnownError>({
     {"AADSTS700212", Exit::kRefused, "no federated credential has the token's audience",
      "add a credential with that audience"},
     {"AADSTS700213", Exit::kRefused, "no federated credential has the token's subject",
-     "add one for this subject"},
+     "add a federated credential for this subject"},
     {"AADSTS700231", Exit::kRefused,
      "the token was itself obtained by federation, and cannot be exchanged a second time",
      "have the application trust the first token's issuer and subject, and present that token"},
@@ -70,7 +70,7 @@ constexpr auto kEntraErrors = std::to_array<KnownError>({
     {"AADSTS50034", Exit::kUnknownIdentity, "the tenant has no such user",
      "check the user name and the tenant"},
     {"AADSTS50053", Exit::kRefused, "the account is locked",
-     "wait for the lock to lift, and stop whatever sends the wrong password"},
+     "wait until the account is unlocked, and stop whatever sends the wrong password"},
     {"AADSTS50076", Exit::kNeedsPerson, "the account must pass multi-factor authentication",
      "use the interactive or azurecli login, as ropc cannot pass it"},
     {"AADSTS53003", Exit::kRefused, "Conditional Access blocked the sign-in",

@@ -50,7 +50,7 @@ Login prompting_login(const Inputs& inputs, const Client& client, const Prompt& 
   const auto sign_in = [prompt, prompts_anyway](Io& io) {
     if (!io.person_present && !prompts_anyway) {
       fail({.code = Exit::kNeedsPerson,
-            .message = "this login needs a person to sign in, and none is there",
+            .message = "this login needs a person to sign in, and nobody is there",
             .help = "sign in once from a terminal; for Argo CD, use workloadidentity, spn or msi"});
     }
     return prompt(io);

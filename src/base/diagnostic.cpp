@@ -37,10 +37,11 @@ constexpr std::array<ExitMeaning, 14> kExitMeanings{{
      "check the ids, and that they belong to this cloud"},
     {Exit::kRefused, "the provider refused the credential",
      "renew the credential, or make the provider trust its issuer, subject and audience"},
-    {Exit::kProviderDown, "the provider is throttling, down, or answering nonsense",
+    {Exit::kProviderDown,
+     "the provider is throttling requests, is down, or sent a reply that cannot be used",
      "try again later; if it lasts, check that the endpoint is right and that no proxy answers in "
      "its place"},
-    {Exit::kNeedsPerson, "a person must sign in, and none is there",
+    {Exit::kNeedsPerson, "a person must sign in, and nobody is there",
      "sign in once from a terminal, or use a login that needs no person"},
     {Exit::kClusterUnauthorized, "doctor only: the cluster answered 401",
      "the cluster does not accept the token: check the audience or cluster name, and that it "

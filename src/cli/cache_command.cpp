@@ -16,12 +16,12 @@ namespace k8s_auth::cli {
 namespace {
 
 constexpr Setting kListFormat{.flag = "output",
-                              .help = "how list prints",
+                              .help = "the format of `list`",
                               .fallback = "text",
                               .choices = "text|json",
                               .letter = 'o'};
 constexpr Setting kSignInsToo{
-    .flag = "sign-ins", .help = "have clear remove people's sign-ins too", .kind = Kind::kSwitch};
+    .flag = "sign-ins", .help = "with `clear`: also remove saved sign-ins", .kind = Kind::kSwitch};
 
 std::optional<CacheFolder> existing_cache(SettingsReader& settings) {
   std::vector<std::string> problems;

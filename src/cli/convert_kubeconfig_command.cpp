@@ -13,7 +13,7 @@ namespace {
 
 constexpr Setting kConvertAll{
     .flag = "all",
-    .help = "also have the users of EKS's, GKE's and OIDC's plugins run this program",
+    .help = "also convert the users that run a plugin for EKS, GKE or OIDC",
     .kind = Kind::kSwitch};
 
 SettingList convert_command_settings() {

@@ -89,7 +89,7 @@ void finish_examination(const DoctorOrder& order, Depth depth, doctor::Examinati
     result.is_not_checked = true;
     result.steps[doctor::Stage::kSource].warn(
         {.message = "the login ran with this machine's variables, files and cloud identity, so "
-                    "Argo CD's may end otherwise",
+                    "Argo CD's login may have another result",
          .origin = result.source,
          .help = "for Argo CD's own result, run `doctor --in-cluster --connect` in the application "
                  "controller's pod"});
@@ -163,7 +163,7 @@ Exit run_doctor(Invocation& invocation) {
 Command doctor_command() {
   return {.name = "doctor",
           .operands = "[PROVIDER] [FILE...]",
-          .summary = "Walk a login step by step, and say what is wrong and how to mend it",
+          .summary = "Check a login step by step, and say what is wrong and how to fix it",
           .examples =
               "argocd-k8s-auth doctor cluster-secret.yaml\n"
               "argocd-k8s-auth doctor --in-cluster --cluster aks-prod\n"

@@ -21,9 +21,10 @@ constexpr Setting kDoctorLint{.flag = "lint",
                               .kind = Kind::kSwitch};
 constexpr Setting kDoctorOffline{
     .flag = "offline", .help = "make no request and run no helper program", .kind = Kind::kSwitch};
-constexpr Setting kDoctorConnect{.flag = "connect",
-                                 .help = "log in to every cluster of a fleet, trusting its Secret",
-                                 .kind = Kind::kSwitch};
+constexpr Setting kDoctorConnect{
+    .flag = "connect",
+    .help = "log in to every cluster; use this only with Secrets that you trust",
+    .kind = Kind::kSwitch};
 constexpr Setting kDoctorStrict{
     .flag = "strict", .help = "let a warning fail too, with exit 22", .kind = Kind::kSwitch};
 constexpr Setting kDoctorInCluster{
@@ -32,7 +33,8 @@ constexpr Setting kDoctorInCluster{
     .kind = Kind::kSwitch};
 constexpr Setting kDoctorNamespace{
     .flag = "namespace",
-    .help = "Argo CD's namespace (default: the pod's or the context's); a Secret for another fails",
+    .help =
+        "Argo CD's namespace (default: the pod's or the context's); a Secret in another one fails",
     .letter = 'n'};
 constexpr Setting kDoctorSelector{.flag = "selector",
                                   .help = "only the Secrets with these labels, as in env=prod",
@@ -40,6 +42,7 @@ constexpr Setting kDoctorSelector{.flag = "selector",
 constexpr Setting kDoctorCluster = [] {
   Setting repeatable = kCluster;
   repeatable.help = "only this cluster, by its name or its server; may be repeated";
+  repeatable.group = {};
   repeatable.kind = Kind::kTexts;
   return repeatable;
 }();

@@ -4,6 +4,7 @@
 
 #include "k8s_auth/base/render.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/flags.h"
 
 namespace k8s_auth::cli {
@@ -27,6 +28,18 @@ std::string usage_of(const Command& command) {
   return std::string{trim(fmt::format("{} {}", command.name, command.operands))};
 }
 
+// A command that takes the flags of several logins says whose each one is.
+std::string heading_in(const Command& command, const Setting& setting) {
+  for (const Provider* login : providers()) {
+    const Setting* declared = setting_for_flag(login->settings, setting.flag);
+    if (command.provider == nullptr && declared != nullptr && declared->help == setting.help) {
+      return fmt::format("[{}] {}", login->command,
+                         setting.group.empty() ? "Flags" : setting.group);
+    }
+  }
+  return std::string{setting.group};
+}
+
 }  // namespace
 
 std::string overview_help(std::string_view program) {
@@ -45,10 +58,12 @@ std::string overview_help(std::string_view program) {
 }
 
 std::string command_help(std::string_view program, const Command& command) {
-  return format_help({.usage = fmt::format("{} {}", program, usage_of(command)),
-                      .summary = std::string{command.summary},
-                      .footer = examples_section(command.examples)},
-                     settings_of(command));
+  return format_help(
+      {.usage = fmt::format("{} {}", program, usage_of(command)),
+       .summary = std::string{command.summary},
+       .footer = examples_section(command.examples),
+       .heading_of = [&](const Setting& setting) { return heading_in(command, setting); }},
+      settings_of(command));
 }
 
 }  // namespace k8s_auth::cli

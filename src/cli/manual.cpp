@@ -23,7 +23,7 @@ argocd\-k8s\-auth \- Kubernetes credential plugin for Argo CD, kubectl and pipel
 .SH DESCRIPTION
 Prints a token for a Kubernetes cluster, or for Argo CD's own API.
 It takes the place of Argo CD's plugin of the same name, and of Azure's kubelogin.
-When a login fails, the exit status names the cause and stderr says how to mend it.
+When a login fails, the exit status names the cause and stderr says how to fix it.
 .PP
 Settings come from these places, strongest first: flags, env files, the env of the cluster
 Secret or kubeconfig, the process environment, and defaults.

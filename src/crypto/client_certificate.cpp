@@ -126,7 +126,7 @@ ClientCertificate parse_client_certificate(const std::string& bytes, const Secre
   }
   if (material->locked) {
     fail_certificate(password.empty() ? "needs a password" : "does not open with this password",
-                     "set the client certificate's password; it is taken exactly as given");
+                     "set the client certificate's password; it is used exactly as given");
   }
   constexpr std::string_view kBoth = "put the certificate and its own private key in one file";
   if (material->keys.empty()) {

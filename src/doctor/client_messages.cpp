@@ -65,7 +65,7 @@ constexpr auto kClientMessages = std::to_array<ClientMessage>({
      "doctor's `network` and `cluster` steps tell which"},
     {{"no such host", "dial tcp", "proxyconnect", "connection reset"},
      "the client cannot reach the cluster, or its proxy",
-     "check `server` and `proxyUrl`, and that the API's firewall admits Argo CD"},
+     "check `server` and `proxyUrl`, and that the API server's firewall allows Argo CD"},
     {{"system:anonymous"},
      "the cluster received no credential",
      "check that `execProviderConfig` or `bearerToken` is spelt right; `doctor --lint` does"},
@@ -78,7 +78,7 @@ constexpr auto kClientMessages = std::to_array<ClientMessage>({
     {{"forbidden"},
      "the cluster knows the identity, and RBAC denies it (403)",
      "doctor's `access` step prints the grant that is missing"},
-    {{"not found", "no clusters with this name", "no such cluster"},
+    {{R"(cluster "…" not found)", "no clusters with this name", "no such cluster"},
      "Argo CD has no such cluster: its Secret lacks the label, was dropped for a fault in "
      "`config`, or spells the name or the server in another way",
      "`doctor --lint SECRET.yaml` finds the first two"},

@@ -144,10 +144,11 @@ std::string Visit::identify(Step& step) const {
     step.facts.push_back({"groups", quote_outside(join(groups, ", "))});
   }
   if (user == kAnonymous) {
-    fail({.code = Exit::kClusterForbidden,
-          .message = "the cluster takes us for system:anonymous, as it received no credential",
-          .help = plan_.for_argocd ? "add `execProviderConfig` to the Secret's `config`"
-                                   : "give the context a user with an `exec` stanza"});
+    fail(
+        {.code = Exit::kClusterForbidden,
+         .message = "the cluster sees the user system:anonymous, because it received no credential",
+         .help = plan_.for_argocd ? "add `execProviderConfig` to the Secret's `config`"
+                                  : "give the context a user with an `exec` stanza"});
   }
   step.summary = user.empty() ? "accepted, though this server does not say as whom" : user;
   return user;
@@ -242,11 +243,11 @@ bool verifies_without_ca(const Cluster& cluster, const Plan& plan, const Deadlin
 void check_cluster(const Cluster& cluster, Evidence evidence, const Plan& plan,
                    const Deadline& deadline, Examination& result) {
   if (result.steps[Stage::kSource].status() == Status::kFailure) {
-    result.unchecked = "the cluster is contacted once its source is sound";
+    result.unchecked = "the cluster is contacted only after the `source` step passes";
     return;
   }
   if (cluster.server.empty()) {
-    result.unchecked = "a config alone names no server: give the whole Secret";
+    result.unchecked = "a `config` by itself has no server address: give the whole Secret";
     return;
   }
   evidence.cluster = &cluster;

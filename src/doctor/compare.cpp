@@ -29,7 +29,7 @@ std::vector<Diagnostic> findings_of(const Examination& result, Status status) {
   return found;
 }
 
-std::string shown_name(const Holder& holder) { return quote_outside(holder.traits.front().text); }
+std::string holder_name(const Holder& holder) { return quote_outside(holder.traits.front().text); }
 
 class Comparison {
  public:
@@ -78,7 +78,7 @@ void Comparison::judge(const Secret& ours) {
   const ExecStanza& stanza = cluster_.exec.value();
   if (!plan_.compared->serves(stanza)) {
     step().warn(
-        {.message = fmt::format("not compared: `command` names another plugin than {}", them_),
+        {.message = fmt::format("not compared: `command` names a plugin other than {}", them_),
          .help = "run doctor again, and give that plugin to --compare"});
     return;
   }
@@ -89,7 +89,8 @@ void Comparison::judge(const Secret& ours) {
   }
   if (const auto names = plan_.compared->withheld(stanza); !names.empty()) {
     leave_open(fmt::format("{} ran without {} from `env`", them_, join(names, ", ")),
-               "doctor lets no `env` choose which code runs: remove those variables, or set them "
+               "doctor leaves out variables that could choose which code runs: remove those "
+               "variables, or set them "
                "for doctor itself");
   }
 
@@ -136,7 +137,7 @@ void Comparison::judge_both(const Secret& ours, const Secret& theirs,
 
 void Comparison::judge_holders(const Holder& ours, const Holder& theirs, std::string_view witness) {
   if (ours.traits.empty() || theirs.traits.empty()) {
-    leave_open("both plugins print a token, but nothing tells whose they are",
+    leave_open("both plugins print a token, but nothing tells whose tokens they are",
                "compare where the cluster can be reached, such as in Argo CD's pod");
     return;
   }
@@ -144,16 +145,16 @@ void Comparison::judge_holders(const Holder& ours, const Holder& theirs, std::st
   const auto [our, their] =
       std::ranges::mismatch(ours.traits, theirs.traits, {}, &Fact::text, &Fact::text);
   if (our == ours.traits.end()) {
-    step().summary = fmt::format("{} also logs in as {}", them_, shown_name(theirs));
+    step().summary = fmt::format("{} also logs in as {}", them_, holder_name(theirs));
     return;
   }
   Diagnostic difference{.code = Exit::kInvalid, .help = std::string{kBeforeSwitching}};
   difference.message =
       our == ours.traits.begin()
-          ? fmt::format("{} logs in as {}, but {} as {}", them_, shown_name(theirs), kUs,
-                        shown_name(ours))
+          ? fmt::format("{} logs in as {}, but {} as {}", them_, holder_name(theirs), kUs,
+                        holder_name(ours))
           : fmt::format(R"(both log in as {}, but {} with the {} "{}", and {} with "{}")",
-                        shown_name(ours), them_, their->label, quote_outside(their->text), kUs,
+                        holder_name(ours), them_, their->label, quote_outside(their->text), kUs,
                         quote_outside(our->text));
   blame_settings(difference);
   step().diagnostics.push_back(std::move(difference));
@@ -189,7 +190,7 @@ void Comparison::only_theirs(const std::optional<Holder>& their_user) {
   Diagnostic difference{
       .code = Exit::kClusterUnauthorized,
       .message = their_user ? fmt::format("{} logs in as {}, but {} does not log in", them_,
-                                          shown_name(*their_user), kUs)
+                                          holder_name(*their_user), kUs)
                             : fmt::format("{} gets a token, but {} does not log in", them_, kUs),
       .help = std::string{kBeforeSwitching}};
   // The last is the one that stopped it: a login tolerates some of those before.
@@ -215,7 +216,7 @@ void Comparison::not_theirs(std::string_view how, bool ours_logs_in) {
                  "switch it does, and waiting applications may sync"});
   } else {
     step().warn({.message = fmt::format("neither plugin logs in: {} {}", them_, how),
-                 .help = "mend this cluster's login, which fails with or without the switch"});
+                 .help = "fix this cluster's login, which fails with or without the switch"});
   }
 }
 

@@ -26,9 +26,9 @@ constexpr Expiring kExpiringVariable{
 constexpr Expiring kExpiringLoginCertificate{
     "login certificate", Stage::kCredential,
     "register a new certificate with the provider before then, and replace this one"};
-constexpr Expiring kExpiringSecret{
-    "client secret", Stage::kCredential,
-    "replace the secret, and put its new end in the annotation argocd-k8s-auth/secret-expires"};
+constexpr Expiring kExpiringSecret{"client secret", Stage::kCredential,
+                                   "replace the secret, and put its new expiry date in the "
+                                   "annotation argocd-k8s-auth/secret-expires"};
 
 void note_end(const Expiring& what, std::optional<TimePoint> end, Examination& result) {
   if (end) {
@@ -52,7 +52,7 @@ void read_annotation(const Assignment& annotation, const Cluster& cluster, Exami
   } else if (const auto end = parse_stated_expiry(annotation.value)) {
     note_end(kExpiringSecret, end, result);
   } else if (!cluster.is_template || !contains(annotation.value, "{{")) {
-    warn(fmt::format("the annotation {} is not a date, so the secret's end is not watched",
+    warn(fmt::format("the annotation {} is not a date, so the secret's expiry is not watched",
                      kExpiryAnnotation),
          "write it as 2027-03-01 or as 2027-03-01T12:00:00Z");
   }

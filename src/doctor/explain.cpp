@@ -100,11 +100,21 @@ bool asks_about(std::string_view question, const Entry& entry) {
          (is_distinct && holds_word(question, code));
 }
 
+// A clue may have … in place of a name.
+bool holds_clue(std::string_view text, std::string_view clue) {
+  constexpr std::string_view kGap = "…";
+  const std::string_view head = clue.substr(0, clue.find(kGap));
+  const auto at = text.find(head);
+  return at != std::string_view::npos &&
+         (head == clue ||
+          contains(text.substr(at + head.size()), clue.substr(head.size() + kGap.size())));
+}
+
 void put_client_message(std::string_view question, Page& page) {
-  const std::string lower = to_lower(question);
+  const std::string lower = replace_all(to_lower(question), "\\", "");  // a log escapes its quotes
   for (const ClientMessage& message : client_messages()) {
     for (const std::string_view clue : message.clues) {
-      if (!clue.empty() && contains(lower, to_lower(clue))) {
+      if (!clue.empty() && holds_clue(lower, to_lower(clue))) {
         start_entry(fmt::format("\"{}\"", clue), message.cause, page);
         put_topic("help", message.remedy, page);
         return;
@@ -150,8 +160,8 @@ void explain(std::string_view question, Page& page) {
   fail({.code = Exit::kUsage,
         .message = "that holds no exit code, provider's code or client's message that we know",
         .help = likely ? fmt::format("did you mean {}?", *likely)
-                       : "`explain` alone lists the exit codes, and each of those its providers' "
-                         "codes"});
+                       : "`explain` alone lists the exit codes, and `explain CODE` lists the "
+                         "providers' codes behind one"});
 }
 
 }  // namespace k8s_auth::doctor

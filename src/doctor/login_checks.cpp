@@ -93,8 +93,8 @@ bool check_credential(Login login, Depth depth, Step& step) {
     step.add(error);
     return false;
   }
-  step.summary =
-      login.identity().empty() ? "only the exchange can tell whose it is" : login.identity();
+  step.summary = login.identity().empty() ? "only the exchange can tell whose credential this is"
+                                          : login.identity();
   step.facts = login.facts();
   for (Diagnostic& hint : login.hints()) {
     if (depth == Depth::kConnect) {
@@ -154,7 +154,7 @@ void describe_token(const Token& token, Examination& result) {
     result.identity = token.identity;
   }
   Step& step = result.steps[Stage::kExchange];
-  step.summary = fmt::format("a token{}{}, good until {}", result.identity.empty() ? "" : " for ",
+  step.summary = fmt::format("a token{}{}, valid until {}", result.identity.empty() ? "" : " for ",
                              result.identity, format_time(token.expires_at));
   add_claims(token.bearer(), step);
 }

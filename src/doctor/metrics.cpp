@@ -53,7 +53,7 @@ struct ClusterGauges {
   Gauge not_checked{"cluster_not_checked", "1 if the login that the client runs was not tried."};
   Gauge login{"cluster_login_duration_seconds", "How long the login took, without the cache."};
   Gauge expiry{"cluster_expiry_timestamp_seconds",
-               "When the first thing ends that a person has to renew."};
+               "The earliest expiry among the credentials that a person has to renew."};
 
   void add(const Examination& result, const std::string& labels) {
     const auto with = [&](std::string_view name, std::string_view value) {

@@ -117,10 +117,9 @@ Diagnostic describe_found(const std::string& name, const FoundProgram& found, bo
             .help = "install it where the client runs, or correct `command`"};
   }
   return {.severity = Severity::kWarning,
-          .message =
-              fmt::format("`command` leads to {}, which is {}", found.path,
-                          found.kind == Found::kStockPlugin ? "Argo CD's own plugin"
-                                                            : "another program than this binary"),
+          .message = fmt::format(
+              "`command` leads to {}, which is {}", found.path,
+              found.kind == Found::kStockPlugin ? "Argo CD's own plugin" : "not this binary"),
           .help = "try that program by hand: doctor never runs a `command`"};
 }
 
@@ -146,6 +145,9 @@ void check_found(const ExecStanza& stanza, const Plan& plan,
         finding.notes.emplace_back("doctor tries this binary's login in its place");
       }
       advise_switch(stanza, *equivalent, finding);
+      if (!plan.for_argocd && stanza.command != kOurCommand) {
+        finding.help += "; `argocd-k8s-auth convert-kubeconfig --all` does that";
+      }
     }
     step.diagnostics.push_back(std::move(finding));
     result.is_not_checked = found.kind != Found::kMissing;

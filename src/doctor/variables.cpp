@@ -60,7 +60,7 @@ const Provider& likely_provider(const Settings& settings) {
   }
   if (best == nullptr) {
     fail({.code = Exit::kUsage,
-          .message = "nothing says which login to examine",
+          .message = "no login to examine was given or found in the environment",
           .help = "give a cluster Secret's file, --context, --in-cluster, or one of " +
                   list_clouds(" and ")});
   }

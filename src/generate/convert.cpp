@@ -7,7 +7,9 @@
 #include <list>
 #include <set>
 
+#include "k8s_auth/base/descriptor.h"
 #include "k8s_auth/base/log.h"
+#include "k8s_auth/base/text.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
@@ -83,6 +85,7 @@ void convert_kubeconfig(const UserConverter& convert, SettingsReader& settings) 
 
   // The first file to name a user supplies it, so the later ones are not in use.
   std::set<std::string> named;
+  std::vector<std::string> converted;
   for (EditedKubeconfig& file : files) {
     if (array_at(file.content(), "users").empty()) {
       continue;
@@ -93,12 +96,17 @@ void convert_kubeconfig(const UserConverter& convert, SettingsReader& settings) 
       if (named.insert(name).second && only_user.value_or(name) == name &&
           member(entry, "user").is_object() && convert(entry["user"], place)) {
         log::debug("converted {}", place);
+        converted.push_back(place);
       }
     }
     file.check_writable();
   }
   for (const EditedKubeconfig& file : files) {
     file.save();
+  }
+  if (is_terminal(kStderr)) {  // for a script, this stays as silent as kubelogin
+    log::tell(converted.empty() ? "No user was converted."
+                                : fmt::format("Converted {}.", join(converted, ", ")));
   }
 }
 

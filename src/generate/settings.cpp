@@ -60,7 +60,7 @@ std::string_view check_annotation(std::string_view value) {
   return key != doctor::kExpiryAnnotation ||
                  doctor::parse_stated_expiry(value.substr(key.size() + 1))
              ? ""
-             : "must give the secret's end as 2027-03-01 or as 2027-03-01T12:00:00Z";
+             : "must give the secret's expiry as 2027-03-01 or as 2027-03-01T12:00:00Z";
 }
 
 std::string_view check_shard(std::string_view value) {

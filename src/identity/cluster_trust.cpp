@@ -43,7 +43,7 @@ Verdict untrusted_issuer(const Evidence& evidence) {
     advice.cause = "an API server trusts only an issuer that is an https URL";
     advice.remedy = "give the issuer such a name, and serve its discovery document there";
   } else if (claims->issuer.starts_with("https://kubernetes.default")) {
-    advice.cause = "to the receiving cluster, that issuer's name means itself";
+    advice.cause = "the receiving cluster takes that issuer's name for its own";
     advice.remedy =
         "give the token's own cluster a --service-account-issuer that the other can reach";
   } else {

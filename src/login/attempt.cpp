@@ -245,7 +245,9 @@ Secret Attempt::log_in_to(const Cluster& cluster) {
   inner.io_.deadline = io_.deadline;
   const Diagnostic circular{
       .code = Exit::kInvalid,
-      .message = "the cluster that is asked for a token needs one from a cluster itself",
+      .message =
+          "the context that should supply the identity token itself logs in with a token from a "
+          "cluster",
       .origin = cluster.place,
       .help = "name a context that logs in some other way, with --identity-context"};
   inner.io_.log_in_to = [&circular](const Cluster& /*another*/) -> Secret { fail(circular); };

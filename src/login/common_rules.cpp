@@ -75,9 +75,10 @@ Verdict way_to_cluster(const Evidence& evidence) {
             "put the cluster's CA in `{}`; if its certificate bears another name, set `{}`",
             evidence.ca_field(), evidence.for_argocd ? "serverName" : "tls-server-name")};
   }
-  return Advice{.remedy =
-                    fmt::format("check `server` and `{}`, and that the API's firewall admits us",
-                                evidence.for_argocd ? "proxyUrl" : "proxy-url")};
+  return Advice{
+      .remedy = fmt::format(
+          "check `server` and `{}`, and that the API server's firewall allows this machine",
+          evidence.for_argocd ? "proxyUrl" : "proxy-url")};
 }
 
 // A managed cluster can trust other issuers too, so only a 401 makes this a cause, and only

@@ -162,7 +162,7 @@ class PersonsToken {
       }
       refusal_ = error.first();
       refused_token_ = refresh_token;
-      log::debug("the sign-in of {} no longer serves: {}", sign_in.account, refusal_.message);
+      log::debug("the sign-in of {} no longer works: {}", sign_in.account, refusal_.message);
       if (has_ended && kept_.still_is(sign_ins_, sign_in)) {
         sign_ins_.forget(sign_in);
       }

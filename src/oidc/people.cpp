@@ -82,7 +82,7 @@ Login sign_in(SettingsReader& settings, const std::string& grant) {
   person.sign_in = [session, prompt, has_password](Io& io) {
     if (!io.person_present && !has_password) {
       fail({.code = Exit::kNeedsPerson,
-            .message = "this login needs a person to sign in, and none is there",
+            .message = "this login needs a person to sign in, and nobody is there",
             .help = "sign in once from a terminal; for Argo CD, use --grant-type "
                     "client-credentials or token-exchange"});
     }

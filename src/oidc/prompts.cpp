@@ -32,7 +32,7 @@ std::vector<std::uint16_t> read_ports(SettingsReader& settings) {
                        .message = "--listen-address must be HOST:PORT",
                        .help = "for example, 127.0.0.1:8000"});
     } else if (host != "127.0.0.1" && host != "localhost" && host != "[::1]") {
-      refuse(settings, kListenAddress, "a sign-in is taken only from this machine",
+      refuse(settings, kListenAddress, "the browser's answer is accepted only from this machine",
              "give 127.0.0.1:PORT; in a container, use --grant-type device-code", address);
     }
     ports.push_back(static_cast<std::uint16_t>(port));

@@ -88,7 +88,7 @@ void describe_by_status(const Service& service, const Response& response, Diagno
              names_an_outage(fault.provider_code)) {
     say(Exit::kProviderDown, "is failing", "try again later, and check the provider's status page");
   } else if (fault.provider_code.empty() && response.status != 401 && response.status != 403) {
-    say(Exit::kProviderDown, "gave an answer that is not one of its own", "check the address");
+    say(Exit::kProviderDown, "gave an answer that is not in its usual format", "check the address");
   } else if (!is_verdict(response.status)) {
     say(Exit::kProviderDown, "is not serving this request",
         "try again later, as it may be starting or under maintenance; if it lasts, check the "

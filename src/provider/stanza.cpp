@@ -43,7 +43,8 @@ Layer read_all_flags(const ExecStanza& stanza, SettingTable table) {
   } catch (Error& error) {
     error.first().code = Exit::kInvalid;
     error.first().origin = fmt::format("the context's arguments for {}", base_name(stanza.command));
-    error.first().help = "we have no counterpart to it: remove it, or write the entry from flags";
+    error.first().help =
+        "this program has no equivalent for it: remove it, or write the entry from flags";
     throw;
   }
 }

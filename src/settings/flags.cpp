@@ -211,7 +211,8 @@ std::string format_help(const HelpPage& page, SettingTable settings) {
     CLI::Option* option = takes_value(*setting)
                               ? app.add_option(names)->type_name(value_label(*setting))
                               : app.add_flag(names);
-    option->description(description)->group("Flags");
+    const std::string heading = page.heading_of(*setting);
+    option->description(description)->group(heading.empty() ? "Flags" : heading);
   }
   return std::string{trim_end(app.help(), "\n")} + "\n" +
          (variables.empty() ? "" : "\nVariables:\n" + join(variables, "")) +

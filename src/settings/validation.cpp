@@ -116,7 +116,9 @@ Diagnostic describe_missing(const Setting& setting, const Value& value,
                    .help = join(ways, " or ")};
   if (!value.origin.empty()) {
     fault.message = setting_label(setting, value) + " is empty";
-    fault.help = "give it a value there, or remove it: an empty value hides all weaker ones";
+    fault.help =
+        "give it a value there, or remove it: the empty value here overrides any other, such as "
+        "the pod's";
     return fault;
   }
   if (!setting.remedy.empty()) {

@@ -136,6 +136,11 @@ class Application:
     def send_to(self, destination: Manifest) -> None:
         self._change(lambda application: application["spec"].update(destination=destination))
 
+    def refresh(self) -> None:
+        """The UI's button. Without it, a synced application hides a new error for three minutes."""
+        self._change(lambda application: application["metadata"].update(
+            annotations={"argocd.argoproj.io/refresh": "normal"}))
+
     def sync_again(self) -> None:
         """Deletes what is deployed, so that only a working login can bring it back."""
         wait_until(lambda: "operation" not in self._cluster.request("GET", self.path)[1])

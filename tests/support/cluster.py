@@ -74,11 +74,12 @@ class Cluster:
         self.create("/api/v1/namespaces", {"metadata": {"name": name}}, exist_ok=True)
         return name
 
-    def service_account_token(self, namespace: str, name: str, audience: str | None = None) -> str:
+    def service_account_token(self, namespace: str, name: str, audience: str | None = None,
+                              hours: int = 1) -> str:
         """Creates the account if need be. With no audience, the token is for this API server."""
         accounts = f"/api/v1/namespaces/{self.namespace(namespace)}/serviceaccounts"
         self.create(accounts, {"metadata": {"name": name}}, exist_ok=True)
-        spec = {"audiences": [audience] if audience else []}
+        spec = {"audiences": [audience] if audience else [], "expirationSeconds": hours * 3600}
         return str(self.create(f"{accounts}/{name}/token", {"spec": spec})["status"]["token"])
 
     def workload(self, token_file: Path, account: str = "argocd-server") -> Workload:

@@ -8,6 +8,11 @@
 
 namespace k8s_auth::argocd {
 
+// Headings in --help.
+inline constexpr std::string_view kForRoute = "Reaching the server";
+inline constexpr std::string_view kForPasswords = "A local account";
+inline constexpr std::string_view kForDex = "Argo CD's Dex";
+
 std::string_view check_secret_reference(std::string_view value);
 std::string_view check_username(std::string_view value);
 
@@ -18,40 +23,52 @@ inline constexpr Setting kServer{
     .kind = Kind::kUrl,
     .remedy = "where Argo CD has no address of its own, pass --port-forward-namespace"};
 inline constexpr Setting kRootPath{.flag = "grpc-web-root-path",
-                                   .help = "the path under which Argo CD is served"};
+                                   .help = "the path under which Argo CD is served",
+                                   .group = kForRoute};
 inline constexpr Setting kInsecure{.flag = "insecure",
                                    .variables = {"ARGOCD_INSECURE"},
                                    .help = "do not verify Argo CD's certificate",
+                                   .group = kForRoute,
                                    .kind = Kind::kSwitch};
-inline constexpr Setting kPlaintext{
-    .flag = "plaintext", .help = "Argo CD serves plain HTTP", .kind = Kind::kSwitch};
+inline constexpr Setting kPlaintext{.flag = "plaintext",
+                                    .help = "Argo CD serves plain HTTP",
+                                    .group = kForRoute,
+                                    .kind = Kind::kSwitch};
 inline constexpr Setting kProxyNamespace{
     .flag = "port-forward-namespace",
     .help = "reach Argo CD in this namespace through the Kubernetes API's service proxy",
+    .group = kForRoute,
     .check = check_object_name};
 inline constexpr Setting kService{
     .flag = "server-name",
     .variables = {"ARGOCD_SERVER_NAME"},
     .help = "the Service that --port-forward-namespace reaches, or else its pods' name label",
+    .group = kForRoute,
     .fallback = "argocd-server",
     .check = check_object_name};
 
 inline constexpr Setting kUsername{.flag = "username",
                                    .variables = {"ARGOCD_AUTH_USERNAME"},
                                    .help = "the local account to log in as",
+                                   .group = kForPasswords,
                                    .fallback = "admin",
                                    .check = check_username};
 inline constexpr Setting kPassword{.variables = {"ARGOCD_AUTH_PASSWORD"},
                                    .help = "the password, unless a flag says where to read it",
                                    .kind = Kind::kSecret};
-inline constexpr Setting kPasswordFile{
-    .flag = "password-file", .help = "read the password from this file", .kind = Kind::kPath};
+inline constexpr Setting kPasswordFile{.flag = "password-file",
+                                       .help = "read the password from this file",
+                                       .group = kForPasswords,
+                                       .kind = Kind::kPath};
 inline constexpr Setting kPasswordSecret{
     .flag = "password-from-secret",
     .help = "read the password from the Kubernetes Secret NAMESPACE/NAME",
+    .group = kForPasswords,
     .check = check_secret_reference};
-inline constexpr Setting kPasswordKey{
-    .flag = "password-key", .help = "the password's key in that Secret", .fallback = "password"};
+inline constexpr Setting kPasswordKey{.flag = "password-key",
+                                      .help = "the password's key in that Secret",
+                                      .group = kForPasswords,
+                                      .fallback = "password"};
 inline constexpr Setting kAuthToken{.variables = {"ARGOCD_AUTH_TOKEN"},
                                     .help = "a token to check and print when there is no password",
                                     .kind = Kind::kSecret};
@@ -66,6 +83,7 @@ inline constexpr Setting kIdentityAudience{
 inline constexpr Setting kDexConnector{
     .flag = "dex-connector",
     .help = "the id of the Dex connector that trusts that token; github-actions for github",
+    .group = kForDex,
     .remedy = "it is the connector's `id` in `dex.config` of argocd-cm"};
 
 // The argocd CLI's other flags may hold a credential, so the whole variable is a secret.

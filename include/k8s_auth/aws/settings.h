@@ -4,6 +4,10 @@
 
 namespace k8s_auth::aws {
 
+// Headings in --help.
+inline constexpr std::string_view kForRoles = "Assuming a role (--role-arn)";
+inline constexpr std::string_view kForRareCases = "Special cases";
+
 std::string_view check_role_arn(std::string_view value);
 std::string_view check_session_name(std::string_view value);
 std::string_view check_region(std::string_view value);
@@ -15,34 +19,41 @@ inline constexpr Setting kClusterName{
     .flag = "cluster-name",
     .help = "the cluster's name in EKS",
     .remedy = "pass --cluster-name, or set awsAuthConfig.clusterName in the cluster Secret"};
-inline constexpr Setting kClusterId{.flag = "cluster-id",
-                                    .help = "in place of the name, for a cluster on Outposts"};
+inline constexpr Setting kClusterId{
+    .flag = "cluster-id",
+    .help = "the cluster's id, which a cluster on Outposts uses in place of its name",
+    .group = kForRareCases};
 inline constexpr Setting kRoleArn{.flag = "role-arn",
                                   .help = "a role to assume with the credentials that are found",
                                   .check = check_role_arn};
 inline constexpr Setting kExternalId{.flag = "external-id",
                                      .variables = {"ARGOCD_K8S_AUTH_EXTERNAL_ID"},
                                      .help = "the external id that --role-arn demands",
+                                     .group = kForRoles,
                                      .kind = Kind::kSecret};
 inline constexpr Setting kSessionName{.flag = "session-name",
                                       .variables = {"ARGOCD_K8S_AUTH_SESSION_NAME"},
                                       .help = "the session name for --role-arn",
+                                      .group = kForRoles,
                                       .check = check_session_name};
-inline constexpr Setting kProfile{.flag = "profile",
-                                  .variables = {"AWS_PROFILE", "AWS_DEFAULT_PROFILE"},
-                                  .help = "a profile's name; only the flag beats key variables",
-                                  .empty_is_unset = true};
+inline constexpr Setting kProfile{
+    .flag = "profile",
+    .variables = {"AWS_PROFILE", "AWS_DEFAULT_PROFILE"},
+    .help = "a profile's name; as a flag, it also overrides AWS_ACCESS_KEY_ID and IRSA",
+    .empty_is_unset = true};
 inline constexpr Setting kCredentialOrder{
     .flag = "credential-order",
     .variables = {"ARGOCD_K8S_AUTH_CREDENTIAL_ORDER"},
-    .help = "whose rules choose among the sources of credentials",
+    .help = "which tool to follow when several sources of credentials are set",
+    .group = kForRareCases,
     .fallback = "argocd",
     .choices = "argocd|go-sdk|aws-cli"};
-inline constexpr Setting kRegion{.flag = "region",
-                                 .variables = {"AWS_REGION", "AWS_DEFAULT_REGION"},
-                                 .help = "the region of STS; with none, its global endpoint",
-                                 .check = check_region,
-                                 .empty_is_unset = true};
+inline constexpr Setting kRegion{
+    .flag = "region",
+    .variables = {"AWS_REGION", "AWS_DEFAULT_REGION"},
+    .help = "the region in which to call STS; without one, the global endpoint is used",
+    .check = check_region,
+    .empty_is_unset = true};
 
 inline constexpr Setting kAccessKeyId{.variables = {"AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"},
                                       .help = "an access key's id",

@@ -9,6 +9,17 @@
 // The settings as `azure` reads them. dialects.cpp and terraform.cpp give some other meanings.
 namespace k8s_auth::azure {
 
+// Headings in --help.
+inline constexpr std::string_view kForClouds = "Other Azure clouds";
+inline constexpr std::string_view kForWorkloads = "Workload identity (--login workloadidentity)";
+inline constexpr std::string_view kForPrincipals = "A service principal (--login spn)";
+inline constexpr std::string_view kForHosts = "A managed identity (--login msi)";
+inline constexpr std::string_view kForAz = "The Azure CLI (--login azurecli)";
+inline constexpr std::string_view kForPeople = "A person (--login interactive, devicecode or ropc)";
+inline constexpr std::string_view kForOtherTokens = "Tokens for Arc and for older clusters";
+inline constexpr std::string_view kForVariables = "Which variables are read";
+inline constexpr std::string_view kForKubelogin = "Accepted for kubelogin's sake";
+
 std::string_view check_tenant(std::string_view value);
 std::string_view check_region(std::string_view value);
 std::string_view check_token_proxy(std::string_view value);
@@ -23,13 +34,14 @@ inline constexpr Setting kLogin{.flag = "login",
 inline constexpr Setting kServerId{
     .flag = "server-id",
     .variables = {"AAD_SERVER_APPLICATION_ID"},
-    .help = "the application that the cluster accepts tokens for",
+    .help = "the id of the Entra application that the cluster accepts tokens for",
     .fallback = "6dae42f8-4368-4678-94ff-3960e28e3630",
     .remedy = "for AKS it is 6dae42f8-4368-4678-94ff-3960e28e3630 in every cloud"};
 inline constexpr Setting kCloud{
     .flag = "environment",
     .variables = {"AAD_ENVIRONMENT_NAME"},
     .help = "the cloud: AzurePublicCloud, AzureUSGovernmentCloud or AzureChinaCloud",
+    .group = kForClouds,
     .fallback = "AzurePublicCloud",
     .letter = 'e'};
 inline constexpr Setting kCloudFile{.variables = {"AZURE_ENVIRONMENT_FILEPATH"},
@@ -38,6 +50,7 @@ inline constexpr Setting kCloudFile{.variables = {"AZURE_ENVIRONMENT_FILEPATH"},
 inline constexpr Setting kAuthorityHost{.flag = "authority-host",
                                         .variables = {"AZURE_AUTHORITY_HOST"},
                                         .help = "Entra's address, in place of the cloud's",
+                                        .group = kForClouds,
                                         .kind = Kind::kUrl,
                                         .check = check_https_url};
 inline constexpr Setting kTenantId{.flag = "tenant-id",
@@ -57,6 +70,7 @@ inline constexpr Setting kTokenFile{
     .flag = "federated-token-file",
     .variables = {"AZURE_FEDERATED_TOKEN_FILE"},
     .help = "workloadidentity: the file that holds the service account's token",
+    .group = kForWorkloads,
     .kind = Kind::kPath,
     .remedy =
         "the workload identity webhook sets it in a pod that is created with the label "
@@ -87,28 +101,33 @@ inline constexpr Setting kClientSecret{
     .flag = "client-secret",
     .variables = {"AZURE_CLIENT_SECRET", "AAD_SERVICE_PRINCIPAL_CLIENT_SECRET"},
     .help = "spn: the application's secret",
+    .group = kForPrincipals,
     .kind = Kind::kSecret,
     .remedy = "spn needs a secret, --client-secret-file or --client-certificate"};
 inline constexpr Setting kClientSecretFile{.flag = "client-secret-file",
                                            .variables = {"AZURE_CLIENT_SECRET_FILE"},
                                            .help = "spn: a file that holds the secret",
+                                           .group = kForPrincipals,
                                            .kind = Kind::kPath};
 inline constexpr Setting kCertificate{
     .flag = "client-certificate",
     .variables = {"AZURE_CLIENT_CERTIFICATE_PATH", "AAD_SERVICE_PRINCIPAL_CLIENT_CERTIFICATE"},
     .help = "spn: a PEM or PKCS#12 file with the certificate and its key",
+    .group = kForPrincipals,
     .kind = Kind::kPath};
 inline constexpr Setting kCertificatePassword{
     .flag = "client-certificate-password",
     .variables = {"AZURE_CLIENT_CERTIFICATE_PASSWORD",
                   "AAD_SERVICE_PRINCIPAL_CLIENT_CERTIFICATE_PASSWORD"},
     .help = "spn: that file's password",
+    .group = kForPrincipals,
     .kind = Kind::kSecret};
 
 // Managed identities.
 inline constexpr Setting kIdentityResourceId{
     .flag = "identity-resource-id",
-    .help = "msi: the identity's resource id, if no client id is set"};
+    .help = "msi: the identity's resource id, if no client id is set",
+    .group = kForHosts};
 inline constexpr Setting kImdsHost{.variables = {"AZURE_POD_IDENTITY_AUTHORITY_HOST"},
                                    .help = "msi: the instance metadata service",
                                    .kind = Kind::kUrl,
@@ -139,6 +158,7 @@ inline constexpr Setting kDefaultIdentity{.variables = {"DEFAULT_IDENTITY_CLIENT
 // Azure's command-line tools.
 inline constexpr Setting kSubscription{.flag = "subscription",
                                        .help = "azurecli: the subscription whose account to use",
+                                       .group = kForAz,
                                        .letter = 's'};
 inline constexpr Setting kAzConfigDir{
     .variables = {"AZURE_CONFIG_DIR"}, .help = "azurecli: az's folder", .kind = Kind::kPath};
@@ -148,15 +168,19 @@ inline constexpr Setting kAzdConfigDir{
 // People.
 inline constexpr Setting kUsername{.flag = "username",
                                    .variables = {"AZURE_USERNAME", "AAD_USER_PRINCIPAL_NAME"},
-                                   .help = "ropc: the account to sign in as"};
+                                   .help = "ropc: the account to sign in as",
+                                   .group = kForPeople};
 inline constexpr Setting kPassword{.flag = "password",
                                    .variables = {"AZURE_PASSWORD", "AAD_USER_PRINCIPAL_PASSWORD"},
                                    .help = "ropc: its password",
+                                   .group = kForPeople,
                                    .kind = Kind::kSecret};
 inline constexpr Setting kLoginHint{.flag = "login-hint",
-                                    .help = "devicecode, interactive: the account to sign in as"};
+                                    .help = "devicecode, interactive: the account to sign in as",
+                                    .group = kForPeople};
 inline constexpr Setting kRedirectUrl{.flag = "redirect-url",
                                       .help = "interactive: a URL whose port to listen on",
+                                      .group = kForPeople,
                                       .kind = Kind::kUrl};
 inline constexpr Setting kBrowser{.variables = {"BROWSER"},
                                   .help = "interactive: the program that opens the sign-in page",
@@ -168,14 +192,17 @@ inline constexpr Setting kPopEnabled{
     .flag = "pop-enabled",
     .variables = {"AAD_IS_POP_TOKEN_ENABLED"},
     .help = "spn, ropc, interactive: a PoP token, for Arc clusters",
+    .group = kForOtherTokens,
     .kind = Kind::kSwitch};
 inline constexpr Setting kPopClaims{.flag = "pop-claims",
                                     .variables = {"AAD_POP_TOKEN_CLAIMS"},
                                     .help = "the PoP token's claims: u=<the cluster's ARM id>",
+                                    .group = kForOtherTokens,
                                     .check = check_pop_claims,
                                     .remedy = "a PoP token needs u= and the cluster's ARM id"};
 inline constexpr Setting kLegacy{.flag = "legacy",
                                  .help = "spn, devicecode: a token whose audience starts with spn:",
+                                 .group = kForOtherTokens,
                                  .kind = Kind::kSwitch};
 inline constexpr Setting kRegion{.variables = {"AZURE_REGIONAL_AUTHORITY_NAME"},
                                  .help = "the region of a regional authority, or TryAutoDetect",
@@ -190,11 +217,13 @@ inline constexpr Setting kLocalRegion{.variables = {"REGION_NAME"},
 // Terraform's azurerm provider.
 inline constexpr Setting kUseAzurerm{.flag = "use-azurerm-env-vars",
                                      .help = "read Terraform's ARM_* variables",
+                                     .group = kForVariables,
                                      .kind = Kind::kSwitch};
 inline constexpr Setting kUseAksIdentity{
     .flag = "use-aks-workload-identity",
     .variables = {"ARM_USE_AKS_WORKLOAD_IDENTITY"},
     .help = "read ARM_* and the webhook's variables, which must agree",
+    .group = kForVariables,
     .kind = Kind::kSwitch};
 inline constexpr Setting kArmClientId{.variables = {"ARM_CLIENT_ID"},
                                       .help = "Terraform: the client id"};
@@ -229,9 +258,11 @@ inline constexpr Setting kArmTokenFile{.variables = {"ARM_OIDC_TOKEN_FILE_PATH"}
 // kubelogin's switches.
 inline constexpr Setting kFlagsOnly{.flag = "disable-environment-override",
                                     .help = "ignore the variables that stand for flags",
+                                    .group = kForVariables,
                                     .kind = Kind::kSwitch};
 inline constexpr Setting kNoDiscovery{.flag = "disable-instance-discovery",
                                       .help = "no effect: no discovery request is ever sent",
+                                      .group = kForKubelogin,
                                       .kind = Kind::kSwitch};
 
 inline constexpr std::array kSettings{&kLogin,

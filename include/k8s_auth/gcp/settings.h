@@ -8,6 +8,11 @@
 
 namespace k8s_auth::gcp {
 
+// Headings in --help.
+inline constexpr std::string_view kForFederation = "Workload identity federation";
+inline constexpr std::string_view kForEndpoints = "Other addresses for Google's services";
+inline constexpr std::string_view kForGcloud = "gcloud's account (--gcloud)";
+
 std::string_view check_pool_provider(std::string_view value);
 std::string_view check_account_chain(std::string_view value);
 std::string_view check_metadata_host(std::string_view value);
@@ -23,24 +28,27 @@ inline constexpr Setting kCredentialsFile{
 inline constexpr Setting kImpersonate{
     .flag = "impersonate-service-account",
     .variables = {"ARGOCD_K8S_AUTH_IMPERSONATE_SERVICE_ACCOUNT"},
-    .help = "the service account to act as; delegates go before it, with commas",
+    .help = "the service account to act as; for a chain, list the accounts in order, with commas",
     .check = check_account_chain};
 inline constexpr Setting kPoolProvider{
     .flag = "workload-identity-provider",
     .variables = {"ARGOCD_K8S_AUTH_WORKLOAD_IDENTITY_PROVIDER"},
-    .help = "federate through this pool provider, with no credentials file",
+    .help = "the workload identity pool provider to log in through; no credentials file is needed",
+    .group = kForFederation,
     .check = check_pool_provider,
     .remedy = "`gcloud iam workload-identity-pools providers describe` prints it as `name`"};
 inline constexpr Setting kFederatedTokenFile{
     .flag = "federated-token-file",
     .variables = {"ARGOCD_K8S_AUTH_FEDERATED_TOKEN_FILE"},
     .help = "the OIDC token to present to the pool provider",
+    .group = kForFederation,
     .kind = Kind::kPath,
     .remedy = "project a service account token into the pod, with the provider as its audience"};
 inline constexpr Setting kStsEndpoint{
     .flag = "sts-endpoint",
     .variables = {"ARGOCD_K8S_AUTH_GCP_STS_ENDPOINT"},
-    .help = "Google's Security Token Service, where no credentials file names it",
+    .help = "the address of Google's Security Token Service, unless a credentials file gives one",
+    .group = kForEndpoints,
     .kind = Kind::kUrl,
     .fallback = "https://sts.googleapis.com",
     .check = check_https_url};
@@ -48,6 +56,7 @@ inline constexpr Setting kIamEndpoint{
     .flag = "iam-credentials-endpoint",
     .variables = {"ARGOCD_K8S_AUTH_GCP_IAM_CREDENTIALS_ENDPOINT"},
     .help = "the API that --impersonate-service-account calls, if not Google's public one",
+    .group = kForEndpoints,
     .kind = Kind::kUrl,
     .check = check_https_url};
 inline constexpr Setting kMetadataHost{
@@ -67,10 +76,12 @@ inline constexpr Setting kGcloud{.flag = "gcloud",
 inline constexpr Setting kGcloudAccount{
     .flag = "gcloud-account",
     .variables = {"ARGOCD_K8S_AUTH_GCLOUD_ACCOUNT"},
-    .help = "with --gcloud: one of gcloud's accounts, in place of the active one"};
+    .help = "with --gcloud: one of gcloud's accounts, in place of the active one",
+    .group = kForGcloud};
 inline constexpr Setting kGcloudProject{.flag = "gcloud-project",
                                         .variables = {"ARGOCD_K8S_AUTH_GCLOUD_PROJECT"},
-                                        .help = "with --gcloud: the project to pass to gcloud"};
+                                        .help = "with --gcloud: the project to pass to gcloud",
+                                        .group = kForGcloud};
 
 // gcloud's own variables that choose an identity.
 inline constexpr Setting kSdkFolder{

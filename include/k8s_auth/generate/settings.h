@@ -9,6 +9,11 @@
 // What `generate` takes beyond the login's own flags.
 namespace k8s_auth::generate {
 
+// Headings in --help.
+inline constexpr std::string_view kForConnection = "Reaching the cluster";
+inline constexpr std::string_view kForPlugin = "How the plugin is run";
+inline constexpr std::string_view kForSecrets = "Only for `generate secret`";
+
 std::string_view check_api_server(std::string_view value);
 std::string_view check_namespaces(std::string_view value);
 std::string_view check_label(std::string_view value);
@@ -30,12 +35,15 @@ inline constexpr Setting kAuthorityFile{.flag = "certificate-authority",
 inline constexpr Setting kAuthorityData{
     .flag = "certificate-authority-data", .help = "the same, in base64", .kind = Kind::kText};
 inline constexpr Setting kTlsServerName{.flag = "tls-server-name",
-                                        .help = "the name in the cluster's certificate"};
+                                        .help = "the name in the cluster's certificate",
+                                        .group = kForConnection};
 inline constexpr Setting kSkipVerify{.flag = "insecure-skip-tls-verify",
                                      .help = "do not verify the cluster's certificate",
+                                     .group = kForConnection,
                                      .kind = Kind::kSwitch};
 inline constexpr Setting kProxyUrl{.flag = "proxy-url",
                                    .help = "the proxy in front of the cluster",
+                                   .group = kForConnection,
                                    .kind = Kind::kUrl,
                                    .check = check_proxy};
 inline constexpr Setting kNamespace{
@@ -46,43 +54,55 @@ inline constexpr Setting kNamespace{
 
 inline constexpr Setting kSecretName{.flag = "secret-name",
                                      .help = "secret: its own name (default: from --name)",
+                                     .group = kForSecrets,
                                      .check = check_resource_name};
 inline constexpr Setting kLabel{.flag = "label",
                                 .help = "secret: a label, as KEY=VALUE",
+                                .group = kForSecrets,
                                 .kind = Kind::kTexts,
                                 .check = check_label};
 inline constexpr Setting kAnnotation{.flag = "annotation",
                                      .help = "secret: an annotation, as KEY=VALUE",
+                                     .group = kForSecrets,
                                      .kind = Kind::kTexts,
                                      .check = check_annotation};
 inline constexpr Setting kShard{
     .flag = "shard",
     .help = "secret: the number of the controller replica that manages the cluster",
+    .group = kForSecrets,
     .check = check_shard};
 inline constexpr Setting kProject{.flag = "project",
                                   .help = "secret: the Argo CD project that owns the cluster",
+                                  .group = kForSecrets,
                                   .check = check_resource_name};
 inline constexpr Setting kNamespaces{.flag = "namespaces",
                                      .help = "secret: manage only these, separated by commas",
+                                     .group = kForSecrets,
                                      .check = check_namespaces};
 inline constexpr Setting kClusterResources{
     .flag = "cluster-resources",
     .help = "secret: with --namespaces, manage cluster-wide resources too",
+    .group = kForSecrets,
     .kind = Kind::kSwitch};
 
 inline constexpr Setting kExecCommand{
     .flag = "exec-command",
     .help = "this program's name or path, where the entry is used",
+    .group = kForPlugin,
     .kind = Kind::kPath,
     .fallback = "argocd-k8s-auth"};
-inline constexpr Setting kExecVariable{
-    .flag = "exec-env", .help = "a variable for the login, as NAME=VALUE", .kind = Kind::kTexts};
+inline constexpr Setting kExecVariable{.flag = "exec-env",
+                                       .help = "a variable for the login, as NAME=VALUE",
+                                       .group = kForPlugin,
+                                       .kind = Kind::kTexts};
 inline constexpr Setting kClusterInfo{
     .flag = "provide-cluster-info",
     .help = "let a failed login's log line name the cluster (kubectl, Argo CD 3.5)",
+    .group = kForPlugin,
     .kind = Kind::kSwitch};
 inline constexpr Setting kIncludeSecrets{.flag = "include-secrets",
                                          .help = "write passwords, tokens and keys too",
+                                         .group = kForPlugin,
                                          .kind = Kind::kSwitch};
 inline constexpr Setting kFormat{.flag = "output",
                                  .help = "what to print",

@@ -6,23 +6,30 @@
 // The settings of every login that takes an identity token.
 namespace k8s_auth::identity {
 
+// Headings in --help.
+inline constexpr std::string_view kForSources =
+    "Where the identity token comes from (--identity-from)";
+
 inline constexpr Setting kFrom{
     .flag = "identity-from",
     .variables = {"ARGOCD_K8S_AUTH_IDENTITY_FROM"},
-    .help = "where the token that proves who we are comes from, such as github or file:PATH",
+    .help = "where to get the token that proves the caller's identity, such as github or file:PATH",
     .remedy = "name a source of identity tokens, such as github or file:PATH"};
 inline constexpr Setting kAudience{
     .flag = "identity-audience",
     .variables = {"ARGOCD_K8S_AUTH_IDENTITY_AUDIENCE"},
-    .help = "the audience to ask that source for, if not the login's usual one"};
+    .help = "the audience to ask the source for, in place of the login's usual one",
+    .group = kForSources};
 inline constexpr Setting kHomeKubeconfig{
     .flag = "identity-kubeconfig",
     .variables = {"ARGOCD_K8S_AUTH_IDENTITY_KUBECONFIG"},
     .help = "service-account: the kubeconfig of the cluster that has the account",
+    .group = kForSources,
     .kind = Kind::kPath};
 inline constexpr Setting kHomeContext{.flag = "identity-context",
                                       .variables = {"ARGOCD_K8S_AUTH_IDENTITY_CONTEXT"},
                                       .help = "service-account: the context of that cluster",
+                                      .group = kForSources,
                                       .kind = Kind::kText};
 
 inline constexpr Setting kGitHubUrl{.variables = {"ACTIONS_ID_TOKEN_REQUEST_URL"},
@@ -38,6 +45,7 @@ inline constexpr Setting kGitHubToken{.variables = {"ACTIONS_ID_TOKEN_REQUEST_TO
 inline constexpr Setting kServiceConnection{
     .flag = "azure-pipelines-service-connection-id",
     .help = "the service connection of an Azure Pipelines job",
+    .group = kForSources,
     .remedy = "the AzureCLI@2 task supplies it as AZURESUBSCRIPTION_SERVICE_CONNECTION_ID"};
 inline constexpr Setting kTaskConnection{.variables = {"AZURESUBSCRIPTION_SERVICE_CONNECTION_ID"},
                                          .help = "the service connection, if that flag is unset"};

@@ -41,6 +41,7 @@ inline constexpr Setting kServiceAccountDir{
     .flag = "service-account-dir",
     .variables = {"ARGOCD_K8S_AUTH_SERVICE_ACCOUNT_DIR"},
     .help = "where the pod's token, ca.crt and namespace are mounted",
+    .group = "In a pod",
     .kind = Kind::kPath,
     .fallback = "/var/run/secrets/kubernetes.io/serviceaccount",
     .operator_only = true};

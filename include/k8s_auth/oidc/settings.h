@@ -7,33 +7,47 @@
 // The flags are those of int128's kubelogin, and a few more for clients that it cannot be.
 namespace k8s_auth::oidc {
 
+// Headings in --help.
+inline constexpr std::string_view kForClients = "The client's own credential";
+inline constexpr std::string_view kForRequests = "Requests to the provider";
+inline constexpr std::string_view kForPasswords = "A name and a password (--grant-type password)";
+inline constexpr std::string_view kForBrowsers =
+    "Signing in with a browser (--grant-type authcode or device-code)";
+inline constexpr std::string_view kForKubelogin = "Other flags of int128's kubelogin";
+
 std::string_view check_issuer(std::string_view value);
 std::string_view check_seconds(std::string_view value);
 
-// The provider, and the client that is registered there.
-inline constexpr Setting kIssuer{.flag = "oidc-issuer-url",
-                                 .variables = {"ARGOCD_K8S_AUTH_OIDC_ISSUER_URL"},
-                                 .help = "the provider, exactly as its tokens name it",
-                                 .kind = Kind::kUrl,
-                                 .check = check_issuer};
-inline constexpr Setting kClientId{.flag = "oidc-client-id",
-                                   .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_ID"},
-                                   .help = "the client that is registered there"};
+// The provider, and the id of the client that is registered with the provider.
+inline constexpr Setting kIssuer{
+    .flag = "oidc-issuer-url",
+    .variables = {"ARGOCD_K8S_AUTH_OIDC_ISSUER_URL"},
+    .help = "the provider's issuer URL, exactly as it appears in its tokens",
+    .kind = Kind::kUrl,
+    .check = check_issuer};
+inline constexpr Setting kClientId{
+    .flag = "oidc-client-id",
+    .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_ID"},
+    .help = "the id of the client that is registered with the provider"};
 inline constexpr Setting kClientSecret{.flag = "oidc-client-secret",
                                        .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_SECRET"},
                                        .help = "its secret",
+                                       .group = kForClients,
                                        .kind = Kind::kSecret};
 inline constexpr Setting kClientSecretFile{.flag = "oidc-client-secret-file",
                                            .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_SECRET_FILE"},
                                            .help = "a file that holds its secret",
+                                           .group = kForClients,
                                            .kind = Kind::kPath};
 inline constexpr Setting kKeyFile{.flag = "oidc-client-key-file",
                                   .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_KEY_FILE"},
                                   .help = "its RSA or EC private key, as PEM",
+                                  .group = kForClients,
                                   .kind = Kind::kPath};
 inline constexpr Setting kKeyId{.flag = "oidc-client-key-id",
                                 .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_KEY_ID"},
-                                .help = "the provider's name for that key"};
+                                .help = "the provider's name for that key",
+                                .group = kForClients};
 
 // What to ask for.
 inline constexpr Setting kGrantType{
@@ -55,56 +69,71 @@ inline constexpr Setting kParameters{
     .flag = "oidc-auth-request-extra-params",
     .variables = {"ARGOCD_K8S_AUTH_OIDC_AUTH_REQUEST_EXTRA_PARAMS"},
     .help = "KEY=VALUE pairs, such as an audience, for the sign-in page or a machine's request",
+    .group = kForRequests,
     .kind = Kind::kTexts};
 inline constexpr Setting kHeaders{.flag = "oidc-request-header",
                                   .variables = {"ARGOCD_K8S_AUTH_OIDC_REQUEST_HEADER"},
                                   .help = "headers for the provider, as KEY=VALUE,KEY=VALUE",
+                                  .group = kForRequests,
                                   .kind = Kind::kSecret};
 
 // People.
 inline constexpr Setting kUsername{.flag = "username",
                                    .variables = {"ARGOCD_K8S_AUTH_OIDC_USERNAME"},
-                                   .help = "password: the account to sign in as"};
-inline constexpr Setting kPassword{.flag = "password",
-                                   .variables = {"ARGOCD_K8S_AUTH_OIDC_PASSWORD"},
-                                   .help = "password: its password; without it, you are asked",
-                                   .kind = Kind::kSecret};
+                                   .help = "password: the account to sign in as",
+                                   .group = kForPasswords};
+inline constexpr Setting kPassword{
+    .flag = "password",
+    .variables = {"ARGOCD_K8S_AUTH_OIDC_PASSWORD"},
+    .help = "password: the account's password; without this flag, you are asked for it",
+    .group = kForPasswords,
+    .kind = Kind::kSecret};
 inline constexpr Setting kListenAddress{.flag = "listen-address",
                                         .variables = {"ARGOCD_K8S_AUTH_LISTEN_ADDRESS"},
                                         .help = "authcode: loopback addresses to try, in order",
+                                        .group = kForBrowsers,
                                         .kind = Kind::kTexts,
                                         .fallback = "127.0.0.1:8000,127.0.0.1:18000"};
 inline constexpr Setting kRedirectUrl{
     .flag = "oidc-redirect-url",
     .variables = {"ARGOCD_K8S_AUTH_OIDC_REDIRECT_URL"},
     .help = "the redirect that is registered; for authcode it must lead to --listen-address",
+    .group = kForBrowsers,
     .flag_alias = "oidc-redirect-url-authcode-keyboard"};
 inline constexpr Setting kRedirectHost{.flag = "oidc-redirect-url-hostname",
                                        .help = "authcode: only the host of that redirect",
+                                       .group = kForBrowsers,
                                        .fallback = "localhost"};
 inline constexpr Setting kPkce{.flag = "oidc-pkce-method",
                                .variables = {"ARGOCD_K8S_AUTH_OIDC_PKCE_METHOD"},
                                .help = "whether to use PKCE; auto does if the provider offers it",
+                               .group = kForBrowsers,
                                .fallback = "auto",
                                .choices = "auto|no|S256"};
-inline constexpr Setting kForcePkce{
-    .flag = "oidc-use-pkce", .help = "the same as --oidc-pkce-method S256", .kind = Kind::kSwitch};
+inline constexpr Setting kForcePkce{.flag = "oidc-use-pkce",
+                                    .help = "the same as --oidc-pkce-method S256",
+                                    .group = kForBrowsers,
+                                    .kind = Kind::kSwitch};
 inline constexpr Setting kSkipBrowser{.flag = "skip-open-browser",
                                       .variables = {"ARGOCD_K8S_AUTH_SKIP_OPEN_BROWSER"},
                                       .help = "show the sign-in link, and open no browser",
+                                      .group = kForBrowsers,
                                       .kind = Kind::kSwitch};
 inline constexpr Setting kBrowser{.flag = "browser-command",
                                   .variables = {"ARGOCD_K8S_AUTH_BROWSER_COMMAND", "BROWSER"},
                                   .help = "the program that opens the sign-in page",
+                                  .group = kForBrowsers,
                                   .kind = Kind::kText};
 inline constexpr Setting kLastPage{.flag = "open-url-after-authentication",
                                    .variables = {"ARGOCD_K8S_AUTH_OPEN_URL_AFTER_AUTHENTICATION"},
                                    .help = "authcode: where the browser goes afterwards",
+                                   .group = kForBrowsers,
                                    .kind = Kind::kUrl,
                                    .check = check_http_url};
 inline constexpr Setting kPatience{.flag = "authentication-timeout-sec",
                                    .variables = {"ARGOCD_K8S_AUTH_AUTHENTICATION_TIMEOUT_SEC"},
-                                   .help = "authcode: how many seconds the person has",
+                                   .help = "authcode: how many seconds to wait for the sign-in",
+                                   .group = kForBrowsers,
                                    .fallback = "180",
                                    .check = check_seconds};
 
@@ -113,17 +142,20 @@ inline constexpr Setting kRootFiles{
     .flag = "oidc-certificate-authority",
     .variables = {"ARGOCD_K8S_AUTH_OIDC_CERTIFICATE_AUTHORITY"},
     .help = "the provider's CA, in place of the system's roots; also --certificate-authority",
+    .group = kForRequests,
     .kind = Kind::kPaths,
     .flag_alias = "certificate-authority"};
 inline constexpr Setting kRootData{.flag = "oidc-certificate-authority-data",
                                    .variables = {"ARGOCD_K8S_AUTH_OIDC_CERTIFICATE_AUTHORITY_DATA"},
                                    .help = "the same, in base64; also --certificate-authority-data",
+                                   .group = kForRequests,
                                    .kind = Kind::kTexts,
                                    .flag_alias = "certificate-authority-data"};
 inline constexpr Setting kInsecure{
     .flag = "oidc-insecure-skip-tls-verify",
     .variables = {"ARGOCD_K8S_AUTH_OIDC_INSECURE_SKIP_TLS_VERIFY"},
     .help = "do not verify the provider's certificate; also --insecure-skip-tls-verify",
+    .group = kForRequests,
     .kind = Kind::kSwitch,
     .flag_alias = "insecure-skip-tls-verify"};
 
@@ -131,22 +163,33 @@ inline constexpr Setting kInsecure{
 inline constexpr Setting kForceRefresh{.flag = "force-refresh",
                                        .variables = {"ARGOCD_K8S_AUTH_FORCE_REFRESH"},
                                        .help = "get a new token although the cached one is valid",
+                                       .group = kForKubelogin,
                                        .kind = Kind::kSwitch};
-inline constexpr Setting kStorage{.flag = "token-cache-storage",
-                                  .variables = {"ARGOCD_K8S_AUTH_TOKEN_CACHE_STORAGE"},
-                                  .help = "none is --no-cache, and keyring is not supported",
-                                  .fallback = "disk",
-                                  .choices = "disk|keyring|none"};
+inline constexpr Setting kStorage{
+    .flag = "token-cache-storage",
+    .variables = {"ARGOCD_K8S_AUTH_TOKEN_CACHE_STORAGE"},
+    .help = "`none` is the same as --no-cache, and `keyring` is not supported",
+    .group = kForKubelogin,
+    .fallback = "disk",
+    .choices = "disk|keyring|none"};
 
 // Declared so that each is refused with its reason.
-inline constexpr Setting kListenerCertificate{
-    .flag = "local-server-cert", .help = "not supported", .kind = Kind::kPath};
-inline constexpr Setting kListenerKey{
-    .flag = "local-server-key", .help = "not supported", .kind = Kind::kPath};
-inline constexpr Setting kRenegotiateOnce{
-    .flag = "tls-renegotiation-once", .help = "not supported", .kind = Kind::kSwitch};
-inline constexpr Setting kRenegotiateFreely{
-    .flag = "tls-renegotiation-freely", .help = "not supported", .kind = Kind::kSwitch};
+inline constexpr Setting kListenerCertificate{.flag = "local-server-cert",
+                                              .help = "not supported",
+                                              .group = kForKubelogin,
+                                              .kind = Kind::kPath};
+inline constexpr Setting kListenerKey{.flag = "local-server-key",
+                                      .help = "not supported",
+                                      .group = kForKubelogin,
+                                      .kind = Kind::kPath};
+inline constexpr Setting kRenegotiateOnce{.flag = "tls-renegotiation-once",
+                                          .help = "not supported",
+                                          .group = kForKubelogin,
+                                          .kind = Kind::kSwitch};
+inline constexpr Setting kRenegotiateFreely{.flag = "tls-renegotiation-freely",
+                                            .help = "not supported",
+                                            .group = kForKubelogin,
+                                            .kind = Kind::kSwitch};
 
 inline constexpr std::array kSettings{
     &kIssuer,         &kClientId,        &kClientSecret,     &kClientSecretFile,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,6 +33,7 @@ struct HelpPage {
   std::string usage;  // "argocd-k8s-auth azure"
   std::string summary;
   std::string footer;
+  std::function<std::string(const Setting&)> heading_of;  // empty for an everyday flag
 };
 
 std::string format_help(const HelpPage& page, SettingTable settings);

@@ -26,6 +26,7 @@ struct Setting {
   std::string_view flag;                        // without dashes; empty when it has none
   std::array<std::string_view, 4> variables{};  // strongest first
   std::string_view help;
+  std::string_view group;  // its heading in --help; empty for an everyday flag
   Kind kind = Kind::kId;
   std::string_view fallback;
   std::string_view choices;  // "a|b|c": any other value is refused

@@ -6,6 +6,10 @@
 
 namespace k8s_auth::vault {
 
+// Headings in --help.
+inline constexpr std::string_view kForEngine = "The Kubernetes secrets engine";
+inline constexpr std::string_view kForAuth = "Logging in to Vault";
+
 std::string_view check_mount(std::string_view value);
 std::string_view check_token_path(std::string_view value);
 
@@ -27,21 +31,25 @@ inline constexpr Setting kAccountNamespace{
     .flag = "vault-kubernetes-namespace",
     .variables = {"ARGOCD_K8S_AUTH_VAULT_KUBERNETES_NAMESPACE"},
     .help = "the service account's namespace, if the engine's role allows several",
+    .group = kForEngine,
     .check = check_object_name};
 inline constexpr Setting kClusterWide{
     .flag = "vault-cluster-role-binding",
     .variables = {"ARGOCD_K8S_AUTH_VAULT_CLUSTER_ROLE_BINDING"},
     .help = "bind a generated account in the whole cluster, and not only in its namespace",
+    .group = kForEngine,
     .kind = Kind::kSwitch};
 
 inline constexpr Setting kAuth{.flag = "vault-auth",
                                .variables = {"ARGOCD_K8S_AUTH_VAULT_AUTH"},
                                .help = "how to log in to Vault",
                                .choices = "kubernetes|jwt|approle|token"};
-inline constexpr Setting kMount{.flag = "vault-mount",
-                                .variables = {"ARGOCD_K8S_AUTH_VAULT_MOUNT"},
-                                .help = "where that method is mounted, if not under its own name",
-                                .check = check_mount};
+inline constexpr Setting kMount{
+    .flag = "vault-mount",
+    .variables = {"ARGOCD_K8S_AUTH_VAULT_MOUNT"},
+    .help = "the path at which the auth method is mounted, if it is not the method's name",
+    .group = kForAuth,
+    .check = check_mount};
 inline constexpr Setting kRole{.flag = "vault-role",
                                .variables = {"ARGOCD_K8S_AUTH_VAULT_ROLE"},
                                .help = "kubernetes and jwt: the role to log in with"};
@@ -53,6 +61,7 @@ inline constexpr Setting kSecretId{
 inline constexpr Setting kSecretIdFile{.flag = "vault-secret-id-file",
                                        .variables = {"ARGOCD_K8S_AUTH_VAULT_SECRET_ID_FILE"},
                                        .help = "approle: read the secret id from this file instead",
+                                       .group = kForAuth,
                                        .kind = Kind::kPath};
 inline constexpr Setting kToken{
     .variables = {"VAULT_TOKEN"},
@@ -62,11 +71,13 @@ inline constexpr Setting kToken{
 inline constexpr Setting kTokenFile{.flag = "vault-token-file",
                                     .variables = {"ARGOCD_K8S_AUTH_VAULT_TOKEN_FILE"},
                                     .help = "token: read it from this file instead",
+                                    .group = kForAuth,
                                     .kind = Kind::kPath};
 
 inline constexpr Setting kNamespace{.flag = "vault-namespace",
                                     .variables = {"VAULT_NAMESPACE"},
-                                    .help = "the namespace in Vault Enterprise"};
+                                    .help = "the namespace in Vault Enterprise",
+                                    .group = kForAuth};
 inline constexpr Setting kRootsFile{
     .variables = {"VAULT_CACERT"},
     .help = "a file of Vault's trust roots, in place of the system's",

@@ -114,7 +114,7 @@ class TestSeveralClusters:
         result = log_in_from(fleet, "--cluster", name)
         assert (whose(result), result.stderr) == (workload.client_id, "")
 
-    def test_none_is_guessed(self, log_in_from, fleet):
+    def test_a_cluster_is_not_guessed_among_several(self, log_in_from, fleet):
         log_in_from(fleet).failed(22, "--cluster", "east", "west")
 
     def test_an_unknown_name_lists_the_known_ones(self, log_in_from, fleet):

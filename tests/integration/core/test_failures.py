@@ -1,4 +1,4 @@
-"""Each cause of a failed login has its exit code, and a message that says how to mend it."""
+"""Each cause of a failed login has its exit code, and a message that says how to fix it."""
 
 import json
 import os

@@ -138,6 +138,20 @@ def test_help_names_variables_and_gives_examples(plugin):
     assert re.search(r"Examples?\b.*argocd-k8s-auth azure", text, re.DOTALL)
 
 
+@pytest.mark.parametrize("command, flag, heading", [
+    ("azure", "--client-id", "Flags"), ("azure", "--output", "Flags"),
+    ("azure", "--client-secret", "A service principal (--login spn)"),
+    ("get-token", "--client-secret", "A service principal (--login spn)"),
+    ("oidc", "--no-cache", "The cache"), ("doctor", "--cluster", "Flags"),
+    ("doctor", "--role-arn", "[aws] Flags"), ("generate", "--server", "Flags"),
+    ("generate", "--gcloud-account", "[gcp] gcloud's account (--gcloud)")])
+def test_help_groups_flags_by_login_with_the_everyday_ones_first(plugin, command, flag, heading):
+    text = plugin(command, "--help").succeeded().stdout
+    before = text[:re.search(rf"^ +(-\w, *)?{flag} ", text, re.MULTILINE).start()]
+    headings = re.findall(r"^(\S.*):$", before, re.MULTILINE)
+    assert (headings[0], headings[-1]) == ("Flags", heading)
+
+
 @pytest.mark.parametrize("version", [V1, V1BETA1])
 def test_kubectl_becomes_the_identity_in_the_exec_stanza(cluster, kubectl_whoami, tmp_path,
                                                          version):

@@ -26,7 +26,11 @@ def secret(clinic, *args, name="prod", **env):
 @pytest.mark.parametrize("use", SOURCES)
 def test_sts_names_who_signed(clinic, aws, use):
     name = use(aws).rpartition("/")[2]
-    report = clinic.examine(secret(clinic), env={**aws.env, "AWS_SDK_LOAD_CONFIG": 1}).is_clean()
+    report = clinic.examine(secret(clinic), env={**aws.env, "AWS_SDK_LOAD_CONFIG": 1})
+    if use is Cloud.use_lapsed_login:
+        report.names("credential", 0, "Argo CD up to 3.3 would use", "login_session")
+    else:
+        report.is_clean()
     token, = clinic.api.tokens
     assert report.facts("exchange")["signed by"] == aws.eks.verify(token).caller
     assert report.cluster["identity"].startswith("arn:") and name in report.cluster["identity"]

@@ -1,10 +1,12 @@
 """How `doctor --compare` runs the other plugin. A script plays it here."""
 
+import base64
 import json
 import shlex
 import shutil
 
 import pytest
+from cryptography import x509
 
 from integration.azure.helpers import PASSWORD
 from integration.differential.azure_world import World
@@ -55,9 +57,11 @@ def test_it_gets_the_arguments_and_the_environment_of_the_client(clinic, plugin,
     assert (given["BOTH"], given["ONE"]) == ("secret", "pod")
     assert json.loads(given["KUBERNETES_EXEC_INFO"]) == json.loads(
         manifests.exec_info()["KUBERNETES_EXEC_INFO"])
-    assert json.loads(environment(provideClusterInfo=True)["KUBERNETES_EXEC_INFO"])["spec"][
-        "cluster"] == {"server": f"{clinic.api.url}?cluster=prod",
-                       "certificate-authority-data": manifests.b64(clinic.ca.pem)}
+    given = environment(provideClusterInfo=True)
+    info = json.loads(given["KUBERNETES_EXEC_INFO"])["spec"]["cluster"]
+    assert x509.load_pem_x509_certificate(base64.b64decode(info.pop("certificate-authority-data"))
+                                          ) == x509.load_pem_x509_certificate(clinic.ca.pem)
+    assert info == {"server": f"{clinic.api.url}?cluster=prod"}
 
 
 @pytest.mark.parametrize("name", ["PATH", "LD_PRELOAD", "BASH_ENV", "ARGOCD_BINARY_NAME",
@@ -79,7 +83,7 @@ def test_only_the_named_program_runs_and_only_for_its_own_secrets(clinic, plugin
     report = clinic.report(clinic.save(*secrets), other(f"echo run >> runs; {printing()}"))
     assert (plugin.home / "runs").read_text() == "run\n" and not (plugin.home / "ran").exists()
     assert [each["not_checked"] for each in report.clusters] == [True, True]
-    assert "names another plugin" in str(report.clusters[1]["steps"][-1])
+    assert "names a plugin other than" in str(report.clusters[1]["steps"][-1])
 
 
 def test_a_command_that_is_the_compared_path_is_checked_but_will_not_switch(clinic, other):

@@ -60,6 +60,12 @@ def test_every_message_of_the_troubleshooting_page(plugin):
     assert len(answers) == len(rows)
 
 
+def test_only_a_cluster_that_is_not_found_is_blamed_on_its_secret(plugin):
+    line = r'{"msg":"error getting cluster: cluster \"https://10.0.0.1\" not found"}'
+    assert "lacks the label" in plugin("explain", line).succeeded().stdout
+    plugin("explain", 'secret "tls" not found').failed(1)
+
+
 def test_our_own_log_line_on_stdin(plugin):
     line = plugin("azure").failed(21).stderr
     assert plugin("explain", "-", stdin=line).succeeded().stdout.startswith("exit 21: ")

@@ -54,7 +54,7 @@ def test_a_known_peer_gets_an_equivalent_that_works(clinic, install, command, ar
 
     install(command)
     report = clinic.examine(secret(command=command, args=args))
-    report.names("source", 0, "another program", "in its place")
+    report.names("source", 0, "not this binary", "in its place")
     assert (report.cluster["user"], report.cluster["not_checked"]) == ("guest", True)
     equivalent = json.loads(re.search("`(.*)`", report.findings[0]["notes"][-1])[1])
     again = clinic.examine(secret(**equivalent)).is_clean()

@@ -13,7 +13,7 @@ def trust_as_advised(second_cluster, plugin, config, env):
     report = Report(plugin("doctor", "--cluster-secret", "-", "--output=json", stdin=secret,
                            env=env))
     assert report.code == 30, report.findings
-    (finding,) = report.findings
+    (finding,) = (each for each in report.findings if each["status"] == "failure")
     (note,) = (each for each in finding["notes"] if '"AuthenticationConfiguration"' in each)
     token = plugin("--cluster-secret", "-", stdin=secret, env=env).token
     return words_of(finding), second_cluster.trust(note.split("`")[1], token)

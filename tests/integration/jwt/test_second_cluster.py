@@ -45,7 +45,7 @@ def test_for_an_issuer_that_serves_strangers_it_admits_one_subject(
 
 
 @pytest.mark.parametrize("issuer, claims, cause", [
-    ("https://kubernetes.default.svc.cluster.local", {}, "name means itself"),
+    ("https://kubernetes.default.svc.cluster.local", {}, "name for its own"),
     ("http://vault.example.test", {}, "only an issuer that is an https URL"),
     ("https://issuer.example.test", {"aud": []}, "only with an audience")])
 def test_no_configuration_is_shown_where_none_would_do(cluster, plugin, issuer, claims, cause):

@@ -141,7 +141,7 @@ class TestSettingsFiles:
         other_plugin = manifests.exec_config(env, [MARKER, f"--token={MARKER}"])
         other_plugin["execProviderConfig"]["command"] = "other-plugin"
         configs = [
-            whole, static, other_plugin,
+            whole, {"bearerToken": MARKER, "password": MARKER}, other_plugin,
             {**static, "tlsClientConfig": {"keyData": MARKER + "!", "caData": MARKER}},
             {"bearerToken": [MARKER], "env": env},
             manifests.exec_config(env, ["azure", f"--clientsecret={MARKER}"]),
@@ -206,7 +206,7 @@ class TestSettingsFiles:
 
     def test_a_fleet(self, assert_discreet, secrets):
         assert_discreet("doctor --connect", ["---\n".join(secrets)], [22],
-                        "10 clusters: 1 passed, 0 with warnings, 9 failed")
+                        "10 clusters: 0 passed, 0 with warnings, 10 failed")
 
     @pytest.mark.parametrize("command, codes, says", [
         ("--kubeconfig", [27, 27, 21, 21, 22, 22], ECHOED),

@@ -30,7 +30,9 @@ def test_every_file_of_every_login(each_login, save):
 @pytest.fixture
 def secret(workload):
     config = manifests.exec_config(workload.env)
-    return manifests.to_yaml(manifests.cluster_secret(config, "Zürich"))
+    secret = manifests.cluster_secret(config, "Zürich")
+    secret["metadata"]["name"] = "zurich"
+    return manifests.to_yaml(secret)
 
 
 def test_an_indented_secret_with_a_non_ascii_name_and_path(plugin, secret, entra, tmp_path):

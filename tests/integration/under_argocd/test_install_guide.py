@@ -115,9 +115,10 @@ def test_the_guide_from_the_stock_plugin_and_back(argocd, cluster, plugin, stage
         report = pod.run("--connect\ndone").succeeded().stdout
         assert report.count("1 passed, 0 with warnings, 0 failed\n") == 2, report
 
+        application.configure({"awsAuthConfig": {"clusterName": CLUSTER,
+                                                 "roleARN": cloud.iam.role("untrusting")}})
+        application.refresh()
         with pod.controller():
-            application.configure({"awsAuthConfig": {"clusterName": CLUSTER,
-                                                     "roleARN": cloud.iam.role("untrusting")}})
             assert "AccessDenied" in application.wait_for_message("argocd-k8s-auth error 27: ")
             broken = metrics()
             assert f"argocd_k8s_auth_cluster_exit_code{{{labels}}} 27\n" in broken

@@ -36,7 +36,7 @@ class Corpus:
     def __init__(self, argocd, cluster, folder):
         self.argocd, self.cluster = argocd, cluster
         self.workload = cluster.workload(folder / "token")
-        self.token = cluster.service_account_token("verdicts", "holder")
+        self.token = cluster.service_account_token("verdicts", "holder", hours=365 * 24)
         for user in (self.workload.client_id, "system:serviceaccount:verdicts:holder", "holder"):
             cluster.grant(user)
 
