@@ -12,10 +12,16 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 60
+    strategy:
+      matrix:
+        include:
+          - debian: 12 # its clang is the one that the linters are set for
+            stages: usual
+          - debian: 13 # releases come from here, for its OpenSSL 3.5 and curl 8
+            stages: static packages
     container:
-      # Its mirrors carry both architectures, and its clang is the one that the linters are set for.
-      image: debian:12
+      image: debian:${{ matrix.debian }}
       options: --privileged # the tests make namespaces and mounts of their own
     steps:
       - name: Install what the actions need
@@ -30,12 +36,35 @@ jobs:
           init-shell: none
           generate-run-shell: false
       - name: Lint, test and package
-        run: .ci/run
+        run: .ci/run ${{ matrix.stages }}
       - uses: actions/upload-artifact@v4
+        if: matrix.debian == 13
         with:
           name: release
           path: build/release
           if-no-files-found: error
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install the libraries
+        run: >-
+          brew install cmake ninja pkgconf cli11 nlohmann-json fmt spdlog openssl@3 curl libyaml
+          pugixml utf8cpp googletest
+      - name: Build
+        run: cmake --preset plain -DBUILD_TESTING=ON && cmake --build --preset plain
+      - name: Run the unit tests, and a login that needs no network
+        env:
+          AWS_ACCESS_KEY_ID: AKIAEXAMPLE
+          AWS_SECRET_ACCESS_KEY: example
+          AWS_REGION: eu-west-1
+        run: |
+          build/plain/unit-tests
+          build/plain/argocd-k8s-auth aws --cluster-name prod --output token | grep '^k8s-aws-v1'
 
   publish:
     if: github.ref_type == 'tag'
