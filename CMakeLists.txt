@@ -49,21 +49,6 @@ add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
 if(K8S_AUTH_STATIC)
   target_link_options(argocd-k8s-auth PRIVATE LINKER:-Map=argocd-k8s-auth.map)
-  # The kernel maps 64 KiB around each page that is touched, so a cache hit is cheaper when what it
-  # runs lies together: its layers come first, and functions are sorted by name.
-  target_link_options(argocd-k8s-auth PRIVATE LINKER:--sort-section=name)
-  foreach(layer base crypto settings cache provider login cli)
-    target_sources(argocd-k8s-auth PRIVATE $<TARGET_OBJECTS:k8s_auth_${layer}>)
-  endforeach()
-  # Asked for before the rest, the few parts of libcrypto that a hit runs lie together too.
-  foreach(name EVP_DecodeBlock SHA1_Init SHA256_Init)
-    target_link_options(argocd-k8s-auth PRIVATE LINKER:--undefined=${name})
-  endforeach()
-  target_link_options(argocd-k8s-auth PRIVATE $<TARGET_FILE:OpenSSL::Crypto>)
-  # A hit runs nothing of these. In one section each, they are not sorted in among what it does run.
-  foreach(layer oauth doctor generate)
-    target_compile_options(k8s_auth_${layer} PRIVATE -fno-function-sections)
-  endforeach()
   add_custom_command(TARGET argocd-k8s-auth POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E copy argocd-k8s-auth argocd-k8s-auth-unstripped # for profilers
     COMMAND ${CMAKE_STRIP} argocd-k8s-auth)

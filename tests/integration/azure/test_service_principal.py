@@ -92,6 +92,14 @@ def test_each_pem_key_block(form, password, with_file, leaf, ca, entra):
         with_file(content).failed(23, "needs a password")
 
 
+@pytest.mark.parametrize("form", [[], ["-traditional"]], ids=["pkcs8", "pkcs1"])
+@pytest.mark.parametrize("cipher", ["des3", "aes128", "aes192", "camellia256", "aria128"])
+def test_a_key_in_each_usual_cipher(form, cipher, plugin, peer, with_file, leaf, entra):
+    key = plugin.run(peer("openssl"), "rsa", *form, f"-{cipher}", "-passout", f"pass:{PASSWORD}",
+                     stdin=pki.key_pem(leaf.key).decode()).succeeded().stdout
+    assert with_file(leaf.pem + key.encode(), PASSWORD).token == entra.exchanges[0].token
+
+
 @pytest.mark.parametrize("save", [
     lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     lambda text: text.replace("\n", "\r\n").encode("utf-16"),
