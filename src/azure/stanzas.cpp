@@ -73,7 +73,8 @@ void check_fit_for_pod(StanzaLogin& login, SettingsReader& settings) {
   }
   if (method == "devicecode" || method == "interactive") {
     fail({.code = Exit::kInvalid,
-          .message = fmt::format("the login {} needs a person, and Argo CD has none", method),
+          .message = fmt::format("the login {} needs a person to sign in, so Argo CD cannot use it",
+                                 method),
           .help = "choose another, such as --login workloadidentity"});
   }
 }

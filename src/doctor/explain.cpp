@@ -67,7 +67,7 @@ void put_entry(const Entry& entry, Page& page) {
       fmt::format("{} ({}, exit {})", error.code, entry.cloud, static_cast<int>(error.exit)),
       error.cause, page);
   if (!error.clue.empty()) {
-    put_topic("when", fmt::format("the provider's message holds \"{}\"", error.clue), page);
+    put_topic("when", fmt::format("the provider's message contains `{}`", error.clue), page);
   }
   put_topic("help", error.remedy, page);
 }

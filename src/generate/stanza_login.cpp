@@ -119,6 +119,11 @@ void apply_typed_flags(const Provider& provider, StanzaLogin& login, SettingsRea
       fail({.code = Exit::kUsage,
             .message = fmt::format("{} has no --{}", provider.cloud, offered->flag)});
     }
+    if (!setting->repeats() &&
+        std::ranges::count(typed.assignments, offered->flag, &Assignment::name) > 1) {
+      settings.warn({.message = fmt::format("only the last --{} is written", offered->flag),
+                     .help = "give it once; separate a list's items with commas"});
+    }
     login.forget(*setting);
     const std::vector<Value> values =
         setting->repeats() ? settings.all(*offered) : std::vector{settings.get(*offered)};

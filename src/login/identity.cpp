@@ -110,7 +110,7 @@ Login without_exchange(const IdentitySource& source, const identity::Query& quer
     query.settings.reject(
         identity::kAudience, {},
         {.code = Exit::kMissing,
-         .message = fmt::format("the source {} must be asked for an audience", source.name),
+         .message = fmt::format("--identity-from {} needs --identity-audience", source.name),
          .help = "pass --identity-audience with one that only this cluster accepts, such as its "
                  "address"});
     return {};

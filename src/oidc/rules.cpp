@@ -21,11 +21,12 @@ Verdict sign_in_under_argocd(const Evidence& evidence) {
   if (evidence.cluster == nullptr || !evidence.for_argocd || !evidence.login.may_prompt) {
     return {};
   }
-  return Advice{.cause = fmt::format("the grant {} needs a person, and Argo CD has none",
-                                     evidence.login.method),
-                .remedy =
-                    "pass --grant-type client-credentials, or token-exchange with "
-                    "--identity-from"};
+  return Advice{
+      .cause = fmt::format("the grant {} needs a person to sign in, so Argo CD cannot use it",
+                           evidence.login.method),
+      .remedy =
+          "pass --grant-type client-credentials, or token-exchange with "
+          "--identity-from"};
 }
 
 constexpr auto kOidcRules = std::to_array<Rule>({

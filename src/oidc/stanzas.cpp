@@ -61,7 +61,8 @@ void check_fit_for_pod(StanzaLogin& login, SettingsReader& /*settings*/) {
   if (const std::string grant = grant_of(login.as_settings());
       !is_for_machines(grant) && grant != "password") {
     fail({.code = Exit::kInvalid,
-          .message = fmt::format("the grant {} needs a person, and Argo CD has none", grant),
+          .message = fmt::format("the grant {} needs a person to sign in, so Argo CD cannot use it",
+                                 grant),
           .help = "pass --grant-type client-credentials, or token-exchange with --identity-from"});
   }
 }

@@ -32,6 +32,11 @@ def test_terraform_gets_all_three(plugin, peer):
         assert line in " ".join(text.split())
 
 
+def test_a_repeated_login_flag_is_not_dropped_in_silence(generate):
+    generate("secret", *ENTRY, "--impersonate-service-account=1", "--impersonate-service-account=2"
+             )[0].said("only the last --impersonate-service-account")
+
+
 def test_an_end_that_has_passed_is_warned_of(generate):
     generate("secret", *ENTRY, f"--annotation={EXPIRES}=2020-01-01")[0].said("secret expired at")
 
