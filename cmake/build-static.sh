@@ -29,7 +29,7 @@ quietly cmake -S "$root" -B "$tree" -G Ninja --toolchain "$root/cmake/StaticTool
   -DCMAKE_BUILD_TYPE=Release -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF "$@"
 # glibc warns that these functions may load the host's modules. The program turns that off.
 cmake --build "$tree" --parallel "$jobs" |
-  sed -uE "/in statically linked applications/d; /\.o\)?: in function/d"
+  sed -uE "/in statically linked applications/d; /\.o\)?: (in function|note: the message above)/d"
 
 binary=$tree/argocd-k8s-auth
 if [[ $arch == "$host" ]]; then

@@ -27,7 +27,15 @@ files() {
     while read -r file; do [[ ! -e $file ]] || echo "$file"; done
 }
 
-clang_format() { files '\.(cpp|h)$' | xargs -r clang-format --dry-run --Werror; }
+# Each version lays some lines out in its own way, so only one can be the judge.
+clang_format() {
+  if ! command -v clang-format-14 >/dev/null; then
+    say "clang-format-14 is not installed, so the layout of the C++ is not checked"
+    [[ -z ${CI:-} ]]
+    return
+  fi
+  files '\.(cpp|h)$' | xargs -r clang-format-14 --dry-run --Werror
+}
 
 scripts() { files '\.sh$|^\.ci/[a-z]+$' | xargs -r shellcheck; }
 

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-import yaml  # type: ignore[import]
+import yaml
 
 Manifest = dict[str, Any]
 

@@ -54,7 +54,8 @@ def compare(clinic, argocd_program):
     """Compares one Secret that holds the world's set-up, in a pod that has the stock plugin."""
     def run(world, release, identify=None, reachable=True, config=None):
         stock = argocd_program(release, "argocd-k8s-auth")
-        clinic.api = clinic.stage.serve(KnowingCluster(clinic.ca.leaf(), identify or world.identify))
+        clinic.api = clinic.stage.serve(
+            KnowingCluster(clinic.ca.leaf(), identify or world.identify))
         if not reachable:
             clinic.api.always(Reply(404))
         pod = {name: value for name, value in world.env.items() if config or value is None}
