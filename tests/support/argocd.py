@@ -148,7 +148,7 @@ class Application:
         self._change(lambda application: application.update(operation={"sync": {}}))
         self.wait_until_synced()
 
-    def _change(self, edit: Callable[[Manifest], None]) -> None:
+    def _change(self, edit: Callable[[Manifest], object]) -> None:
         def is_stored() -> bool:  # the controller may write in between
             application = self._cluster.request("GET", self.path)[1]
             edit(application)
