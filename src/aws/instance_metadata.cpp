@@ -12,7 +12,7 @@ namespace {
 
 constexpr Service kMetadataService{.name = "the instance metadata service"};
 constexpr std::string_view kRolesPath = "/latest/meta-data/iam/security-credentials/";
-constexpr int kUnauthorized = 401;
+constexpr int kHttpUnauthorized = 401;
 
 // Off EC2 nothing answers at all, and the two probes together must end within 2 s.
 constexpr Milliseconds kTokenProbeLimit{1100};
@@ -117,7 +117,7 @@ class MetadataSession {
 
   Response get(std::string_view role) {
     Response reply = ask(role);
-    if (reply.status != kUnauthorized) {
+    if (reply.status != kHttpUnauthorized) {
       return reply;
     }
     ask_for_token(token_timed_out() ? std::optional{kSlowTokenLimit} : std::nullopt);
@@ -149,7 +149,7 @@ class MetadataSession {
 
   std::string role_name() {
     const Response reply = list_roles();
-    if (reply.status == kUnauthorized && token_failure_) {
+    if (reply.status == kHttpUnauthorized && token_failure_) {
       // A hop limit drops the reply; it does not break the connection.
       if (!token_timed_out()) {
         fail(*token_failure_);

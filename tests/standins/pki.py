@@ -24,6 +24,11 @@ NOT_YET_VALID: Validity = (timedelta(days=1), timedelta(days=30))
 
 _rsa_keys: dict[str, rsa.RSAPrivateKey] = {}
 _rsa_keys_lock = threading.Lock()  # with functools.cache, two threads could each get their own key
+_AUTHORITY = (x509.BasicConstraints(ca=True, path_length=None),
+              x509.KeyUsage(digital_signature=True, content_commitment=False,
+                            key_encipherment=False, data_encipherment=False, key_agreement=False,
+                            key_cert_sign=True, crl_sign=False, encipher_only=False,
+                            decipher_only=False))  # Python 3.13 refuses a CA without one
 
 
 def rsa_key(label: str) -> rsa.RSAPrivateKey:
@@ -69,7 +74,7 @@ class Certificate:
     def intermediate(self, name: str, *, key: Key | None = None,
                      valid: Validity = CURRENT) -> Certificate:
         """A subordinate authority. Another root's name and key make a cross-signed copy of it."""
-        return _sign(self, name, key, valid, [x509.BasicConstraints(ca=True, path_length=None)])
+        return _sign(self, name, key, valid, _AUTHORITY)
 
     def leaf(self, *names: str, key: Key | None = None, valid: Validity = CURRENT) -> Certificate:
         """A server or client certificate for host names and addresses, by default loopback's."""
@@ -85,7 +90,7 @@ class Certificate:
 def root(name: str = "Stand-in Root", *, key: Key | None = None,
          valid: Validity = CURRENT) -> Certificate:
     """A self-signed authority. Here and below, the key is a new P-256 one unless given."""
-    return _sign(None, name, key, valid, [x509.BasicConstraints(ca=True, path_length=None)])
+    return _sign(None, name, key, valid, _AUTHORITY)
 
 
 def general_name(name: str) -> x509.GeneralName:

@@ -31,6 +31,10 @@ enum Occasion : unsigned {
   kAlways = kFailedLogin | kTurnedAway | kUntried | kAccepted,
 };
 
+constexpr Occasion operator|(Occasion left, Occasion right) {
+  return static_cast<Occasion>(static_cast<unsigned>(left) | right);
+}
+
 // What the cluster does not let its user list and watch.
 struct Denial {
   std::string space;          // empty: cluster-wide
@@ -93,7 +97,7 @@ struct Advice {
 using Verdict = std::optional<Advice>;
 
 struct Rule {
-  unsigned occasions;
+  Occasion occasions;
   Verdict (*judge)(const Evidence&);
 };
 

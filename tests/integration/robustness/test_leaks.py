@@ -206,7 +206,7 @@ class TestSettingsFiles:
 
     def test_a_fleet(self, assert_discreet, secrets):
         assert_discreet("doctor --connect", ["---\n".join(secrets)], [22],
-                        "10 clusters: 0 passed, 0 with warnings, 10 failed")
+                        "10 clusters: 0 passed, 1 with warnings, 9 failed")
 
     @pytest.mark.parametrize("command, codes, says", [
         ("--kubeconfig", [27, 27, 21, 21, 22, 22], ECHOED),

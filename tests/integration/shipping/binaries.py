@@ -16,4 +16,4 @@ def assert_hardened_and_small(binary):
     # The C library's messages, which are linked in only when something can lead to them.
     assert b"stack smashing detected" in content
     assert b"buffer overflow detected" in content
-    assert len(content) <= 10 << 20
+    assert len(content) <= 12 << 20  # OpenSSL 3.5 takes nearly 3 MiB more than 3.0

@@ -10,7 +10,7 @@ from support.programs import BINARY, REPOSITORY
 pytestmark = pytest.mark.static
 
 
-def test_the_binary_is_a_hardened_static_pie_within_10_mib():
+def test_the_binary_is_a_hardened_static_pie_within_12_mib():
     assert_hardened_and_small(BINARY)
 
 
