@@ -144,7 +144,7 @@ stage_static() {
 stage_sanitized() {
   step "sanitized: build" build_preset sanitized || return
   step "sanitized: fuzzers" run_fuzzers || true
-  test_build sanitized build/sanitized -m "not peer_only and not real_argocd"
+  test_build sanitized build/sanitized -m "not peer and not peer_only"
 }
 
 stage_coverage() {

@@ -50,8 +50,8 @@ def run_job(applied, plugin, cluster, space, gateway, tmp_path):
     plugin(*(volume if word == init["volumeMounts"][0]["mountPath"] else word
              for word in init["args"])).succeeded()
     [mount] = container["volumeMounts"]
-    (plugin.bin / mount["mountPath"].removeprefix("/usr/local/bin/")).hardlink_to(
-        volume / mount["subPath"])
+    plugin.run("ln", volume / mount["subPath"],
+               plugin.bin / mount["mountPath"].removeprefix("/usr/local/bin/")).succeeded()
     address = f"{service['metadata']['name']}:{service['spec']['ports'][0]['port']}"
     assert service["spec"]["selector"] == applied["Deployment"]["spec"]["selector"]["matchLabels"]
     return lambda: plugin(*(word.replace(address, gateway.address) for word in container["args"]),
