@@ -191,7 +191,8 @@ std::string read_named_file(const std::string& path, std::string_view field, Clu
 }  // namespace
 
 void check_certificates(Cluster& cluster, bool for_argocd, Depth depth) {
-  const auto take_in = [&](std::string text, const std::string& path, std::string_view field) {
+  const auto take_in = [&](const std::string& text, const std::string& path,
+                           std::string_view field) {
     return depth == Depth::kLint || path.empty() ? text : read_named_file(path, field, cluster);
   };
   cluster.ca_pem = take_in(cluster.ca_pem, cluster.ca_file, "certificate-authority");

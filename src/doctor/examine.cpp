@@ -37,8 +37,8 @@ void walk(Cluster cluster, const Plan& plan, SharedExchanges& exchanges, Examina
     examine_without_plugin(cluster, plan, result);
   } else if (check_program(cluster, plan, result)) {
     examine_login(&cluster, plan, exchanges, result);
-  } else if (result.unchecked.empty()) {
-    result.unchecked = kAfterFailure;
+  } else {
+    result.unchecked = result.unchecked.empty() ? kAfterFailure : result.unchecked;
   }
 }
 

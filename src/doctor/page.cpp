@@ -84,7 +84,7 @@ void Page::line(const std::vector<Cell>& cells, std::string_view text,
   }
   text_.erase(text_.find_last_not_of(' ') + 1);
   text_ += '\n';
-  text_.replace(start, std::string::npos,
+  text_.replace(start, text_.size() - start,
                 without_runner_commands(std::string_view{text_}.substr(start)));
 }
 

@@ -107,9 +107,9 @@ void read_scope(const Json& secret, Cluster& cluster) {
   }
 }
 
-Cluster named_secret(std::string name, const std::string& where) {
+Cluster named_secret(const std::string& name, const std::string& where) {
   std::string place = fmt::format("Secret {}{}({})", name, name.empty() ? "" : " ", where);
-  return {.name = name, .secret_name = std::move(name), .place = std::move(place)};
+  return {.name = name, .secret_name = name, .place = std::move(place)};
 }
 
 bool is_sops_value(std::string_view text) { return text.starts_with("ENC["); }
