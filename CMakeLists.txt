@@ -49,6 +49,9 @@ add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
 if(K8S_AUTH_STATIC)
   target_link_options(argocd-k8s-auth PRIVATE LINKER:-Map=argocd-k8s-auth.map)
+  # The rest is compiled for size. These read and report on a whole fleet.
+  target_compile_options(k8s_auth_base PRIVATE -O2)
+  target_compile_options(k8s_auth_doctor PRIVATE -O2)
   add_custom_command(TARGET argocd-k8s-auth POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E copy argocd-k8s-auth argocd-k8s-auth-unstripped # for profilers
     COMMAND ${CMAKE_STRIP} argocd-k8s-auth)

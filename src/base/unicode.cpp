@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <utf8.h>
 
+#include <algorithm>
+
 namespace k8s_auth {
 namespace {
 
@@ -50,6 +52,9 @@ std::size_t count_characters(std::string_view text) {
 }
 
 std::string escape_controls(std::string_view text) {
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) {
+    return std::string{text};
+  }
   std::string escaped;
   for (const char* at = text.begin(); at != text.end();) {
     for (const char* invalid = utf8::find_invalid(at, text.end()); at != invalid;) {

@@ -1,6 +1,7 @@
 #include "k8s_auth/login/providers.h"
 
 #include <array>
+#include <map>
 
 #include "k8s_auth/argocd/provider.h"
 #include "k8s_auth/aws/provider.h"
@@ -61,6 +62,10 @@ std::string list_clouds(std::string_view last_separator, std::string_view separa
 }
 
 SettingList settings_of(const Provider* provider) {
+  thread_local std::map<const Provider*, SettingList> lists;  // asked for each cluster of a fleet
+  if (const auto known = lists.find(provider); known != lists.end()) {
+    return known->second;
+  }
   SettingList list;
   for (const Provider* candidate : providers()) {
     if (provider == nullptr || provider == candidate) {
@@ -71,7 +76,7 @@ SettingList settings_of(const Provider* provider) {
     }
   }
   append_settings(list, kLoginSettings);
-  return list;
+  return lists[provider] = std::move(list);
 }
 
 const Provider* provider_of(const ExecStanza& stanza) {

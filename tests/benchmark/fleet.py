@@ -42,7 +42,7 @@ def _doctor(bench: Bench, mode: str, fleet: Path, size: int) -> Cost:
     costs = []
     for _ in range(min(bench.repetitions, 3)):
         costs += bench.run([Job([BINARY, "doctor", mode, fleet, "--output", "json"],
-                                bench.new_user())])
+                                {**bench.new_user(), "PATH": BINARY.parent})])
         expect(json.loads(bench.output)["summary"]["passed"] == size, "a cluster did not pass")
     return Cost.typical(costs)
 
