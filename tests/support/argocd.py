@@ -136,13 +136,18 @@ class Application:
     def send_to(self, destination: Manifest) -> None:
         self._change(lambda application: application["spec"].update(destination=destination))
 
-    def refresh(self) -> None:
-        """The UI's button. Without it, a synced application hides a new error for three minutes."""
+    def refresh(self) -> list[str]:
+        """The UI's button, and the errors that it then shows. Without it, a synced application
+        hides a new error for three minutes."""
         self._change(lambda application: application["metadata"].update(
             annotations={"argocd.argoproj.io/refresh": "normal"}))
+        wait_until(lambda: not self._cluster.request("GET", self.path)[1]["metadata"].get(
+            "annotations"))
+        return self.messages
 
     def sync_again(self) -> None:
         """Deletes what is deployed, so that only a working login can bring it back."""
+        wait_until(lambda: not self.refresh())  # a starting controller may not know the project yet
         wait_until(lambda: "operation" not in self._cluster.request("GET", self.path)[1])
         assert self._target.request("DELETE", self._greeting)[0] == 200
         self._change(lambda application: application.update(operation={"sync": {}}))

@@ -92,7 +92,7 @@ def test_a_context_that_needs_its_own_token(hub, stage):
     cloud = Azure(stage)
     name = hub.through({}).name
     source = hub.through(manifests.exec_user({}, [*cloud.args, "--identity-from", name]))
-    cloud.run(source).failed(22, "needs one from a cluster itself", "--identity-context")
+    cloud.run(source).failed(22, "itself logs in with a token from a cluster", "--identity-context")
 
 
 def test_another_plugin_is_never_run(hub, cloud):

@@ -117,8 +117,8 @@ def test_the_guide_from_the_stock_plugin_and_back(argocd, cluster, plugin, stage
 
         application.configure({"awsAuthConfig": {"clusterName": CLUSTER,
                                                  "roleARN": cloud.iam.role("untrusting")}})
-        application.refresh()
         with pod.controller():
+            wait_until(lambda: "error 27" in str(application.refresh()))
             assert "AccessDenied" in application.wait_for_message("argocd-k8s-auth error 27: ")
             broken = metrics()
             assert f"argocd_k8s_auth_cluster_exit_code{{{labels}}} 27\n" in broken
