@@ -7,7 +7,7 @@ source "$(dirname "$0")/common.sh"
 
 # This zig has libc++ 18, like Xcode 16, so it refuses what only a newer library has.
 tool_packages=(zig=0.13 cli11 nlohmann_json utfcpp)
-library_packages=(fmt spdlog openssl libcurl yaml)
+library_packages=(fmt spdlog openssl libcurl zlib yaml)
 oldest_macos=14.0
 
 key=$(sha256sum <<<"${tool_packages[*]} ${library_packages[*]} $oldest_macos")
@@ -16,16 +16,17 @@ tools=$kit/tools
 libraries=$kit/libraries
 tree=$root/build/macos
 export ZIG_GLOBAL_CACHE_DIR=$dev_cache/zig ZIG_LOCAL_CACHE_DIR=$tree/zig
-export PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$libraries/lib/pkgconfig
+export PATH=$kit/bin:$PATH PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$libraries/lib/pkgconfig
 
 # Usage: configure SOURCE TREE [CMake option...]
+# CMake's probe of the pointer size passes a linker option that zig refuses.
 configure() {
   quietly cmake -S "$1" -B "$2" -G Ninja -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR=arm64 \
     -DCMAKE_C_COMPILER="$kit/cc" -DCMAKE_CXX_COMPILER="$kit/c++" -DCMAKE_AR="$kit/ar" \
     -DCMAKE_RANLIB="$kit/ranlib" -DCMAKE_INSTALL_NAME_TOOL=false -DCMAKE_SKIP_RPATH=ON \
     -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O0 -DCMAKE_INSTALL_PREFIX="$libraries" \
     -DCMAKE_FIND_ROOT_PATH="$libraries" -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE,PACKAGE}=ONLY \
-    "${@:3}"
+    -DCMAKE_SIZEOF_VOID_P=8 "${@:3}"
 }
 
 # CMake wants each tool as one word.
@@ -56,7 +57,7 @@ build_library() {
 make_kit() {
   command -v micromamba >/dev/null || die "this script needs micromamba on the PATH"
   rm -rf "$kit"
-  mkdir -p "$kit/work"
+  mkdir -p "$kit/work" "$kit/bin"
   cd "$kit/work"
   say "installing from conda-forge into $kit: ${tool_packages[*]} ${library_packages[*]}"
   quietly micromamba create -y -p "$tools" -c conda-forge "${tool_packages[@]}"
@@ -70,6 +71,9 @@ make_kit() {
   wrap_zig c++ -target "aarch64-macos.$oldest_macos" -g0 -fno-sanitize=undefined
   wrap_zig ar
   wrap_zig ranlib
+  # CMake asks this program for the system's version, and without one refuses shared libraries.
+  printf '#!/bin/sh\necho %s\n' "$oldest_macos" >"$kit/bin/sw_vers"
+  chmod +x "$kit/bin/sw_vers"
 
   say "building pugixml and GoogleTest for macOS"
   unpack_debian_source pugixml

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 #include <filesystem>
@@ -120,7 +120,7 @@ std::optional<CacheKey> tool_state(const Tool& tool, const Program& program,
     return std::nullopt;
   }
   return CacheKey{
-      *path, account_path, *account, std::to_string(written_at),
+      *path, account_path, *account, fmt::to_string(written_at),
       files.read_bytes_if_present(state_file(tool, program, tool.options_file)).value_or("")};
 }
 

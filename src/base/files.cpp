@@ -130,7 +130,7 @@ bool replace_file(int folder, const std::string& name, std::string_view bytes, u
   if (!file) {
     return false;
   }
-  if (write_all(file.get(), bytes) && fchmod(file.get(), mode) == 0 &&
+  if (write_all(file.get(), bytes) && fchmod(file.get(), static_cast<mode_t>(mode)) == 0 &&
       (!durable || fsync(file.get()) == 0) &&
       renameat(folder, draft.c_str(), folder, name.c_str()) == 0) {
     return true;

@@ -105,7 +105,7 @@ class FleetRun {
   }
 
   [[nodiscard]] bool is_complete() const {
-    return std::ranges::count(results_, false, &Slot::has_value) == 0;
+    return std::ranges::all_of(results_, [](const Slot& slot) { return slot.has_value(); });
   }
 
   // Examines what is left one at a time. A shortage is now part of the result.
