@@ -22,13 +22,22 @@ std::string yaml_name(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
+bool is_indented_with_tab(std::string_view text, std::size_t line) {
+  const auto lines = split(text, '\n');
+  return line < lines.size() &&
+         contains(lines[line].substr(0, lines[line].find_first_not_of(" \t")), "\t");
+}
+
 // libyaml says where it stopped, but not what a person did to get there.
-std::string_view likely_mend(std::string_view text) {
+std::string_view likely_mend(std::string_view text, const yaml_mark_t& mark) {
   if (trim(text).starts_with("```") || contains(text, "\n```")) {
     return "remove the Markdown fence (```) that was pasted with it";
   }
   if (contains(text, "\xC2\xA0")) {
     return "it holds a no-break space, as text copied from a web page does: use plain spaces";
+  }
+  if (is_indented_with_tab(text, mark.line)) {
+    return "that line is indented with a tab: use spaces";
   }
   return contains(text, "{{")
              ? "it holds {{: if it is a Helm or Go template, render it first"
@@ -154,7 +163,7 @@ class YamlReader {
 
   [[noreturn]] void refuse(std::string_view problem, const yaml_mark_t& mark,
                            std::string_view help = "") const {
-    help = help.empty() ? likely_mend(text_) : help;
+    help = help.empty() ? likely_mend(text_, mark) : help;
     fail({.code = Exit::kInvalid,
           .message = fmt::format("{} is not valid YAML: {} at line {}, column {}", what_, problem,
                                  mark.line + 1, mark.column + 1),

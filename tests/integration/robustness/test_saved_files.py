@@ -43,9 +43,11 @@ def test_an_indented_secret_with_a_non_ascii_name_and_path(plugin, secret, entra
 
 
 @pytest.mark.parametrize("spoil, cause", [
-    (lambda text: text.replace("\n  ", "\n\t"), "tab"),
+    (lambda text: text.replace("\n  ", "\n\t"), "indented with a tab"),
+    (lambda text: text.replace("\n  ", "\n\t") + 'type: "{{ .type }}"\n', "indented with a tab"),
+    (lambda text: "{{- if .Values.enabled }}\n" + text + "{{- end }}\n", "template"),
     (lambda text: f"```yaml\n{text}```\n", "Markdown"),
     (lambda text: text.replace("apiVersion: ", "apiVersion:\N{NO-BREAK SPACE}"), "no-break space"),
-], ids=["tabs", "fence", "no-break-space"])
+], ids=["tabs", "tabs-and-braces", "helm", "fence", "no-break-space"])
 def test_a_badly_pasted_secret_names_the_cause(plugin, secret, spoil, cause):
     plugin("--cluster-secret", "-", stdin=spoil(secret)).failed(22, cause)
