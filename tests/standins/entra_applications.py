@@ -6,6 +6,7 @@ import base64
 import json
 import time
 import uuid
+from datetime import timezone
 from typing import Any
 
 from cryptography import x509
@@ -88,7 +89,7 @@ class ApplicationEntra(Entra):
             claims = jwt.verify(assertion, key)
         except jwt.InvalidToken:
             raise Refusal(700027, "Client assertion failed signature validation.") from None
-        if time.time() > certificate.not_valid_after.timestamp():
+        if time.time() > certificate.not_valid_after.replace(tzinfo=timezone.utc).timestamp():
             raise Refusal(700027, "The key used is expired.")
         if claims["aud"] != f"https://{request.headers['Host']}{request.target}":
             raise Refusal(700023, "Client assertion audience claim does not match Realm issuer.")
