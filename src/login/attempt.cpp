@@ -226,7 +226,7 @@ Grant Attempt::grant(const Token& token, Seconds life, TokenSource source) {
                                  format_duration(min_validity_)),
           .setting = std::string{kMinValidity.flag},
           .origin = settings_.peek(kMinValidity).origin,
-          .notes = {fmt::format("its tokens live {}, of which {} can be promised",
+          .notes = {fmt::format("its token has {} left, of which {} can be promised",
                                 format_duration(lasts), format_duration(expiry - now))},
           .help = "ask for less, or fetch a new token for each step"});
   }

@@ -1,6 +1,7 @@
 """The forms in which a pipeline takes its token."""
 
 import json
+import re
 import stat
 import time
 
@@ -132,8 +133,9 @@ class TestMinValidity:
         assert renewed.token != first and renewed.expires_at > time.time() + 55 * 60
 
     def test_tokens_that_are_too_short_are_refused_with_their_life(self, login, entra):
-        entra.lifetime = 900
-        login("--min-validity", "30m").failed(22, "--min-validity", "15m")
+        entra.lifetime, entra.latency = 900, 1  # a token's life counts from the request
+        result = login("--min-validity", "30m").failed(22, "--min-validity")
+        assert re.search(r"has 14m(\d+s) left, of which 13m\1 can be promised", result.stderr)
         assert len(entra.requests) == 1
 
     def test_an_outage_does_not_lower_the_bar(self, login, plugin, entra):
