@@ -197,6 +197,23 @@ int spawn(const std::string& path, const Program& program, std::array<int, 3> st
   return reason;
 }
 
+Child start_child(const std::string& path, const Program& program, std::array<int, 3> streams,
+                  bool own_group) {
+  // A stop that came before the pid is noted would leave the helper running.
+  const DeferredStop until_noted;
+  pid_t pid = 0;
+  if (const int reason = spawn(path, program, streams, own_group, pid); reason != 0) {
+    throw_if_shortage(reason);
+    if (reason == EAGAIN) {
+      throw std::system_error{reason, std::generic_category()};  // as a thread that cannot start
+    }
+    fail({.code = Exit::kCredentialFile,
+          .message = fmt::format("cannot start {}: {}", program.name, system_reason(reason)),
+          .help = "check that it is an executable for this machine"});
+  }
+  return Child{pid, own_group};
+}
+
 }  // namespace
 
 std::optional<std::string> find_program(const Program& program) {
@@ -232,22 +249,10 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
   const bool prompts = program.may_prompt && is_terminal(kStdin);
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
-  handle_stop_signals();
-  pid_t pid = 0;
-  if (const int reason = spawn(
-          *path, program,
-          {prompts ? kStdin : -1, output.writer.get(), prompts ? kStderr : errors.writer.get()},
-          !prompts, pid);
-      reason != 0) {
-    throw_if_shortage(reason);
-    if (reason == EAGAIN) {
-      throw std::system_error{reason, std::generic_category()};  // as a thread that cannot start
-    }
-    fail({.code = Exit::kCredentialFile,
-          .message = fmt::format("cannot start {}: {}", program.name, system_reason(reason)),
-          .help = "check that it is an executable for this machine"});
-  }
-  const Child child{pid, !prompts};
+  const Child child = start_child(
+      *path, program,
+      {prompts ? kStdin : -1, output.writer.get(), prompts ? kStderr : errors.writer.get()},
+      !prompts);
   output.writer = Descriptor{};
   errors.writer = Descriptor{};
 
@@ -290,7 +295,9 @@ bool launch_program(const Program& program) {
 }
 
 DeferredStop::DeferredStop() {
-  ++deferral().holders;
+  if (deferral().holders++ == 0 && deferral().signal_number != 0) {
+    end_helpers_and_die(deferral().signal_number);  // another thread is doing so already
+  }
   handle_stop_signals();
 }
 

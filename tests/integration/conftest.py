@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import shutil
 import socket
 
 import pytest
@@ -45,6 +46,13 @@ def peer(lacking):
         return programs.find_peer(name) or lacking(
             f"{name} is in neither {programs.PEERS}/bin nor the PATH")
     return find
+
+
+@pytest.fixture(scope="session")
+def strace(lacking):
+    """A wrapper that traces system calls. The leak checker cannot run under it."""
+    return [shutil.which("strace") or lacking("strace is not installed"), "-qq",
+            "-E", "LSAN_OPTIONS=detect_leaks=0"]
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """Fixtures for the tests of settings, HTTP, the cache and outputs, which all log in to Azure."""
 
-import shutil
 import subprocess
 
 import pytest
@@ -48,10 +47,3 @@ def as_uid_999(lacking):
     if subprocess.run([*wrapper, "true"]).returncode != 0:
         lacking("user namespaces are not allowed")
     return wrapper
-
-
-@pytest.fixture(scope="session")
-def strace(lacking):
-    """A wrapper that traces system calls. The leak checker cannot run under it."""
-    return [shutil.which("strace") or lacking("strace is not installed"), "-qq",
-            "-E", "LSAN_OPTIONS=detect_leaks=0"]

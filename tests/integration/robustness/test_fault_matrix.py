@@ -122,11 +122,11 @@ def replace_helper(trial, script):
     trial.login.helper.write_text(f"#!/bin/sh\n{script}\n")
 
 
-def start_with_hanging_helper(trial, timeout):
+def start_with_hanging_helper(trial, timeout, **options):
     """The run, and the file in which the helper names itself and its own child."""
     pids = trial.plugin.tmp / "pids"
     replace_helper(trial, f"/bin/sleep 600 &\necho $$ $! > {pids}\nwait")
-    return trial.start("--timeout", timeout), pids
+    return trial.start("--timeout", timeout, **options), pids
 
 
 def assert_gone(pids):
@@ -155,11 +155,21 @@ def test_a_hanging_helper_ends_with_the_deadline(each_helper):
         assert_gone(pids)
 
 
-def test_sigterm_takes_the_helper_with_it(each_helper):
-    for trial in each_helper:
-        run, pids = start_with_hanging_helper(trial, "5m")
+def assert_sigterm_takes_the_helper(trials, **options):
+    for trial in trials:
+        run, pids = start_with_hanging_helper(trial, "5m", **options)
         trial.plugin.wait_until(lambda: pids.exists() and pids.read_text())
         run.process.terminate()
         result = run.wait()
         assert (result.code, result.stdout) == (-signal.SIGTERM, ""), trial.name
         assert_gone(pids)
+
+
+def test_sigterm_takes_the_helper_with_it(each_helper):
+    assert_sigterm_takes_the_helper(each_helper)
+
+
+def test_sigterm_takes_a_helper_whose_pid_is_not_yet_known(each_helper, strace):
+    """The program is held in the call that starts the helper. -D leaves it our own child."""
+    assert_sigterm_takes_the_helper(each_helper, wrapper=[
+        *strace, "-D", "-o", "/dev/null", "--inject=clone,clone3:delay_exit=1s"])
