@@ -79,11 +79,10 @@ def test_a_left_over_profile_of_the_same_user_vouches_for_no_token(plugin, az):
     plugin(*AZ).failed(23, "Please log in")
 
 
-def test_a_cached_run_starts_no_process(plugin, peer, az, tmp_path):
+def test_a_cached_run_starts_no_process(plugin, strace, az, tmp_path):
     plugin(*AZ).succeeded()
     trace = tmp_path / "trace"
-    result = plugin(*AZ, wrapper=[peer("strace"), "-f", "-o", trace, "-e", "trace=process"],
-                    env={"ASAN_OPTIONS": "detect_leaks=0"})
+    result = plugin(*AZ, wrapper=[*strace, "-f", "-o", trace, "-e", "trace=process"])
     assert result.token == az.token
     calls = re.findall(r"^\d+ +(\w+)\(", trace.read_text(), re.MULTILINE)
     assert [call for call in calls if call != "exit_group"] == ["execve"]

@@ -23,13 +23,13 @@ def fleet(clinic):
     clinic.api.url = f"https://{NAME}:{clinic.api.port}"
     hosts = clinic.file("hosts", f"127.0.0.1 {NAME}\n")
 
-    def run(size, *wrapper, mounts="", env=None):
+    def run(size, *wrapper, mounts=""):
         path = manifests.write(clinic.folder / "fleet.json", manifests.listing(
             *(clinic.azure(name=f"cluster-{number}") for number in range(size))))
         return clinic.plugin(
             "doctor", "--connect", "--output", "json", "--timeout", "80s", "-v", path,
             wrapper=[*after_mounting(f"mount --bind {hosts} /etc/hosts\n{mounts}"), *wrapper],
-            env={"NO_PROXY": NAME, **(env or {})})
+            env={"NO_PROXY": NAME})
     return run
 
 
@@ -65,19 +65,17 @@ def test_no_number_of_descriptors_blames_a_cluster(fleet):
 
 @pytest.mark.parametrize("fault", ["socket:error=EMFILE", "socket:error=ENOMEM",
                                    "clone,clone3:error=EAGAIN"])
-def test_a_lasting_shortage_is_named_as_our_own(fleet, peer, fault):
-    result = fleet(3, peer("strace"), "-f", "-o", "/dev/null", "-e", f"inject={fault}",
-                   env={"ASAN_OPTIONS": "detect_leaks=0"})
+def test_a_lasting_shortage_is_named_as_our_own(fleet, strace, fault):
+    result = fleet(3, *strace, "-f", "-o", "/dev/null", "-e", f"inject={fault}")
     report = Report(result).document
     assert report["summary"]["passed"] == 0
     assert all(cause["finding"]["message"].startswith("this process") for cause in report["causes"])
 
 
-def test_a_cluster_that_met_a_passing_shortage_is_checked_again(fleet, clinic, peer):
+def test_a_cluster_that_met_a_passing_shortage_is_checked_again(fleet, clinic, strace):
     # strace counts for each thread, so each fails to open the token file once.
-    result = fleet(8, peer("strace"), "-f", "-o", "/dev/null", "-P", clinic.folder / "azure-token",
-                   "-e", "inject=openat:error=EMFILE:when=1",
-                   env={"ASAN_OPTIONS": "detect_leaks=0"})
+    result = fleet(8, *strace, "-f", "-o", "/dev/null", "-P", clinic.folder / "azure-token",
+                   "-e", "inject=openat:error=EMFILE:when=1")
     assert_all_pass(result, 8)
     assert rounds(result)[:2] == [8, 4]
 
