@@ -4,6 +4,7 @@ There is no kubelet, so a pod is a folder and an environment, and `kubectl exec`
 """
 
 import json
+import time
 
 import yaml
 
@@ -81,8 +82,14 @@ def test_the_guide_from_the_stock_plugin_and_back(argocd, cluster, plugin, stage
             plugins.add("ours" if is_ours else "stock")
         return user
 
-    def syncs_with(expected):
+    def forget_plugins():
+        # Two EKS tokens of one session and second are the same. The API server remembers a good
+        # token for 10 s, whatever the webhook's TTL, and would not ask about the second one.
+        time.sleep(1)
         plugins.clear()
+
+    def syncs_with(expected):
+        forget_plugins()
         with pod.controller():
             application.sync_again()
         assert plugins == {expected}
@@ -103,7 +110,7 @@ def test_the_guide_from_the_stock_plugin_and_back(argocd, cluster, plugin, stage
             assert report.count("1 passed, 0 with warnings, 0 failed\n") == 2, report
             assert plugins == {"stock", "ours"}
 
-            plugins.clear()
+            forget_plugins()
             application.configure(json.loads(pod.from_guide("json", "execProviderConfig").replace(
                 "CLUSTER_NAME", CLUSTER).replace("ROLE_ARN", role)))
             wait_until(lambda: "ours" in plugins)
