@@ -41,10 +41,11 @@ def daemon(command: Sequence[object], log: Path, ready: Callable[[], object] = l
 
 def wait_until(condition: Callable[[], object], timeout: float = 90,
                explain: Callable[[], object] = lambda: "") -> None:
-    deadline = time.monotonic() + timeout
+    deadline, pause = time.monotonic() + timeout, 0.002
     while not condition():
         assert time.monotonic() < deadline, f"the condition never held: {explain()}"
-        time.sleep(0.05)
+        time.sleep(pause)
+        pause = min(pause * 2, 0.05)
 
 
 def _answers(ready: Callable[[], object]) -> bool:

@@ -1,8 +1,7 @@
-"""Sets up every login of every area at once, so that their waits overlap."""
+"""Sets up every login of every area."""
 
 import contextlib
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -14,29 +13,16 @@ from integration.gcp.logins import LOGINS as GCP
 from integration.identity.logins import LOGINS as IDENTITY
 from integration.jwt.logins import LOGINS as JWT
 from integration.oidc.logins import LOGINS as OIDC
+from integration.robustness.trials import Trial
 from integration.vault.logins import LOGINS as VAULT
-from standins.server import StandIn
 from support import programs
-from support.logins import Login, Stage
+from support.logins import Stage
 from support.plugin import Plugin
 
 AREAS = {"azure": AZURE, "aws": AWS, "gcp": GCP, "argocd": ARGOCD, "identity": IDENTITY,
          "jwt": JWT, "oidc": OIDC, "vault": VAULT}
 RECIPES = {f"{area}/{name}": recipe
            for area, recipes in AREAS.items() for name, recipe in recipes.items()}
-
-
-@dataclass
-class Trial:
-    """One login with a home and stand-ins of its own. `server` is the one to misbehave."""
-
-    name: str
-    plugin: Plugin
-    login: Login
-    server: StandIn | None = None
-
-    def start(self, *args, before=(), **options):
-        return self.plugin.start(*before, *self.login.args, *args, env=self.login.env, **options)
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from integration.robustness.trials import finished
 from standins import faults
 from standins.server import Reply
 from support.daemons import wait_until
@@ -22,8 +23,7 @@ def mistyped(server, request):
     return Reply.json({name: [] for name in fields})
 
 
-def assert_all_end(trials, runs, code, within=90):
-    results = [(trial, run.wait()) for trial, run in zip(trials, runs)]
+def assert_all_end(results, code, within=90):
     wrong = [f"{trial.name}: exit {result.code} after {result.seconds:.0f} s: {result.stderr}"
              for trial, result in results
              if result.code != code or result.stdout or not result.stderr
@@ -32,8 +32,8 @@ def assert_all_end(trials, runs, code, within=90):
 
 
 def test_with_no_fault_each_login_asks_its_servers(each_login):
-    for trial, run in [(trial, trial.start()) for trial in each_login]:
-        assert run.wait().succeeded().stdout, trial.name
+    for trial, result in finished(each_login):
+        assert result.succeeded().stdout, trial.name
         assert all(server.requests for server in trial.login.servers), trial.name
 
 
@@ -49,7 +49,7 @@ def test_with_no_fault_each_login_asks_its_servers(each_login):
 def test_a_failing_server(each_server, fault, code):
     for trial in each_server:
         trial.server.always(fault)
-    assert_all_end(each_server, [trial.start("--timeout", "8s") for trial in each_server], code)
+    assert_all_end(finished(each_server, "--timeout", "8s"), code)
 
 
 @pytest.mark.parametrize("fault", [faults.reset, faults.unavailable()], ids=["reset", "503"])
@@ -61,7 +61,7 @@ def test_a_short_outage_is_outlasted(each_server, fault):
         trials = [trial for trial in trials if not trial.name.startswith(REFRESHES)]
     for trial in trials:
         trial.server.always(faults.lasting(3, fault))
-    results = [(trial, run.wait()) for trial, run in [(each, each.start()) for each in trials]]
+    results = finished(trials)
     assert [f"{trial.name}: {result.stderr}" for trial, result in results if result.code] == []
     assert all(result.token and len(trial.server.requests) > 1 for trial, result in results)
 
@@ -72,8 +72,8 @@ def test_a_reply_with_no_token(each_server):
     # An empty object is how Argo CD's userinfo refuses a token.
     checks = [trial for trial in each_server if trial.name.startswith("argocd/existing_token")]
     exchanges = [trial for trial in each_server if trial not in checks]
-    assert_all_end(exchanges, [trial.start() for trial in exchanges], 28)
-    assert_all_end(checks, [trial.start() for trial in checks], 27)
+    assert_all_end(finished(exchanges), 28)
+    assert_all_end(finished(checks), 27)
 
 
 @pytest.mark.parametrize("fault", [faults.stall, faults.drip])
@@ -82,38 +82,38 @@ def test_a_slow_server(each_server, fault):
         trial.server.always(fault)
     refreshes = [trial for trial in each_server if trial.name.startswith(REFRESHES)]
     others = [trial for trial in each_server if trial not in refreshes]
-    refreshing = [trial.start("--timeout", "1s") for trial in refreshes]
-    assert_all_end(others, [trial.start("--timeout", "1s") for trial in others], 24, GENEROUS)
-    assert_all_end(refreshes, refreshing, 24)  # the reply to a refresh gets 10 s
+    results = finished([*refreshes, *others], "--timeout", "1s")
+    assert_all_end(results[:len(refreshes)], 24)  # the reply to a refresh gets 10 s
+    assert_all_end(results[len(refreshes):], 24, GENEROUS)
 
 
 def test_a_redirect_is_never_followed(each_server, entra):
     for trial in each_server:
         trial.server.always(faults.redirect(entra.url))
-    assert_all_end(each_server, [trial.start() for trial in each_server], 28)
+    assert_all_end(finished(each_server), 28)
     assert not entra.server_names
 
 
 def test_a_reader_that_has_gone(each_login):
     reader, writer = os.pipe()
     os.close(reader)
-    runs = [trial.start(stdout=writer) for trial in each_login]
+    results = finished(each_login, stdout=writer)
     os.close(writer)
-    assert_all_end(each_login, runs, 20)
+    assert_all_end(results, 20)
 
 
 def test_a_closed_stdout(each_login):
-    runs = [trial.start(wrapper=["sh", "-c", 'exec "$@" >&-', "sh"]) for trial in each_login]
-    assert_all_end(each_login, runs, 20)
+    assert_all_end(finished(each_login, wrapper=["sh", "-c", 'exec "$@" >&-', "sh"]), 20)
 
 
 def test_sigterm_during_a_request(each_server):
+    runs = []
     for trial in each_server:
         trial.server.always(faults.stall)
-    runs = [trial.start("--timeout", "5m") for trial in each_server]
-    for trial, run in zip(each_server, runs):
+        runs.append(trial.start("--timeout", "5m"))
         trial.plugin.wait_until(lambda: trial.server.requests)
-        run.process.terminate()
+        runs[-1].process.terminate()
+    for trial, run in zip(each_server, runs):
         result = run.wait()
         assert (result.code, result.stdout) == (-signal.SIGTERM, ""), trial.name
 
@@ -145,12 +145,12 @@ def assert_gone(pids):
 def test_a_broken_helper(each_helper, script, code):
     for trial in each_helper:
         replace_helper(trial, script)
-    assert_all_end(each_helper, [trial.start() for trial in each_helper], code)
+    assert_all_end(finished(each_helper), code)
 
 
 def test_a_hanging_helper_ends_with_the_deadline(each_helper):
     runs, pid_files = zip(*(start_with_hanging_helper(trial, "2s") for trial in each_helper))
-    assert_all_end(each_helper, runs, 24, within=GENEROUS)
+    assert_all_end(zip(each_helper, [run.wait() for run in runs]), 24, within=GENEROUS)
     for pids in filter(Path.exists, pid_files):
         assert_gone(pids)
 

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from integration.robustness.trials import finished
 from standins import faults, jwt
 from standins.entra import AKS_SERVER_ID
 from support import manifests
@@ -38,12 +39,6 @@ def leaks(plugin, secrets, *texts):
 def assert_no_leak(trial, *texts, issued=()):
     found = leaks(trial.plugin, [*trial.login.secrets, *issued], *texts)
     assert not found, f"{trial.name}: {found[0]}"
-
-
-def finished(trials, *args, **options):
-    """Runs the trials side by side, and pairs each with its result."""
-    runs = [trial.start(*args, **options) for trial in trials]
-    return [(trial, run.wait()) for trial, run in zip(trials, runs)]
 
 
 @pytest.fixture
@@ -171,12 +166,11 @@ class TestSettingsFiles:
         """Runs the command on each text. `codes` has the exit code of each, and `says` is part of
         the output for the first, which is the one that gets furthest."""
         def check(command, texts, codes, says, **options):
-            runs = []
+            results = []
             for index, text in enumerate(texts):
-                (tmp_path / f"input-{index}").write_text(text)
-                runs.append(plugin.start(*command.split(), tmp_path / f"input-{index}", VERBOSE,
-                                         **options))
-            results = [run.wait() for run in runs]
+                path = tmp_path / f"input-{index}"
+                path.write_text(text)
+                results.append(plugin(*command.split(), path, VERBOSE, **options))
             outputs = [result.stdout + result.stderr for result in results]
             assert [result.code for result in results] == codes, "\n".join(outputs)
             assert says in outputs[0]

@@ -14,17 +14,17 @@ def as_windows_saves(encoding):
 @pytest.mark.parametrize("save", [as_windows_saves("utf-8-sig"), as_windows_saves("utf-16")],
                          ids=["notepad", "powershell"])
 def test_every_file_of_every_login(each_login, save):
-    runs = {}
+    results = {}
     for trial in each_login:
         files = [path for path in trial.plugin.home.parent.rglob("*")
                  if path.is_file() and not os.access(path, os.X_OK)]
         for path in files:
             path.write_bytes(save(path.read_text().removesuffix("\n") + "\n"))
         if files:
-            runs[trial.name] = trial.start()
-    failures = [f"{name}: {run.wait().stderr}" for name, run in runs.items() if run.wait().code]
-    assert runs and not failures, "\n".join(failures)
-    assert all(run.wait().token for run in runs.values())
+            results[trial.name] = trial.start().wait()
+    failures = [f"{name}: {result.stderr}" for name, result in results.items() if result.code]
+    assert results and not failures, "\n".join(failures)
+    assert all(result.token for result in results.values())
 
 
 @pytest.fixture
