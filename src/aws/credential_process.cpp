@@ -14,6 +14,7 @@ Login credential_process(Config& config, const SectionRef& profile) {
                         .arguments = {"/bin/sh", "-c", command.text},
                         .environment = config.settings().helper_environment(),
                         .limit = Seconds{60},
+                        .limit_help = "make it finish sooner",
                         .may_prompt = true};
   const std::string remedy = fmt::format("run the command in {} by hand", command.origin);
   const auto run = [program, remedy](Io& io) {

@@ -167,10 +167,10 @@ Deadline Deadline::resized(Milliseconds length, bool binding) const {
   return changed;
 }
 
-void Deadline::expire(std::string_view activity) const {
+void Deadline::expire(std::string_view activity, std::string help) const {
   fail({.code = Exit::kNetwork,
         .message = fmt::format("timed out after {} {}", format_duration(length_), activity),
-        .help = "check that it is reachable and answering, or raise --timeout",
+        .help = std::move(help),
         .own_deadline = true});
 }
 

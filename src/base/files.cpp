@@ -93,7 +93,8 @@ std::string read_opened(int descriptor, const std::string& path, const FileRole&
     case ReadEnd::kFailed:
       fail_unreadable(path, role, errno);
     case ReadEnd::kLate:
-      deadline.expire(fmt::format("waiting for {} {} to be written", role.name, path));
+      deadline.expire(fmt::format("waiting for {} {} to be written", role.name, path),
+                      "check the program that writes it, or raise --timeout");
     case ReadEnd::kTooLarge:
       fail({.code = Exit::kInvalid,
             .message = fmt::format("{} {} is larger than the limit of {}", role.name, path,

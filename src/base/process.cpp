@@ -262,7 +262,10 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
   // Its exit is the end: something that it left running may hold the pipes open for ever.
   for (std::optional<int> status; !status; result.status = status.value_or(0)) {
     if (limit.passed()) {
-      limit.expire("waiting for " + program.name);
+      const bool is_own_limit = limit.length() == program.limit;
+      limit.expire("waiting for " + program.name,
+                   fmt::format("run it by hand to see what it waits for, or {}",
+                               is_own_limit ? program.limit_help : "raise --timeout"));
     }
     wait_for_input({output.reader.get(), errors.reader.get()},
                    Milliseconds{output.reader ? 50 : 1});

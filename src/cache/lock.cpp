@@ -73,7 +73,8 @@ std::optional<KeyLock::Outcome> KeyLock::wait_for_holder() {
       return Outcome::kHolderDone;
     }
     if (deadline_.passed()) {
-      deadline_.expire("waiting for another run's exchange for the same identity");
+      deadline_.expire("waiting for another run's exchange for the same identity",
+                       "try again once that run has ended, or raise --timeout");
     }
     if (std::exchange(last, attempt).touched_at != attempt.touched_at) {
       silence = Milliseconds{0};

@@ -166,6 +166,7 @@ Source executable_source(const CredentialFields& source, const Federation& feder
   program.arguments = command_words(fields.text("command", Need::kRequired));
   program.limit =
       Milliseconds{fields.integer("timeout_millis").value_or(kDefaultProgramLimit.count())};
+  program.limit_help = "raise timeout_millis";
   if (program.limit < kShortestProgramLimit || program.limit > kLongestProgramLimit) {
     fields.reject("timeout_millis", "must lie between 5000 and 120000");
   }

@@ -78,7 +78,8 @@ class Client {
   Response send(const Request& request, const Deadline& deadline) {
     const Url url = checked_url(request);
     if (deadline.passed()) {
-      deadline.expire("before it was the turn of " + url.host_and_port());
+      deadline.expire("before asking " + url.host_and_port(),
+                      "earlier steps used all the time: raise --timeout, or add -v to see them");
     }
     const auto own_wait = request.retry.only_reply_wait;
     for (Retries retries{request.retry, deadline};;) {
@@ -135,7 +136,8 @@ std::vector<std::string> resolve_host(const std::string& host, const Deadline& d
     addresses = look_up(host, deadline.remaining());
   }
   if (!addresses && deadline.remaining() < Milliseconds{20}) {
-    deadline.expire("resolving the name " + host);
+    deadline.expire("resolving the name " + host,
+                    "check that the DNS server answers, or raise --timeout");
   }
   if (!addresses || addresses->empty()) {
     fail(addresses ? unknown_host(host) : dns_failure(host));

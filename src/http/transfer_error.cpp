@@ -94,7 +94,8 @@ void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline) {
     case CURLE_OPERATION_TIMEDOUT:
       // libcurl rounds, and may give up a moment early.
       if (deadline.remaining() < Milliseconds{20}) {
-        deadline.expire("waiting for " + peer);
+        deadline.expire("waiting for " + peer,
+                        "check that it is reachable and answering, or raise --timeout");
       }
       throw TransientError{network_fault(peer + " did not answer in time",
                                          "check the network policy and the firewall"),

@@ -27,11 +27,8 @@ LockFile lock_for_refresh(const std::function<LockFile()>& open, const Deadline&
       return file;
     }
     if (deadline.passed()) {
-      fail({.code = Exit::kNetwork,
-            .message = "timed out after " + format_duration(deadline.length()) +
-                       " waiting for another run to refresh the same sign-in",
-            .help = "if that run is suspended, resume it or end it; or raise --timeout",
-            .own_deadline = true});
+      deadline.expire("waiting for another run to refresh the same sign-in",
+                      "if that run is suspended, resume it or end it; or raise --timeout");
     }
     if (is_first) {
       log::debug("waiting for another run to refresh the sign-in");

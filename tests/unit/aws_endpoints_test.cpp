@@ -61,7 +61,7 @@ TEST(AwsEndpoints, ASilentMetadataAddressIsGivenLessThanTwoSeconds) {
   Milliseconds allowed{0};
   Io io{.transport = [&allowed](const Request& /*request*/, const Deadline& limit) -> Response {
     allowed += limit.remaining();
-    limit.expire("waiting for a reply");
+    limit.expire("waiting for a reply", "raise --timeout");
   }};
   try {
     resolve_aws({}).source.fetch(io);

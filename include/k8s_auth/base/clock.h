@@ -53,7 +53,7 @@ class Deadline {
   [[nodiscard]] Deadline renewed() const { return Deadline{length_, binding_}; }
 
   // Exit 24. `activity` continues "timed out after 20s …".
-  [[noreturn]] void expire(std::string_view activity) const;
+  [[noreturn]] void expire(std::string_view activity, std::string help) const;
 
  private:
   Milliseconds length_;

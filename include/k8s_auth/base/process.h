@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "k8s_auth/base/clock.h"
@@ -14,8 +15,9 @@ struct Program {
   std::vector<std::string> arguments;    // the first is looked up in `environment`'s PATH
   std::vector<std::string> environment;  // NAME=value; the last of a repeated name wins
   Milliseconds limit{Seconds{10}};       // the peers' limit; a binding deadline may shorten it
-  std::string folder;                    // the working directory, when not ours
-  bool may_prompt = false;               // on a terminal it gets our stdin and stderr
+  std::string_view limit_help = "raise --timeout";  // what to do when `limit` ends it
+  std::string folder;                               // the working directory, when not ours
+  bool may_prompt = false;                          // on a terminal it gets our stdin and stderr
 };
 
 struct ProgramResult {

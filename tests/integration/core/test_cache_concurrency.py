@@ -163,7 +163,8 @@ class TestALoginThatCanLockTheAccount:
             holder = plugin.start("argocd", *PATIENT, env=env)
             plugin.wait_until(lambda: server.requests)
             waiter = plugin.start("argocd", *PATIENT, env=env)
-            plugin("argocd", "--timeout", "4s", env=env).failed(24, "another run")
+            plugin("argocd", "--timeout", "4s", env=env).failed(
+                24, "another run", "once that run has ended")
             wait_until_queued(plugin, [waiter])
         holder.wait().failed(27)
         waiter.wait().failed(27)

@@ -82,7 +82,7 @@ def test_process_substitution(plugin, workload):
 def test_a_fifo_that_nobody_writes_ends_at_the_deadline(plugin, tmp_path):
     os.mkfifo(tmp_path / "fifo")
     result = plugin("azure", "--env-file", tmp_path / "fifo", "--timeout", "300ms")
-    assert result.failed(24, "fifo").seconds < 15
+    assert result.failed(24, "fifo", "the program that writes it").seconds < 15
 
 
 @pytest.mark.parametrize("text, mentions", [

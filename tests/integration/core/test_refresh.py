@@ -112,6 +112,15 @@ def test_a_refresh_outlasts_the_deadline(sign_in):
     assert is_intact(sign_in) and sign_in.served(sign_in.start().wait())
 
 
+@pytest.mark.parametrize("sign_in", [SsoSignIn], indirect=True)
+def test_a_server_that_was_never_asked_is_not_blamed_for_the_deadline(sign_in):
+    with sign_in.server.hold():
+        run = start_refresh(sign_in, "--timeout", "3s")
+        time.sleep(3.1)
+    result = run.wait().failed(24, "before asking", "earlier steps used all the time")
+    assert "reachable" not in result.stderr
+
+
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_ends_the_run_once_the_new_token_is_kept(sign_in, stop):
     earlier = sign_in.kept_token()

@@ -199,6 +199,13 @@ def test_a_time_limit_out_of_range(cloud, limit):
     run_script(cloud, "true", timeout_millis=limit).failed(23, "timeout_millis")
 
 
+def test_a_slow_program_is_told_which_limit_to_raise(cloud):
+    slow = "exec sleep 600"
+    run_script(cloud, slow, timeout_millis=5000).failed(24, "after 5s", "or raise timeout_millis")
+    run_script(cloud, slow, {**ALLOW_EXECUTABLES, "ARGOCD_K8S_AUTH_TIMEOUT": "1s"}).failed(
+        24, "after 1s", "run it by hand", "or raise --timeout")
+
+
 def test_the_output_file(cloud, tmp_path):
     output, runs = tmp_path / "answer.json", tmp_path / "runs"
 
