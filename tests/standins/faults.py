@@ -13,6 +13,11 @@ from urllib.parse import unquote_plus
 
 from standins.server import Fault, Reply, Request, StandIn
 
+# The --timeout for a test that expects the retries to end, and the fault to be reported. They go on
+# for half of it, and then comes a pause of up to 1.5 s. What is left must be enough for the last
+# attempt on a busy machine, or the run reports a timeout instead.
+RETRY_TIMEOUT = "8s"
+
 
 def reset(server: StandIn, request: Request) -> None:
     """Aborts the connection with a TCP reset."""

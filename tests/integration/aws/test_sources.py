@@ -161,7 +161,7 @@ def test_a_hop_limit_is_explained_unless_imdsv1_works(cloud):
 def test_a_token_that_is_cut_short_is_not_blamed_on_the_hop_limit(cloud):
     cloud.use_instance()
     cloud.server.always(faults.truncated)
-    assert "hop limit" not in cloud.run("--timeout", "3s").failed(24).stderr
+    assert "hop limit" not in cloud.run("--timeout", faults.RETRY_TIMEOUT).failed(24).stderr
 
 
 def test_imdsv1_can_be_ruled_out(cloud):

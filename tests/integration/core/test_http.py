@@ -27,8 +27,8 @@ def test_a_transient_fault_is_retried(login, entra, workload, fault):
 
 def test_retries_are_spaced_and_end_in_time_to_report_the_fault(login, entra):
     entra.always(faults.unavailable())
-    login("--timeout", "3s").failed(28, "503")
-    assert 2 <= len(entra.requests) <= 5  # the shortest pauses pass 1.5 s after the fourth
+    login("--timeout", faults.RETRY_TIMEOUT).failed(28, "503")
+    assert 2 <= len(entra.requests) <= 11  # the shortest pauses pass 4 s with the tenth
 
 
 @pytest.mark.parametrize("status", [501, 505])
@@ -67,7 +67,7 @@ def test_the_deadline_ends_a_slow_reply(login, entra, fault):
 
 def test_a_refused_connection_names_the_host(login, dead_port):
     env = {"AZURE_AUTHORITY_HOST": f"https://127.0.0.1:{dead_port}/"}
-    login("--timeout", "1s", env=env).failed(24, f"127.0.0.1:{dead_port}")
+    login("--timeout", faults.RETRY_TIMEOUT, env=env).failed(24, f"127.0.0.1:{dead_port}")
 
 
 def test_an_endless_reply_is_cut_at_the_limit(login, entra):
@@ -139,7 +139,8 @@ class TestProxy:
         assert whose(plugin("azure", env=workload.env)) == workload.client_id
 
     def test_a_dead_one_is_named(self, login, dead_port):
-        result = login("--timeout", "1s", env={"AZURE_AUTHORITY_HOST": f"https://{HOST}/"})
+        result = login("--timeout", faults.RETRY_TIMEOUT,
+                       env={"AZURE_AUTHORITY_HOST": f"https://{HOST}/"})
         result.failed(24, "proxy", f"127.0.0.1:{dead_port}")
 
     def test_the_certificate_is_verified_through_it(self, plugin, remote_entra, entra):

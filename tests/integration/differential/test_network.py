@@ -136,8 +136,8 @@ CASES = [
     Case("NO_PROXY beats no_proxy", sets(NO_PROXY="a.test", no_proxy=HOST), PROXIED),
 
     Case("an unknown name", unknown_name, FAILS, code=24, says="spelling"),
-    Case("DNS keeps failing", servfail(600, ARGOCD_K8S_AUTH_TIMEOUT="4s"), FAILS, code=24,
-         says="SERVFAIL"),
+    Case("DNS keeps failing", servfail(600, ARGOCD_K8S_AUTH_TIMEOUT=faults.RETRY_TIMEOUT), FAILS,
+         code=24, says="SERVFAIL"),
     Case("DNS fails for 3 s", servfail(3), FAILS, ours=DIRECT, listed="A temporary failure"),
     Case("a redirect", redirected, PROXIED, ours=FAILS, code=28, says="redirect",
          listed="A redirect"),

@@ -49,7 +49,7 @@ def test_with_no_fault_each_login_asks_its_servers(each_login):
 def test_a_failing_server(each_server, fault, code):
     for trial in each_server:
         trial.server.always(fault)
-    assert_all_end(finished(each_server, "--timeout", "8s"), code)
+    assert_all_end(finished(each_server, "--timeout", faults.RETRY_TIMEOUT), code)
 
 
 @pytest.mark.parametrize("fault", [faults.reset, faults.unavailable()], ids=["reset", "503"])

@@ -3,7 +3,7 @@
 import pytest
 
 from integration.identity import sources
-from standins import jwt, pki
+from standins import faults, jwt, pki
 
 
 def fails(tenant, login, code, *mentions, args=(), **env):
@@ -125,7 +125,7 @@ def test_what_the_engine_reports_as_its_own_failure(tenant, vault):
 
 def test_a_cluster_that_vault_cannot_reach_is_an_outage(tenant, dead_port):
     tenant.configure_engine(kubernetes_host=f"https://127.0.0.1:{dead_port}")
-    tenant.run(tenant.token_login(), "--verbose", "--timeout=3s").failed(
+    tenant.run(tenant.token_login(), "--verbose", "--timeout", faults.RETRY_TIMEOUT).failed(
         28, "cannot reach the cluster", "trying again")
 
 
