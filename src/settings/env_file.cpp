@@ -22,6 +22,85 @@ std::string_view skip_blanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(kBlanks), text.size()));
 }
 
+// Reads assignments as a shell does, but expands nothing: `K=a\ b L='c'; export M="d"`.
+class ShellLine {
+ public:
+  // `text` starts at the value of `name`.
+  ShellLine(std::string_view text, std::string name, int line)
+      : rest_(text), assignments_{{std::move(name), "", line}} {}
+
+  // False when a shell would do more than assign, or would refuse the line.
+  bool read() {
+    bool takes_bare_names = false;
+    for (bool fits = read_word(assignments_.back().value); fits;) {
+      const std::string_view gap = rest_.substr(0, rest_.find_first_not_of(" \t;"));
+      rest_.remove_prefix(gap.size());
+      if (rest_.empty() || rest_[0] == '\n' || rest_[0] == '#') {
+        return true;
+      }
+      takes_bare_names = takes_bare_names && !contains(gap, ";");
+      const std::string_view name = rest_.substr(0, rest_.find_first_of("= \t;\n"));
+      rest_.remove_prefix(name.size());
+      if (is_env_name(name) && rest_.starts_with('=')) {
+        rest_.remove_prefix(1);
+        assignments_.push_back({std::string{name}, "", assignments_.front().line});
+        fits = read_word(assignments_.back().value);
+      } else {
+        takes_bare_names = takes_bare_names || name == "export";
+        fits = name == "\\" ? skip_line_break() : takes_bare_names && is_env_name(name);
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string_view rest() const { return rest_; }
+  [[nodiscard]] const std::vector<Assignment>& assignments() const { return assignments_; }
+
+ private:
+  bool skip_line_break() {
+    const bool is_there = rest_.starts_with('\n');
+    rest_.remove_prefix(is_there ? 1 : 0);
+    return is_there;
+  }
+
+  bool read_word(std::string& value) {
+    for (char quote = 0; !rest_.empty(); rest_.remove_prefix(1)) {
+      const char next = rest_[0];
+      if (quote == 0 && contains(" \t;\n", rest_.substr(0, 1))) {
+        return true;
+      }
+      if (quote == 0 && (rest_.starts_with("$'") || rest_ == "\\")) {
+        return false;  // shells differ
+      }
+      if (next == '\\' && rest_.size() > 1 &&
+          (quote == 0 || (quote == '"' && contains("\"\\$`\n", rest_.substr(1, 1))))) {
+        rest_.remove_prefix(1);
+        value += rest_[0] == '\n' ? "" : rest_.substr(0, 1);
+      } else if (quote == 0 && (next == '"' || next == '\'')) {
+        quote = next;
+      } else if (quote != 0 && next == quote) {
+        quote = 0;
+      } else {
+        value += next;
+      }
+      if (quote != 0 && rest_.size() == 1) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  std::string_view rest_;
+  std::vector<Assignment> assignments_;
+};
+
+// As in C:\temp or DOMAIN\name. No tool that quotes for a shell writes that.
+bool has_needless_backslash(std::string_view text) {
+  return std::ranges::adjacent_find(text, [](char one, char next) {
+           return one == '\\' && is_alphanumeric(next);
+         }) != text.end();
+}
+
 // Reads a file of `K=V` and `key: value` lines.
 class EnvLines {
  public:
@@ -55,7 +134,8 @@ class EnvLines {
   void read_assignment() {
     const int first_line = line_;
     const std::string_view line = peek_line();
-    if (line.starts_with("export ") || line.starts_with("export\t")) {
+    const bool is_export = line.starts_with("export ") || line.starts_with("export\t");
+    if (is_export) {
       rest_ = skip_blanks(rest_.substr(6));
     }
     const std::size_t separator = peek_line().find_first_of("=:");
@@ -68,9 +148,36 @@ class EnvLines {
              "give each line that form, and quote a value that spans lines");
     }
     const bool is_shell = rest_[separator] == '=';
+    const bool is_spaced = contains(kBlanks, rest_.substr(separator - 1, 1));
     rest_.remove_prefix(separator + 1);
     const bool quoted = skip_blanks(rest_).starts_with('"') || skip_blanks(rest_).starts_with('\'');
-    assignments_.push_back({name, quoted ? read_quoted(is_shell) : read_bare(), first_line});
+    if (quoted || (is_spaced && !skip_blanks(rest_).starts_with('#'))) {
+      rest_ = skip_blanks(rest_);
+    }
+    if (!is_shell) {
+      assignments_.push_back({name, quoted ? read_quoted() : read_bare(), first_line});
+    } else if (!read_as_shell(name, is_export || quoted)) {
+      if ((is_export || quoted) && (quoted || !find_placeholder(trim(peek_line())))) {
+        refuse("has a quote that is never closed, or more than assignments",
+               "put the whole value into single quotes");
+      }
+      assignments_.push_back({name, read_bare(), first_line});
+    }
+  }
+
+  // Unless `is_for_shell`, the line may be from a file in which a value is the rest of its line.
+  bool read_as_shell(const std::string& name, bool is_for_shell) {
+    const std::string_view text = is_for_shell ? rest_ : peek_line();
+    ShellLine shell{text, name, line_};
+    if ((!is_for_shell && has_needless_backslash(text)) || !shell.read()) {
+      return false;
+    }
+    assignments_.insert(assignments_.end(), shell.assignments().begin(), shell.assignments().end());
+    const std::size_t length = text.size() - shell.rest().size();
+    line_ += static_cast<int>(std::ranges::count(text.substr(0, length), '\n'));
+    rest_.remove_prefix(length);
+    take_line();
+    return true;
   }
 
   // A # starts a comment only after a blank, so that a secret may hold one.
@@ -79,20 +186,12 @@ class EnvLines {
     return std::string{trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))))};
   }
 
-  std::string read_quoted(bool is_shell) {
-    rest_ = skip_blanks(rest_);
+  std::string read_quoted() {
     std::string value;
-    // As in a shell, pieces that touch are one value: 'it'\''s'. YAML doubles the quote instead.
-    for (bool is_first = true;; is_first = false) {
-      if (rest_.starts_with("\\'")) {
-        value += '\'';
-        rest_.remove_prefix(2);
-      } else if (rest_.starts_with('"') || rest_.starts_with('\'')) {
-        value += !is_shell && !is_first && rest_[0] == '\'' ? "'" : "";
-        read_piece(value);
-      } else {
-        break;
-      }
+    read_piece(value);
+    while (rest_.starts_with('\'')) {  // YAML doubles a quote to escape it
+      value += '\'';
+      read_piece(value);
     }
     if (const std::string_view tail = trim(take_line(), " \t;");
         !tail.empty() && !tail.starts_with('#')) {

@@ -24,6 +24,8 @@ FORMS = {
     "double-quotes": lines('export {}="{}"\n'),
     "single-quotes": lines("{}='{}'\n"),
     "comments": lines('# about {0}\n{0}="{1}"  # from Vault\n'),
+    "semicolons": lines("export {}={};\n"),
+    "one-line": lines("{0}={1}; export {0}; "),
     "spaces": lines("{} = {} \n"),
     "colons": lines("{}: {}\n"),
     "json": json.dumps,
@@ -61,11 +63,26 @@ def test_a_file_saved_on_windows(log_in_from, workload, form, encoding):
     ("AZURE_CLIENT_SECRET='a\"b\\n'", 'a"b\\n'),
     ("AZURE_CLIENT_SECRET=a&b+c%20: é", "a&b+c%20: é"),
     ("AZURE_CLIENT_SECRET: a=b: c", "a=b: c"),
+    ("AZURE_CLIENT_SECRET: 'it''s'", "it's"),
+    ("AZURE_CLIENT_SECRET=it's;a secret", "it's;a secret"),
+    ("AZURE_CLIENT_SECRET=DOMAIN\\name", "DOMAIN\\name"),
 ])
 def test_a_secret_arrives_exactly(log_in_from, entra, workload, line, secret):
     entra.always(Reply.json({"access_token": "opaque", "expires_in": 3599}))
     log_in_from(line + "\r\n", env={**workload.env, "AAD_LOGIN_METHOD": "spn"}).succeeded()
     assert entra.requests[0].form["client_secret"] == secret
+
+
+@pytest.mark.parametrize("text", [
+    "export K=v;", "K=v;", "K=v ; # why", "export K='v;';", "K=v; export K", "export A=1 K=v B=2",
+    "A=1;K=v", "A= K=v", "export A=1 \\\n  K=v", "K=a\\ b\\;", "export K=a\\b", "K=a'b c'\"d\"e",
+    "K='it'\\''s'", 'K="a\\\nb\nc\\d"', "export K=a\\\nb"])
+def test_a_shell_line_is_read_as_a_shell_reads_it(log_in_from, plugin, entra, workload, text):
+    text = text.replace("K", "AZURE_CLIENT_SECRET") + "\n"
+    entra.always(Reply.json({"access_token": "opaque", "expires_in": 3599}))
+    log_in_from(text, env={**workload.env, "AAD_LOGIN_METHOD": "spn"}).succeeded()
+    shell = plugin.run("sh", "-c", text + 'printf %s "$AZURE_CLIENT_SECRET"').succeeded()
+    assert entra.requests[0].form["client_secret"] == shell.stdout
 
 
 def test_it_is_read_afresh_on_each_run(log_in_from, workload, other):
@@ -91,11 +108,13 @@ def test_a_fifo_that_nobody_writes_ends_at_the_deadline(plugin, tmp_path):
     ("AZURE_CLIENT_ID=<no value>\n", ["vault.env:1", "Vault"]),
     ("A=1\n\nhunter2\n", ["vault.env:3"]),
     ('AZURE_CLIENT_SECRET="hunter2\n', ["vault.env:1", "quote"]),
+    ("export AZURE_CLIENT_SECRET=a hunter2\n", ["vault.env:1", "single quotes"]),
     ('{"AZURE_CLIENT_SECRET": hunter2}', ["vault.env"]),
     (f"data: map[AZURE_CLIENT_SECRET:hunter2 and more]\nmetadata: map[{METADATA}]\n",
      ["vault.env", "template"]),
     ("A=" + "hunter2" * 200_000, ["vault.env", "1 MiB"]),
-], ids=["unrendered", "missing-key", "stray-line", "open-quote", "json", "ambiguous-map", "huge"])
+], ids=["unrendered", "missing-key", "stray-line", "open-quote", "two-words", "json",
+        "ambiguous-map", "huge"])
 def test_a_bad_file_gives_a_place_and_no_secret(log_in_from, entra, workload, text, mentions):
     assert "hunter2" not in log_in_from(text, env=workload.env).failed(22, *mentions).stderr
     assert not entra.requests
