@@ -103,6 +103,9 @@ std::string read_opened(int descriptor, const std::string& path, const FileRole&
     case ReadEnd::kComplete:
       break;
   }
+  if (role.keeps_encoding) {
+    return bytes;
+  }
   std::string text = decode_text(std::move(bytes));
   if (has_utf16_mark(text)) {
     fail({.code = role.unreadable,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "k8s_auth/base/runner_commands.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/tree_builder.h"
 
@@ -13,7 +14,7 @@ namespace {
 // The library's event interface, feeding a `TreeBuilder`.
 class JsonEvents {
  public:
-  explicit JsonEvents(std::string_view what) : tree_(what) {}
+  explicit JsonEvents(TreeBuilder& tree) : tree_(tree) {}
 
   bool null() { return add(nullptr); }
   bool boolean(bool value) { return add(value); }
@@ -27,7 +28,7 @@ class JsonEvents {
   bool end_object() { return close(); }
   bool end_array() { return close(); }
   bool key(const std::string& name) {
-    tree_.key(name);
+    tree_.key({.name = name});
     return true;
   }
   bool parse_error(std::size_t position, const std::string& /*token*/,
@@ -36,7 +37,6 @@ class JsonEvents {
     return false;
   }
 
-  Json take() { return tree_.take(); }
   [[nodiscard]] std::size_t error_position() const { return error_position_; }
 
  private:
@@ -53,19 +53,29 @@ class JsonEvents {
     return true;
   }
 
-  TreeBuilder tree_;
+  TreeBuilder& tree_;
   std::size_t error_position_ = 0;
 };
 
 }  // namespace
 
-Json parse_json(std::string_view text, std::string_view what, Exit failure) {
-  JsonEvents events{what};
+std::optional<std::size_t> build_from_json(std::string_view text, TreeBuilder& tree) {
+  JsonEvents events{tree};
   if (Json::sax_parse(text.begin(), text.end(), &events)) {
-    return events.take();
+    return std::nullopt;
   }
-  const std::string_view before =
-      text.substr(0, std::max<std::size_t>(events.error_position(), 1) - 1);
+  tree.discard();
+  return std::max<std::size_t>(events.error_position(), 1) - 1;
+}
+
+Json parse_json(std::string_view text, std::string_view what, Exit failure) {
+  InputTally tally;
+  TreeBuilder tree{what, tally};
+  const auto error_position = build_from_json(text, tree);
+  if (!error_position) {
+    return tree.take();
+  }
+  const std::string_view before = text.substr(0, *error_position);
   fail({.code = failure,
         .message = fmt::format("{} is not valid JSON: {} at line {}, column {}", what,
                                before.size() < text.size() ? "a syntax error" : "it ends early",
@@ -76,9 +86,10 @@ Json parse_json(std::string_view text, std::string_view what, Exit failure) {
 
 Json parse_object_or_null(std::string_view text) {
   try {
-    JsonEvents events{"the input"};
-    if (Json::sax_parse(text.begin(), text.end(), &events)) {
-      Json value = events.take();
+    InputTally tally;
+    TreeBuilder tree{"the input", tally};
+    if (!build_from_json(text, tree)) {
+      Json value = tree.take();
       return value.is_object() ? std::move(value) : Json{};
     }
   } catch (const Error&) {
@@ -89,6 +100,10 @@ Json parse_object_or_null(std::string_view text) {
 
 std::string to_json_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string to_printed_json(const Json& value, int indent) {
+  return escape_runner_commands_in_strings(to_json_text(value, indent));
 }
 
 const Json& member(const Json& object, std::string_view key) {

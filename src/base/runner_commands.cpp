@@ -1,6 +1,7 @@
 #include "k8s_auth/base/runner_commands.h"
 
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
 
 namespace k8s_auth {
 namespace {
@@ -35,7 +36,7 @@ std::string without_runner_commands(std::string_view text) {
 }
 
 std::string escape_runner_commands_in_strings(std::string_view text) {
-  return escape_hashes(text, "\\u0023");
+  return escape_hashes(escape_controls_in_strings(text), "\\u0023");
 }
 
 }  // namespace k8s_auth

@@ -2,60 +2,37 @@
 
 #include <fmt/core.h>
 
-#include <unordered_set>
+#include <algorithm>
+#include <set>
 
-#include "k8s_auth/base/limits.h"
+#include "k8s_auth/base/text.h"
 
 namespace k8s_auth {
 namespace {
 
-using TreeMembers = std::vector<std::pair<std::string, Json>>;
-
-// An object's own members come last, and the first of several merged objects after the others,
-// because the last of a repeated key wins.
-void expand_merge_key(TreeMembers& members) {
-  const auto merge = std::find_if(members.begin(), members.end(), [](const auto& entry) {
-    return entry.first == "<<" && entry.second.is_structured();
-  });
-  if (merge == members.end()) {
-    return;
-  }
-  Json::array_t sources;
-  if (merge->second.is_array()) {
-    sources = std::move(merge->second.get_ref<Json::array_t&>());
-  } else {
-    sources.push_back(std::move(merge->second));
-  }
-  members.erase(merge);
-  TreeMembers merged;
-  std::reverse(sources.begin(), sources.end());
-  for (Json& source : sources) {
-    if (source.is_object()) {
-      for (auto& [name, value] : source.get_ref<Json::object_t&>()) {
-        merged.emplace_back(name, std::move(value));
-      }
-    }
-  }
-  members.insert(members.begin(), std::move_iterator{merged.begin()},
-                 std::move_iterator{merged.end()});
-}
-
-// The library's own insertion searches the whole object, and copies it whenever it grows.
-Json object_from(TreeMembers& members) {
+// The last of a repeated key wins. The library's own insertion searches the whole object, and keys
+// can be chosen to collide in a hash table.
+Json object_from(std::vector<TreeBuilder::Member> members) {
   std::vector<bool> superseded(members.size());
-  std::unordered_set<std::string_view> later;
+  std::set<std::string_view> later;
   for (std::size_t at = members.size(); at-- > 0;) {
-    superseded[at] = !later.insert(members[at].first).second;
+    superseded[at] = !later.insert(members[at].name).second;
   }
   Json object = Json::object();
   auto& entries = object.get_ref<Json::object_t&>();
   entries.reserve(later.size());
   for (std::size_t at = 0; at < members.size(); ++at) {
     if (!superseded[at]) {
-      entries.emplace_back(std::move(members[at].first), std::move(members[at].second));
+      entries.emplace_back(std::move(members[at].name), std::move(members[at].value));
     }
   }
   return object;
+}
+
+bool is_kind_with_secrets(const TreeBuilder::Member& member) {
+  const auto* kind = member.value.get_ptr<const std::string*>();
+  return member.name == "kind" && kind != nullptr &&
+         (contains(*kind, "Secret") || kind->ends_with("List"));
 }
 
 }  // namespace
@@ -65,19 +42,64 @@ void TreeBuilder::open(bool is_object) {
   open_.push_back({.is_object = is_object});
 }
 
-void TreeBuilder::key(std::string name) {
+void TreeBuilder::key(Member key) {
   count_value(0);
-  open_.back().members.emplace_back(std::move(name), nullptr);
+  open_.back().members.push_back(std::move(key));
   open_.back().has_key = true;
 }
 
 const Json& TreeBuilder::close() {
   Frame frame = std::move(open_.back());
   open_.pop_back();
-  if (merge_keys_) {
-    expand_merge_key(frame.members);
+  if (!frame.is_object) {
+    return place(Json(std::move(frame.items)));
   }
-  return place(frame.is_object ? object_from(frame.members) : Json(std::move(frame.items)));
+  if (expects_manifests_) {
+    check_single_manifest(frame.members);
+  }
+  return place(object_from(expand_merges(std::move(frame.members))));
+}
+
+// As in kubectl, merged members count where their `<<` stands, and so override the keys before it.
+// In a list of merged objects, the first wins.
+std::vector<TreeBuilder::Member> TreeBuilder::expand_merges(std::vector<Member> members) {
+  if (std::ranges::none_of(members, &Member::is_merge)) {
+    return members;
+  }
+  std::vector<Member> expanded;
+  const auto merge = [&](Json& source) {
+    for (auto& [name, value] : source.get_ref<Json::object_t&>()) {
+      charge({.values = 1, .copied_bytes = name.size()});
+      expanded.push_back({.name = name, .value = std::move(value)});
+    }
+  };
+  for (Member& member : members) {
+    if (!member.is_merge) {
+      expanded.push_back(std::move(member));
+    } else if (member.value.is_array()) {
+      std::for_each(member.value.rbegin(), member.value.rend(), merge);
+    } else {
+      merge(member.value);
+    }
+  }
+  return expanded;
+}
+
+void TreeBuilder::check_single_manifest(const std::vector<Member>& members) const {
+  if (std::ranges::none_of(members, is_kind_with_secrets)) {
+    return;
+  }
+  std::set<std::string_view> seen;
+  for (const Member& member : members) {
+    if ((member.name == "metadata" || member.name == "items") && !seen.insert(member.name).second) {
+      fail({.code = Exit::kInvalid,
+            .message = fmt::format("{} repeats the key {}{}: two objects have run together, and "
+                                   "kubectl drops the first",
+                                   what_, member.name,
+                                   member.line > 0 ? fmt::format(" at line {}", member.line) : ""),
+            .help = "put a line with --- between them; in a list, start each with a dash"});
+    }
+  }
 }
 
 const Json& TreeBuilder::add(Json scalar) {
@@ -94,6 +116,10 @@ bool TreeBuilder::expects_key() const {
   return !open_.empty() && open_.back().is_object && !open_.back().has_key;
 }
 
+bool TreeBuilder::expects_merged_value() const {
+  return !open_.empty() && open_.back().has_key && open_.back().members.back().is_merge;
+}
+
 const Json& TreeBuilder::place(Json value) {
   if (open_.empty()) {
     return root_ = std::move(value);
@@ -103,31 +129,41 @@ const Json& TreeBuilder::place(Json value) {
     return parent.items.emplace_back(std::move(value));
   }
   parent.has_key = false;
-  return parent.members.back().second = std::move(value);
+  return parent.members.back().value = std::move(value);
 }
 
 void TreeBuilder::count_value(std::size_t depth) {
   if (depth > kNestingLimit) {
     refuse(fmt::format("is nested deeper than the limit of {} levels", kNestingLimit));
   }
-  if (++values_ > kValueLimit) {
-    refuse(fmt::format("holds more than the limit of {} keys and values, aliases expanded",
-                       kValueLimit));
-  }
+  charge({.values = 1});
 }
 
 void TreeBuilder::charge_copy(const Json& value, std::size_t depth) {
   count_value(value.is_structured() ? depth + 1 : 0);
   if (value.is_string()) {
-    copied_bytes_ += value.get_ref<const std::string&>().size();
+    charge({.copied_bytes = value.get_ref<const std::string&>().size()});
   } else if (value.is_structured()) {
     for (auto child = value.begin(); child != value.end(); ++child) {
-      copied_bytes_ += value.is_object() ? child.key().size() : 0;
+      charge({.copied_bytes = value.is_object() ? child.key().size() : 0});
       charge_copy(*child, depth + 1);
     }
   }
-  if (copied_bytes_ > kManifestLimit) {
-    refuse("has aliases that expand past the limit of " + describe_size(kManifestLimit));
+}
+
+void TreeBuilder::charge(const InputTally& more) {
+  if ((tally_.values += more.values) > kValueLimit) {
+    refuse(fmt::format("holds more than the limit of {} keys and values, aliases expanded",
+                       kValueLimit));
+  }
+  if ((tally_.copied_bytes += more.copied_bytes) > kManifestLimit) {
+    refuse("has aliases or tags that expand past the limit of " + describe_size(kManifestLimit));
+  }
+  if ((tally_.documents += more.documents) > kDocumentLimit) {
+    refuse(fmt::format("holds more than the limit of {} documents", kDocumentLimit));
+  }
+  if ((tally_.directives += more.directives) > kDirectiveLimit) {
+    refuse(fmt::format("holds more than the limit of {} %TAG directives", kDirectiveLimit));
   }
 }
 

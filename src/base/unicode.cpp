@@ -11,7 +11,7 @@ namespace {
 bool disturbs_display(char32_t value) {
   return value < 0x20 || (value >= 0x7F && value < 0xA0) || (value >= 0x200B && value <= 0x200F) ||
          (value >= 0x2028 && value <= 0x202E) || (value >= 0x2066 && value <= 0x2069) ||
-         value == 0xFEFF;
+         value == 0xFEFF || value == 0xFFFE || value == 0xFFFF;
 }
 
 std::string escape_of(std::uint32_t value) {
@@ -45,6 +45,19 @@ std::string decode_text(std::string bytes) {
   }
 }
 
+std::string encode_like(std::string_view original, std::string_view text) {
+  if (!has_utf16_mark(original)) {
+    const bool has_mark = utf8::starts_with_bom(original.begin(), original.end());
+    return std::string{original.substr(0, has_mark ? sizeof utf8::bom : 0)}.append(text);
+  }
+  std::string bytes{original.substr(0, 2)};
+  const unsigned first_shift = original[0] == '\xFF' ? 0 : 8;
+  for (const unsigned unit : utf8::utf8to16(std::string{text})) {
+    bytes += {static_cast<char>(unit >> first_shift), static_cast<char>(unit >> (8 - first_shift))};
+  }
+  return bytes;
+}
+
 bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
 
 std::size_t count_characters(std::string_view text) {
@@ -64,6 +77,25 @@ std::string escape_controls(std::string_view text) {
     }
     if (at != text.end()) {
       escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(*at++));
+    }
+  }
+  return escaped;
+}
+
+std::string escape_controls_in_strings(std::string_view text) {
+  std::string escaped;
+  for (const char* at = text.begin(); at != text.end();) {
+    for (const char* invalid = utf8::find_invalid(at, text.end()); at != invalid;) {
+      const char* start = at;
+      const std::uint32_t value = utf8::unchecked::next(at);
+      if (value >= ' ' && disturbs_display(value)) {
+        escaped += fmt::format("\\u{:04x}", value);
+      } else {
+        escaped.append(start, at);
+      }
+    }
+    if (at != text.end()) {
+      escaped += *at++;
     }
   }
   return escaped;

@@ -6,13 +6,13 @@
 
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/tree_builder.h"
+#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/base/yaml.h"
+#include "k8s_auth/base/yaml_outline.h"
 #include "k8s_auth/base/yaml_scalar.h"
 
 namespace k8s_auth {
 namespace {
-
-using TakeDocument = std::function<void(Json, int)>;
 
 std::string_view yaml_view(const yaml_char_t* text, std::size_t length) {
   return {reinterpret_cast<const char*>(text), length};
@@ -23,9 +23,21 @@ std::string yaml_name(const yaml_char_t* text) {
 }
 
 bool is_indented_with_tab(std::string_view text, std::size_t line) {
-  const auto lines = split(text, '\n');
-  return line < lines.size() &&
-         contains(lines[line].substr(0, lines[line].find_first_not_of(" \t")), "\t");
+  for (; line > 0 && contains(text, "\n"); --line) {
+    text.remove_prefix(text.find('\n') + 1);
+  }
+  return line == 0 && contains(text.substr(0, text.find_first_not_of(" \t")), "\t");
+}
+
+// Counted beforehand, since libyaml reads all of a document's directives in one step.
+std::size_t count_tag_directives(std::string_view text) {
+  std::size_t count = 0;
+  for (auto at = text.find("%TAG"); at != std::string_view::npos; at = text.find("%TAG", at + 1)) {
+    // These end the line breaks of YAML, and the byte-order mark.
+    const bool starts_line = at == 0 || contains("\n\r\x85\xA8\xA9\xBF", text.substr(at - 1, 1));
+    count += starts_line ? 1U : 0U;
+  }
+  return count;
 }
 
 // libyaml says where it stopped, but not what a person did to get there.
@@ -46,11 +58,14 @@ std::string_view likely_mend(std::string_view text, const yaml_mark_t& mark) {
 
 class YamlReader {
  public:
-  YamlReader(std::string_view text, std::string_view what) : text_(text), what_(what), tree_(what) {
+  YamlReader(std::string_view text, std::string_view what, TreeBuilder& tree, int lines_before)
+      : text_(text), what_(what), tree_(tree), lines_before_(lines_before) {
     yaml_parser_initialize(&parser_);
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()),
                                  text.size());
-    tree_.enable_merge_keys();
+    if (has_utf16_mark(text)) {
+      yaml_parser_set_encoding(&parser_, YAML_UTF8_ENCODING);  // it would hide its directives
+    }
   }
   YamlReader(const YamlReader&) = delete;
   YamlReader& operator=(const YamlReader&) = delete;
@@ -61,15 +76,20 @@ class YamlReader {
     yaml_parser_delete(&parser_);
   }
 
-  void read(const TakeDocument& take) {
-    int line = 1;
+  // Also tells `outline`, if there is one, where each value is written.
+  void read(const TakeDocument& take, OutlineBuilder* outline = nullptr) {
+    outline_ = outline;
+    tree_.charge({.documents = 1, .directives = count_tag_directives(text_)});
+    int line = lines_before_ + 1;
+    std::size_t ended = 0;
     for (advance(); event_.type != YAML_STREAM_END_EVENT; advance()) {
       if (event_.type == YAML_DOCUMENT_END_EVENT) {
         anchors_.clear();
+        tree_.charge({.documents = ++ended > 1 ? 1U : 0U});  // a broken first one counts too
         take(tree_.take(), line);
       } else {
-        if (open_anchors_.empty() && event_.type == YAML_MAPPING_START_EVENT) {
-          line = static_cast<int>(event_.start_mark.line) + 1;
+        if (open_.empty() && event_.type == YAML_MAPPING_START_EVENT) {
+          line = line_of(event_.start_mark);
         }
         build();
       }
@@ -77,6 +97,11 @@ class YamlReader {
   }
 
  private:
+  struct Opened {
+    std::string anchor;
+    bool is_merged = false;
+  };
+
   void advance() {
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) != 0) {
@@ -97,16 +122,20 @@ class YamlReader {
 
   void build() {
     switch (event_.type) {
-      case YAML_MAPPING_START_EVENT:
-        open(true, event_.data.mapping_start.anchor);
+      case YAML_MAPPING_START_EVENT: {
+        const auto& start = event_.data.mapping_start;
+        open(true, start.anchor, start.tag, start.style == YAML_FLOW_MAPPING_STYLE);
         break;
-      case YAML_SEQUENCE_START_EVENT:
-        open(false, event_.data.sequence_start.anchor);
+      }
+      case YAML_SEQUENCE_START_EVENT: {
+        const auto& start = event_.data.sequence_start;
+        open(false, start.anchor, start.tag, start.style == YAML_FLOW_SEQUENCE_STYLE);
         break;
+      }
       case YAML_MAPPING_END_EVENT:
       case YAML_SEQUENCE_END_EVENT:
-        remember(open_anchors_.back(), tree_.close());
-        open_anchors_.pop_back();
+        finish(open_.back(), tree_.close());
+        open_.pop_back();
         break;
       case YAML_SCALAR_EVENT:
         add_scalar();
@@ -119,25 +148,58 @@ class YamlReader {
     }
   }
 
-  void open(bool is_object, const yaml_char_t* anchor) {
+  Opened begin(YamlNode::Type type, const yaml_char_t* anchor, const yaml_char_t* tag,
+               bool is_flow = false) {
+    tree_.charge({.copied_bytes = yaml_name(tag).size()});  // %TAG can make a short tag long
+    if (outline_ != nullptr) {
+      outline_->begin({.type = type, .is_flow = is_flow, .anchor = yaml_name(anchor)},
+                      event_.start_mark.index, event_.end_mark.index);
+    }
+    return {yaml_name(anchor), tree_.expects_merged_value()};
+  }
+
+  void finish(const Opened& node, const Json& value) {
+    const bool is_list = value.is_array() && event_.type != YAML_ALIAS_EVENT;
+    if (node.is_merged &&
+        !(is_list ? std::all_of(value.begin(), value.end(), std::mem_fn(&Json::is_object))
+                  : value.is_object())) {
+      refuse("<< needs a mapping, or a list of mappings", event_.start_mark);
+    }
+    if (!node.anchor.empty()) {
+      anchors_[node.anchor] = tree_.copy(value);
+    }
+    if (outline_ != nullptr) {
+      outline_->finish(event_.end_mark.index, value, node.is_merged);
+    }
+  }
+
+  void open(bool is_object, const yaml_char_t* anchor, const yaml_char_t* tag, bool is_flow) {
     if (tree_.expects_key()) {
       refuse("a key is not text", event_.start_mark);
     }
+    open_.push_back(begin(is_object ? YamlNode::Type::kMapping : YamlNode::Type::kSequence, anchor,
+                          tag, is_flow));
     tree_.open(is_object);
-    open_anchors_.push_back(yaml_name(anchor));
   }
 
   void add_scalar() {
     const auto& scalar = event_.data.scalar;
+    const Opened node = begin(YamlNode::Type::kScalar, scalar.anchor, scalar.tag);
     const std::string_view text = yaml_view(scalar.value, scalar.length);
-    if (tree_.expects_key()) {
-      tree_.key(std::string{text});
-      remember(yaml_name(scalar.anchor), Json(text));
+    const std::string tag = yaml_name(scalar.tag);
+    std::optional<Json> value = tag.empty() && scalar.style == YAML_PLAIN_SCALAR_STYLE
+                                    ? type_plain_scalar(text)
+                                    : type_tagged_scalar(tag, text);
+    if (!value) {
+      refuse("a value does not suit its tag", event_.start_mark,
+             "remove the tag, or correct the value: !!binary needs base64");
+    }
+    if (!tree_.expects_key()) {
+      finish(node, tree_.add(*std::move(value)));
       return;
     }
-    const bool is_typed =
-        scalar.style == YAML_PLAIN_SCALAR_STYLE && yaml_name(scalar.tag) != YAML_STR_TAG;
-    remember(yaml_name(scalar.anchor), tree_.add(is_typed ? type_plain_scalar(text) : Json(text)));
+    add_key(node, value->is_string() ? *std::move(value) : Json(text),
+            text == "<<" && (scalar.plain_implicit != 0 || tag == "tag:yaml.org,2002:merge"));
   }
 
   void add_alias() {
@@ -145,38 +207,47 @@ class YamlReader {
     if (anchor == anchors_.end()) {
       refuse("an alias has no anchor", event_.start_mark);
     }
+    const Opened node = begin(YamlNode::Type::kAlias, nullptr, nullptr);
     Json value = tree_.copy(anchor->second);
     if (!tree_.expects_key()) {
-      tree_.add(std::move(value));
+      finish(node, tree_.add(std::move(value)));
     } else if (value.is_string()) {
-      tree_.key(value.get<std::string>());
+      add_key(node, value, false);
     } else {
       refuse("a key is not text", event_.start_mark);
     }
   }
 
-  void remember(const std::string& anchor, const Json& value) {
-    if (!anchor.empty()) {
-      anchors_[anchor] = tree_.copy(value);
-    }
+  void add_key(const Opened& node, const Json& name, bool is_merge) {
+    tree_.key({name.get<std::string>(), line_of(event_.start_mark), is_merge});
+    finish(node, name);
+  }
+
+  [[nodiscard]] int line_of(const yaml_mark_t& mark) const {
+    return lines_before_ + static_cast<int>(mark.line) + 1;
   }
 
   [[noreturn]] void refuse(std::string_view problem, const yaml_mark_t& mark,
                            std::string_view help = "") const {
+    if (lines_before_ == 0 && trim(text_).starts_with('{') && !trim(text_).starts_with("{{")) {
+      parse_json(text_, what_);  // its author meant JSON, so JSON's error is the useful one
+    }
     help = help.empty() ? likely_mend(text_, mark) : help;
     fail({.code = Exit::kInvalid,
           .message = fmt::format("{} is not valid YAML: {} at line {}, column {}", what_, problem,
-                                 mark.line + 1, mark.column + 1),
+                                 line_of(mark), mark.column + 1),
           .help = std::string{help}});
   }
 
   std::string_view text_;
   std::string_view what_;
-  TreeBuilder tree_;
+  TreeBuilder& tree_;
+  int lines_before_;
+  OutlineBuilder* outline_ = nullptr;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::map<std::string, Json> anchors_;
-  std::vector<std::string> open_anchors_;
+  std::vector<Opened> open_;
 };
 
 // The length of the JSON object that starts `text`, judged by its brackets alone.
@@ -199,20 +270,21 @@ std::size_t json_object_length(std::string_view text) {
 
 // Like kubectl, takes text that starts with a brace for a stream of JSON objects, and falls back on
 // YAML. Returns the rest of the text, from the first thing that is not JSON.
-std::string_view read_json_stream(std::string_view text, const TakeDocument& take) {
-  for (int line = 1;;) {
+std::string_view read_json_stream(std::string_view text, TreeBuilder& tree,
+                                  const TakeDocument& take, int& lines_before) {
+  while (true) {
     const std::size_t start = text.find_first_not_of(kWhitespace);
     if (start == std::string_view::npos || text[start] != '{') {
       return text;
     }
     const std::string_view object = text.substr(start, json_object_length(text.substr(start)));
-    Json document = parse_object_or_null(object);
-    if (document.is_null()) {
+    if (build_from_json(object, tree)) {
       return text;
     }
-    line += static_cast<int>(std::count(text.begin(), object.begin(), '\n'));
-    take(std::move(document), line);
-    line += static_cast<int>(std::count(object.begin(), object.end(), '\n'));
+    tree.charge({.documents = 1});
+    lines_before += static_cast<int>(std::count(text.begin(), object.begin(), '\n'));
+    take(tree.take(), lines_before + 1);
+    lines_before += static_cast<int>(std::ranges::count(object, '\n'));
     text.remove_prefix(start + object.size());
   }
 }
@@ -220,18 +292,30 @@ std::string_view read_json_stream(std::string_view text, const TakeDocument& tak
 }  // namespace
 
 void read_documents(std::string_view text, std::string_view what, const TakeDocument& take) {
-  const std::string_view rest = read_json_stream(text, take);
-  if (trim(rest).empty()) {
-    return;
+  InputTally tally;
+  read_documents(text, what, take, tally, 0);
+}
+
+void read_documents(std::string_view text, std::string_view what, const TakeDocument& take,
+                    InputTally& tally, int lines_before) {
+  TreeBuilder tree{what, tally};
+  tree.expect_manifests();
+  const std::string_view rest = read_json_stream(text, tree, take, lines_before);
+  if (!trim(rest).empty()) {
+    YamlReader{rest, what, tree, lines_before}.read(take);
   }
-  try {
-    YamlReader{rest, what}.read(take);
-  } catch (const Error&) {
-    if (trim(text).starts_with('{') && !trim(text).starts_with("{{")) {
-      parse_json(text, what);  // its author meant JSON, so JSON's said is the useful one
-    }
-    throw;
-  }
+}
+
+YamlOutline read_outline(std::string_view text, std::string_view what) {
+  InputTally tally;
+  TreeBuilder tree{what, tally};
+  OutlineBuilder builder{text};
+  YamlOutline outline;
+  const auto take = [&](Json document, int /*line*/) {
+    outline = {std::move(document), builder.take()};
+  };
+  YamlReader{text, what, tree, 0}.read(take, &builder);
+  return outline;
 }
 
 }  // namespace k8s_auth

@@ -1,7 +1,10 @@
 #include "k8s_auth/base/yaml_scalar.h"
 
+#include <utf8.h>
+
 #include <charconv>
 
+#include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/platform.h"
 #include "k8s_auth/base/text.h"
@@ -54,6 +57,24 @@ Json type_plain_scalar(std::string_view text) {
   }
   auto number = type_number(text);
   return number ? *std::move(number) : Json(text);
+}
+
+std::optional<Json> type_tagged_scalar(std::string_view tag, std::string_view text) {
+  constexpr std::string_view kPrefix = "tag:yaml.org,2002:";
+  const std::string_view type = tag.starts_with(kPrefix) ? tag.substr(kPrefix.size()) : "";
+  if (type == "binary") {
+    const auto bytes = from_base64(text);
+    return bytes ? std::optional<Json>{std::in_place, utf8::replace_invalid(*bytes)} : std::nullopt;
+  }
+  if (!is_one_of(type, {"null", "bool", "int", "float"})) {
+    return Json(text);
+  }
+  Json value = type_plain_scalar(text);
+  if ((type == "null" && value.is_null()) || (type == "bool" && value.is_boolean()) ||
+      (type == "int" && value.is_number_integer()) || (type == "float" && value.is_number())) {
+    return value;
+  }
+  return std::nullopt;
 }
 
 }  // namespace k8s_auth

@@ -64,7 +64,8 @@ class YamlWriter {
 
   // The emitter falls back on quotes wherever the style that it is given would change the text.
   void write_text(const std::string& text) {
-    if (needs_quotes(text) || without_runner_commands(text) != text) {
+    if (needs_quotes(text) || without_runner_commands(text) != text ||
+        escape_runner_commands_in_strings(text) != text) {
       write_scalar(text, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
     } else {
       write_scalar(text, contains(text, "\n") ? YAML_LITERAL_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);

@@ -63,7 +63,8 @@ Json describe_cache(const CacheFolder& folder) {
 void print_cache(const std::optional<CacheFolder>& folder, bool as_json) {
   const Json entries = folder ? describe_cache(*folder) : Json::array();
   if (as_json) {
-    print(to_json_text({{"folder", folder ? folder->path() : ""}, {"entries", entries}}, 2) + "\n");
+    print(to_printed_json({{"folder", folder ? folder->path() : ""}, {"entries", entries}}, 2) +
+          "\n");
     return;
   }
   if (!folder || entries.empty()) {

@@ -93,7 +93,7 @@ bool print_client_error(std::string_view text, const Settings& settings) {
   const std::string asked = read_exec_info(settings).api_version;
   const Json object{{"apiVersion", asked.empty() ? std::string{kExecApiV1Beta1} : asked},
                     {"kind", text}};
-  return write_all(kStdout, to_json_text(object) + "\n");
+  return write_all(kStdout, to_printed_json(object) + "\n");
 }
 
 }  // namespace k8s_auth::cli

@@ -101,7 +101,7 @@ std::string format_grant(const Output& output, const Grant& grant, std::string_v
                    {"identity", grant.token.identity},
                    {"source", kSources.at(static_cast<std::size_t>(grant.source))}});
   }
-  return to_json_text(object) + "\n";
+  return to_printed_json(object) + "\n";
 }
 
 void deliver(const Output& output, const Grant& grant, std::string_view provider,

@@ -17,7 +17,6 @@
 namespace k8s_auth::doctor {
 namespace {
 
-// Each recovery reads past the lines before it, so their number is bounded.
 constexpr int kSyntaxErrorLimit = 100;
 
 // A YAML file's documents, each with the `---` that starts it.
@@ -78,14 +77,14 @@ class ManifestReader {
     } catch (const Error&) {
       // The parser cannot go on after a syntax error, so it is given the documents one by one.
       clusters_.resize(known);
+      if (std::exchange(tally_, {}).is_past_limit()) {
+        throw;
+      }
       if (!contains(text, "\n---")) {
         note_unreadable(text, current_error(), file_);
         return;
       }
       for_each_document(text, [&](std::string_view document) { read_alone(document); });
-      if (!has_met_error_) {
-        throw;  // the file as a whole is past a limit
-      }
     }
   }
 
@@ -99,42 +98,39 @@ class ManifestReader {
   }
 
   [[nodiscard]] std::string where(int line) const {
-    return lines_before_ + line > 1 ? fmt::format("{}:{}", file_, lines_before_ + line) : file_;
+    return line > 1 ? fmt::format("{}:{}", file_, line) : file_;
   }
 
   void collect(std::string_view text) {
     if (collect_bare_config(text, file_, clusters_)) {
       return;
     }
-    read_documents(text, file_, [&](const Json& document, int line) {
+    const auto take = [&](const Json& document, int line) {
       if (was_named_ || file_.ends_with(".json") || !is_bare_config(document)) {
         collect_cluster_secrets(document, where(line), clusters_);
         collect_templates(document, where(line), clusters_);
       }
-    });
+    };
+    read_documents(text, file_, take, tally_, lines_before_);
   }
 
   void read_alone(std::string_view document) {
     const std::size_t known = clusters_.size();
     try {
       collect(document);
-      return;
-    } catch (const Error&) {
-      clusters_.resize(known);
-      has_met_error_ = true;
-    }
-    if (!was_named_ && !may_be_cluster_secret(document)) {
-      return;
-    }
-    if (++errors_ > kSyntaxErrorLimit) {
-      fail({.code = Exit::kInvalid,
-            .message = fmt::format("{} has over {} syntax errors, so it was read only to line {}",
-                                   file_, kSyntaxErrorLimit, lines_before_)});
-    }
-    try {  // once more at its own line, so that the error's position is the file's
-      read_documents(std::string(lines_before_, '\n').append(document), file_,
-                     [](const Json& /*document*/, int /*line*/) {});
     } catch (const Error& error) {
+      clusters_.resize(known);
+      if (tally_.is_past_limit()) {
+        throw;
+      }
+      if (!was_named_ && !may_be_cluster_secret(document)) {
+        return;
+      }
+      if (++errors_ > kSyntaxErrorLimit) {
+        fail({.code = Exit::kInvalid,
+              .message = fmt::format("{} has over {} syntax errors, so it was read only to line {}",
+                                     file_, kSyntaxErrorLimit, lines_before_)});
+      }
       note_unreadable(document, error, fmt::format("{}:{}", file_, lines_before_ + 1));
     }
   }
@@ -149,7 +145,8 @@ class ManifestReader {
 
   void note_template(std::string_view document) {
     if (may_be_cluster_secret(document)) {
-      Cluster& cluster = clusters_.emplace_back(Cluster{.name = where(1), .place = where(1)});
+      const std::string place = where(lines_before_ + 1);
+      Cluster& cluster = clusters_.emplace_back(Cluster{.name = place, .place = place});
       cluster.out_of_sight = {.message = "this cluster Secret is a template, such as Helm's",
                               .origin = cluster.place,
                               .help = "pipe what `helm template` prints into `doctor --lint -`"};
@@ -161,7 +158,7 @@ class ManifestReader {
   std::vector<Cluster>& clusters_;
   int lines_before_ = 0;
   int errors_ = 0;
-  bool has_met_error_ = false;
+  InputTally tally_;
 };
 
 void gather_file(const std::string& path, bool was_named, const Deadline& deadline,

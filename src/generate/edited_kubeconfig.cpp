@@ -82,7 +82,7 @@ void EditedKubeconfig::save() const {
     return;
   }
   const std::string text =
-      (is_json_ ? to_json_manifest(content_) : to_yaml_text(content_)) + unread_;
+      (is_json_ ? to_printed_json(content_, 2) + "\n" : to_yaml_text(content_)) + unread_;
   if (path_ == "-") {
     print(text);
     return;

@@ -77,7 +77,7 @@ std::string generate_entry(Target target, const Provider* cloud, SettingsReader&
     return target == Target::kSecret ? secret_as_terraform(manifest, secret_config(entry))
                                      : provider_as_terraform(entry);
   }
-  return format == "json" ? to_json_manifest(manifest) : to_yaml_text(manifest);
+  return format == "json" ? to_printed_json(manifest, 2) + "\n" : to_yaml_text(manifest);
 }
 
 }  // namespace k8s_auth::generate

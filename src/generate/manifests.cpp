@@ -4,7 +4,6 @@
 
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/json.h"
-#include "k8s_auth/base/runner_commands.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/generate/hcl.h"
@@ -165,17 +164,6 @@ Json kubeconfig_manifest(const Cluster& entry, SettingsReader& settings) {
                                           {"user", entry.name},
                                           {"namespace", settings.get(kNamespace).text}})},
           {"users", listed("user", kubeconfig_user(entry))}};
-}
-
-// JSON allows these characters as they are, but YAML folds them as line breaks or refuses them.
-std::string to_json_manifest(const Json& manifest) {
-  std::string text =
-      replace_all(escape_runner_commands_in_strings(to_json_text(manifest, 2)), "\x7f", "\\u007f");
-  for (unsigned control = 0x80; control <= 0x9f; ++control) {
-    text = replace_all(text, std::string{'\xc2', static_cast<char>(control)},
-                       fmt::format("\\u{:04x}", control));
-  }
-  return replace_all(replace_all(text, "\u2028", "\\u2028"), "\u2029", "\\u2029") + "\n";
 }
 
 std::string secret_as_terraform(const Json& manifest, const Json& config) {

@@ -25,18 +25,31 @@ bool holds_content(std::string_view line) {
   return !line.empty() && !line.starts_with('#') && !line.starts_with('%');
 }
 
+// `split` would take a gigabyte for a file of empty lines.
+std::string_view line_at(std::string_view text, std::size_t start) {
+  const auto is_break = [](char byte) { return byte == '\n' || byte == '\r'; };
+  return {text.begin() + start, std::find_if(text.begin() + start, text.end(), is_break)};
+}
+
 // Found without parsing, since kubectl does not mind what comes after it.
 std::size_t first_document_length(std::string_view text) {
-  std::size_t length = 0;
   bool has_begun = false;
-  for (const std::string_view line : split(text, '\n')) {
+  for (std::size_t at = 0; at < text.size(); at += line_at(text, at).size() + 1) {
+    const std::string_view line = line_at(text, at);
     if (has_begun && is_document_marker(line)) {
-      return length;
+      return at;
     }
     has_begun = has_begun || is_document_marker(line) || holds_content(line);
-    length += line.size() + 1;
   }
   return text.size();
+}
+
+bool has_content_line(std::string_view text) {
+  std::size_t at = 0;
+  while (at < text.size() && !holds_content(line_at(text, at))) {
+    at += line_at(text, at).size() + 1;
+  }
+  return at < text.size();
 }
 
 struct KubeconfigEntry {
@@ -310,7 +323,7 @@ Cluster load_context(SettingsReader& settings, const Setting& kubeconfig, const 
     const std::string text =
         settings.files().read_text_input(path, {"the kubeconfig", Exit::kInvalid, kManifestLimit});
     KubeconfigFile file = parse_kubeconfig(text, path);
-    if (file.has_more_json || std::ranges::any_of(split(file.unread, '\n'), holds_content)) {
+    if (file.has_more_json || has_content_line(file.unread)) {
       read_in_part.push_back(path);
     }
     files[path] = std::move(file.content);

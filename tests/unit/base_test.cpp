@@ -134,7 +134,7 @@ TEST(Yaml, MergesAnchorsAndTypesScalarsAsKubectlDoes) {
       "it", [&documents](Json document, int) { documents.push_back(std::move(document)); });
   ASSERT_EQ(documents.size(), 2U);
   EXPECT_EQ(to_json_text(documents[0]["a"]), R"({"x":1,"y":false})");
-  EXPECT_EQ(to_json_text(documents[0]["c"]), R"({"z":"3","x":1,"y":8})");
+  EXPECT_EQ(to_json_text(documents[0]["c"]), R"({"z":"3","x":1,"y":false})");
   EXPECT_EQ(to_json_text(documents[1]), R"({"k":"w"})");
 }
 

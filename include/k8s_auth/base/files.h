@@ -15,6 +15,7 @@ struct FileRole {
   std::string_view name;  // for messages: "the federated token file"
   Exit unreadable = Exit::kCredentialFile;
   std::size_t limit = kSizeLimit;
+  bool keeps_encoding = false;  // the bytes are not passed through `decode_text`
 };
 
 // A file's content, passed through `decode_text`; pipes work too. Throws `role.unreadable` (with

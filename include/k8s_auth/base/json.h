@@ -21,6 +21,9 @@ Json parse_object_or_null(std::string_view text);
 // Never throws: bytes that are not UTF-8 are replaced. `indent` -1 is compact.
 std::string to_json_text(const Json& value, int indent = -1);
 
+// The same value, in a form that no terminal or CI runner acts on, and that YAML reads alike.
+std::string to_printed_json(const Json& value, int indent = -1);
+
 // The accessors take any value, and treat a wrong type as absence.
 const Json& member(const Json& object, std::string_view key);   // null when absent
 std::string text_at(const Json& object, std::string_view key);  // empty when absent

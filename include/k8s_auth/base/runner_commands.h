@@ -10,7 +10,8 @@ namespace k8s_auth {
 // For lines that a person reads.
 std::string without_runner_commands(std::string_view text);
 
-// For JSON, and the double quotes of YAML and HCL. The values stay the same.
+// For JSON, and the double quotes of YAML and HCL. Control characters are escaped too, and the
+// values stay the same.
 std::string escape_runner_commands_in_strings(std::string_view text);
 
 }  // namespace k8s_auth

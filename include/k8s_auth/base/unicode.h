@@ -10,11 +10,17 @@ namespace k8s_auth {
 std::string decode_text(std::string bytes);
 bool has_utf16_mark(std::string_view bytes);
 
+// Undoes `decode_text`: UTF-8 `text` in the encoding of `original`, and with its mark.
+std::string encode_like(std::string_view original, std::string_view text);
+
 bool is_utf8(std::string_view text);
 std::size_t count_characters(std::string_view text);  // it must be UTF-8
 
 // Makes text safe for a terminal or a log line: control characters, direction overrides and bytes
 // that are not UTF-8 become escapes.
 std::string escape_controls(std::string_view text);
+
+// The same for JSON and its like, whose writers have escaped the controls below a space already.
+std::string escape_controls_in_strings(std::string_view text);
 
 }  // namespace k8s_auth

@@ -5,13 +5,19 @@
 #include <string_view>
 
 #include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/base/limits.h"
 
 namespace k8s_auth {
 
+using TakeDocument = std::function<void(Json document, int line)>;
+
 // Calls `take` with each document of a YAML or JSON text and the line on which it starts, typed as
 // kubectl types it. Throws 22, with a position and no text.
-void read_documents(std::string_view text, std::string_view what,
-                    const std::function<void(Json document, int line)>& take);
+void read_documents(std::string_view text, std::string_view what, const TakeDocument& take);
+
+// The same for a part of a file, which follows `lines_before` lines. The parts share one `tally`.
+void read_documents(std::string_view text, std::string_view what, const TakeDocument& take,
+                    InputTally& tally, int lines_before);
 
 // Block style. Strings stay strings, whatever they look like.
 std::string to_yaml_text(const Json& document);

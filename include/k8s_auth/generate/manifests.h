@@ -21,7 +21,4 @@ std::string secret_as_terraform(const Json& manifest, const Json& config);
 // The `kubernetes` provider's block, which is what stands for a kubeconfig in Terraform.
 std::string provider_as_terraform(const Cluster& entry);
 
-// Indented JSON that means the same to a YAML parser, which is what kubectl reads it with.
-std::string to_json_manifest(const Json& manifest);
-
 }  // namespace k8s_auth::generate

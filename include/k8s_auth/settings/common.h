@@ -136,10 +136,15 @@ inline constexpr Setting kOutput{.flag = "output",
                                  .operator_only = true};
 inline constexpr Setting kOutputFile{.flag = "output-file",
                                      .variables = {"ARGOCD_K8S_AUTH_OUTPUT_FILE"},
-                                     .help = "write to this file (0600, atomic) and not to stdout",
+                                     .help = "write to this file and not to stdout",
                                      .group = kForOutput,
                                      .kind = Kind::kPath,
                                      .operator_only = true};
+inline constexpr Setting kDryRun{.flag = "dry-run",
+                                 .help = "show what would change in the file, and write nothing",
+                                 .group = kForOutput,
+                                 .kind = Kind::kSwitch,
+                                 .operator_only = true};
 inline constexpr Setting kEnvName{.flag = "env-name",
                                   .variables = {"ARGOCD_K8S_AUTH_ENV_NAME"},
                                   .help = "the variable that --output env sets",
@@ -162,7 +167,7 @@ inline constexpr std::array kLoginSettings{
     &kCertDirs,      &kHttpsProxy, &kHttpProxy,  &kNoProxy};
 
 // What becomes of its token.
-inline constexpr std::array kOutputSettings{&kOutput, &kOutputFile, &kEnvName, &kMask};
+inline constexpr std::array kOutputSettings{&kOutput, &kOutputFile, &kDryRun, &kEnvName, &kMask};
 
 // What every command takes.
 inline constexpr std::array kReportSettings{&kVerbose, &kLogFormat, &kExitCodes, &kErrorsToClient};

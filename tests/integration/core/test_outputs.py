@@ -10,6 +10,7 @@ import pytest
 from integration.core.helpers import exec_info, move_clock
 from standins import faults, jwt
 from standins.server import Reply
+from support import manifests
 from support.manifests import V1
 from support.plugin import epoch
 
@@ -35,6 +36,17 @@ def test_json_and_terraform_are_flat_objects_of_strings(login, entra, workload, 
 
 def test_an_awkward_token_stays_text_in_json(login, awkward_token):
     assert login().token == login("-o", "json").json["token"] == AWKWARD
+
+
+def test_json_holds_nothing_that_a_runner_or_a_terminal_acts_on(plugin, tmp_path):
+    subject = "##[error]a##vso[task.complete]\x9b2J\u202e"
+    claims = {"iss": "https://ci.test", "sub": subject, "aud": "prod", "exp": time.time() + 600}
+    (tmp_path / "token").write_text(".".join(
+        manifests.b64(json.dumps(part)).translate(str.maketrans("+/", "-_", "="))
+        for part in ({"alg": "RS256"}, claims, "signature")))
+    result = plugin("jwt", "--identity-from", f"file:{tmp_path}/token", "-o", "json").succeeded()
+    assert subject in result.json["identity"]
+    assert result.stdout.isascii() and "##" not in result.stdout
 
 
 @pytest.mark.parametrize("args, name", [([], "KUBE_TOKEN"), (["--env-name", "MINE"], "MINE")])
