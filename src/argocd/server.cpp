@@ -130,20 +130,20 @@ Request Server::request(std::string method, std::string_view path, std::string b
 }
 
 Response Server::post_once(std::string_view path, std::string body, const Io& io) const {
-  Request post = request("POST", path, std::move(body), io);
-  post.retry.attempts = 1;
-  return send(post, io);
+  return send(request("POST", path, std::move(body), io), io);
 }
 
 Response Server::post_form(std::string_view path, const Fields& fields, const Io& io) const {
   Request post = request("POST", path, "", io);
   post.body = encode_form(fields);
+  post.repeatable = true;
   post.headers.emplace_back("Content-Type", "application/x-www-form-urlencoded");
   return send(post, io);
 }
 
 Response Server::get(std::string_view path, const Secret& token, const Io& io) const {
   Request get = request("GET", path, "", io);
+  get.repeatable = true;
   // Through the proxy, Authorization is the cluster's: the API server checks it and removes it.
   if (home_) {
     get.headers.emplace_back("Cookie", "argocd.token=" + token.reveal());

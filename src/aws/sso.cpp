@@ -141,7 +141,8 @@ Token fetch_sso_keys(const SsoPlan& plan, Io& io) {
   const Secret access_token{text_at(sign_in, "accessToken")};
   const Request request{.url = with_query(plan.portal.url + "/federation/credentials",
                                           {{"account_id", plan.account}, {"role_name", plan.role}}),
-                        .headers = {{"x-amz-sso_bearer_token", access_token.reveal()}}};
+                        .headers = {{"x-amz-sso_bearer_token", access_token.reveal()}},
+                        .repeatable = true};
   Json keys = member(call_sso(plan, plan.portal.configured(request), io), "roleCredentials");
   if (const auto milliseconds = integer_at(keys, "expiration")) {
     keys["expiration"] = format_time(from_epoch(*milliseconds / 1000));

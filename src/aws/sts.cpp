@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <pugixml.hpp>
 
 #include "k8s_auth/aws/arn.h"
@@ -64,6 +65,8 @@ using RequestFor = std::function<Request(const Endpoint&)>;
 Response send_to_sts(const Endpoint& sts, const RequestFor& request_for, Io& io) {
   try {
     return io.send(request_for(sts));
+  } catch (const Unanswered&) {
+    throw;
   } catch (const Error& unreachable) {
     if (!sts.may_go_global || unreachable.code() != Exit::kNetwork) {
       throw;
@@ -117,7 +120,8 @@ Request sts_post(const Endpoint& sts, const Fields& fields) {
       {.method = "POST",
        .url = sts.url + "/",
        .headers = {{"Content-Type", "application/x-www-form-urlencoded"}, {"Accept", "text/xml"}},
-       .body = encode_form(fields)});
+       .body = encode_form(fields),
+       .repeatable = std::ranges::count(fields, "TokenCode", &Fields::value_type::first) == 0});
 }
 
 Fields role_fields(std::string_view action, const Role& role, TimePoint now) {

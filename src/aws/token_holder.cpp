@@ -51,7 +51,8 @@ std::string ask_token_holder(SettingsReader& settings, const Secret& token, Io& 
   const Json reply =
       parse_object_or_null(io.send(sts.configured({.url = signed_url.reveal(),
                                                    .headers = {{"x-k8s-aws-id", cluster.text},
-                                                               {"Accept", "application/json"}}}))
+                                                               {"Accept", "application/json"}},
+                                                   .repeatable = true}))
                                .body);
   return text_at(member(member(reply, "GetCallerIdentityResponse"), "GetCallerIdentityResult"),
                  "Arn");

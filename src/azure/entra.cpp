@@ -10,6 +10,7 @@
 #include "k8s_auth/base/url.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/crypto/jwt.h"
+#include "k8s_auth/oauth/refresh.h"
 
 namespace k8s_auth::azure {
 namespace {
@@ -106,7 +107,7 @@ Fields assertion_grant(const Secret& assertion) {
 Response post_form(const Client& client, const std::string& url, const Fields& own, Io& io) {
   Fields fields = client.fields();
   fields.insert(fields.end(), own.begin(), own.end());
-  Request request = form_post(url, fields);
+  Request request = oauth::grant_request(url, fields);
   request.headers.emplace_back("client-request-id", random_uuid());
   request.tls = client.token_proxy_tls;
   return io.send(request);

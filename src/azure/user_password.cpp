@@ -15,7 +15,8 @@ constexpr long kHoldSeconds = 300;
 void refuse_federated_account(const Client& client, const Sourced& user, Io& io) {
   const Request request{.url = fmt::format("{}common/UserRealm/{}?api-version=1.0",
                                            client.authority, percent_encode(user.text())),
-                        .headers = {{"Accept", "application/json"}}};
+                        .headers = {{"Accept", "application/json"}},
+                        .repeatable = true};
   if (text_at(json_reply(entra(), io.send(request)), "account_type") == "Federated") {
     Diagnostic fault{
         .code = Exit::kRefused,

@@ -72,6 +72,7 @@ class Visit {
 
 Response Visit::send(std::string method, std::string_view path, std::string body) const {
   Request request = client_.request(std::move(method), path, std::move(body));
+  request.repeatable = true;  // a review is a question, although it is posted
   request.retry.attempts = 2;
   return transport_(request, deadline_);
 }

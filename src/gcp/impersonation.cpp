@@ -21,6 +21,7 @@ Token generate_token(const Impersonation& target, const Secret& bearer, Io& io) 
     body["delegates"] = target.delegates;
   }
   Request request = json_post(target.url, to_json_text(body));
+  request.repeatable = true;
   request.allow_plain_http = true;  // only a credentials file can name such a URL
   request.headers.emplace_back("Authorization", "Bearer " + bearer.reveal());
 

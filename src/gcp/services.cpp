@@ -22,6 +22,7 @@ std::string both_scopes(char separator) {
 Token request_token(std::string_view service, const std::string& url, const Fields& form, Io& io,
                     const OauthClient& client) {
   Request request = form_post(url, form);
+  request.repeatable = true;  // using one of Google's refresh tokens does not spend it
   request.allow_plain_http = true;
   if (!client.id.empty() && !client.secret.empty()) {
     // Google takes both parts as they are, where RFC 6749 would have them form-encoded.

@@ -38,6 +38,7 @@ void conceal_request(const Request& request) {
 Source url_source(const CredentialFields& source, const Federation& /*federation*/) {
   Request request{.url = source.foreign_url("url"), .headers = source.map("headers")};
   std::erase_if(request.headers, [](const auto& header) { return is_set_by_go(header.first); });
+  request.repeatable = true;
   request.allow_plain_http = true;
   request.bypass_proxy = is_link_local(request.url);
   conceal_request(request);

@@ -82,23 +82,26 @@ class Client {
                       "earlier steps used all the time: raise --timeout, or add -v to see them");
     }
     const auto own_wait = request.retry.only_reply_wait;
+    const auto may_retry = request.repeatable ? request.retry.transient : request.retry.turned_away;
     for (Retries retries{request.retry, deadline};;) {
       log::debug("{} {}", request.method, printable_url(request.url));
       try {
-        // libcurl repeats a request by itself when a connection that it reused breaks.
-        Response response =
-            own_wait ? Connection{route_, request.tls}.send(request, url, Deadline{*own_wait})
-                     : connection_for(request.tls).send(request, url, deadline);
+        Response response = connection_for(request.tls)
+                                .send(request, url, own_wait ? Deadline{*own_wait} : deadline);
         log::debug("HTTP {}, {} bytes", response.status, response.body.size());
-        if (response.ok() || !request.retry.transient(response) ||
-            !retries.pause(response.retry_after())) {
+        if (response.ok() || !may_retry(response) || !retries.pause(response.retry_after())) {
           return response;
         }
-      } catch (const TransientError& error) {
+      } catch (TransientError& error) {
         log::debug("{}", error.what());
+        if (error.connected() && !request.repeatable) {
+          error.first().notes.emplace_back(
+              "the request may have taken effect, so it was not sent again");
+          throw Unanswered{error.faults()};
+        }
         const bool is_absent =
             request.retry.may_be_absent && retries.is_first_attempt() && !error.connected();
-        if (is_absent || (own_wait && error.connected()) || !retries.pause()) {
+        if (is_absent || !retries.pause()) {
           throw;
         }
       }

@@ -125,9 +125,9 @@ void set_message(CURL* handle, const Request& request) {
     set_option(handle, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
     set_option(handle, CURLOPT_POSTFIELDS, request.body.c_str());
     set_option(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
-    // libcurl would repeat the request by itself if a connection that it had kept died.
-    set_option(handle, CURLOPT_FRESH_CONNECT, request.retry.attempts == 1 ? 1L : 0L);
   }
+  // libcurl would repeat the request by itself if a connection that it had kept died.
+  set_option(handle, CURLOPT_FRESH_CONNECT, request.repeatable ? 0L : 1L);
   set_option(handle, CURLOPT_USERAGENT, "argocd-k8s-auth");
   set_option(handle, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
 }

@@ -39,6 +39,10 @@ bool is_transient(const Response& response) {
   return status == 408 || status == 429 || (status / 100 == 5 && status != 501 && status != 505);
 }
 
+bool was_turned_away(const Response& response) {
+  return response.status == 429 || (response.status == 503 && response.retry_after());
+}
+
 Request form_post(std::string url, const Fields& fields) {
   return {.method = "POST",
           .url = std::move(url),
@@ -57,6 +61,7 @@ Request local_request(std::string method, std::string url, Fields headers) {
   return {.method = std::move(method),
           .url = std::move(url),
           .headers = std::move(headers),
+          .repeatable = true,
           .allow_plain_http = true,
           .bypass_proxy = true};
 }

@@ -23,6 +23,7 @@ Token ask_job_service(const JobService& job, const Io& io) {
 }  // namespace
 
 Login job_token(JobService service) {
+  service.request.repeatable = true;
   Source source{.name = std::string{service.name},
                 .facts = {{"token from", std::string{service.name}}},
                 .key = {service.request.url, encode_form(service.request.headers)}};

@@ -23,11 +23,13 @@ Token request_token(const HomeCluster& home, const std::string& name_space, cons
   const std::string account = fmt::format("the service account {}/{}", name_space, name);
   const Json body{
       {"spec", {{"audiences", Json::array({audience})}, {"expirationSeconds", kShortestLife}}}};
-  const Response response =
-      io.send(home.client(io).request("POST",
-                                      fmt::format("/api/v1/namespaces/{}/serviceaccounts/{}/token",
-                                                  percent_encode(name_space), name),
-                                      to_json_text(body)));
+  Request request =
+      home.client(io).request("POST",
+                              fmt::format("/api/v1/namespaces/{}/serviceaccounts/{}/token",
+                                          percent_encode(name_space), name),
+                              to_json_text(body));
+  request.repeatable = true;  // the cluster signs a token, and stores nothing
+  const Response response = io.send(request);
   if (auto fault = cluster_failure(
           response, "get a token of " + account,
           fmt::format("`create` on `serviceaccounts/token` in the namespace {}, with {} in "

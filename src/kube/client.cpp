@@ -84,6 +84,7 @@ KubeClient::KubeClient(const Cluster& cluster, const std::function<Secret()>& ex
 Request KubeClient::request(std::string method, std::string_view path, std::string body) const {
   Request made = base_;
   made.method = std::move(method);
+  made.repeatable = made.method == "GET";
   made.url += path;
   made.body = std::move(body);
   if (!made.body.empty()) {

@@ -12,12 +12,19 @@ namespace {
 
 constexpr Seconds kShortestWait{10};
 
-// After any other failure, the server may have spent the token.
-bool was_turned_away(const Response& response) {
-  return response.status == 429 || response.status == 503;
-}
+// Any 503 counts: the token stays in its file, so the next run would send it anyway.
+bool is_busy(const Response& response) { return response.status == 429 || response.status == 503; }
 
 }  // namespace
+
+Request grant_request(std::string url, const Fields& fields) {
+  const auto grant = std::ranges::find(fields, "grant_type", &Fields::value_type::first);
+  Request request = form_post(std::move(url), fields);
+  // A form with no grant asks for a device code, which is of no use until a person has seen it.
+  request.repeatable = grant == fields.end() || grant->second == "client_credentials" ||
+                       grant->second == "urn:ietf:params:oauth:grant-type:token-exchange";
+  return request;
+}
 
 LockFile lock_for_refresh(const std::function<LockFile()>& open, const Deadline& deadline) {
   for (bool is_first = true;; is_first = false) {
@@ -41,10 +48,10 @@ Io for_refresh(const Io& io, std::function<void(const Json& reply)> keep) {
   Io careful = io;
   careful.transport = [send = io.transport, keep = std::move(keep)](Request request,
                                                                     const Deadline& deadline) {
-    if (request.method == "GET") {
+    if (request.repeatable) {
       return send(request, deadline);  // for an address or a key, and so with no token to spend
     }
-    request.retry.transient = was_turned_away;
+    request.retry.turned_away = is_busy;
     request.retry.connect_limit = std::max(deadline.remaining(), Milliseconds{1});
     request.retry.only_reply_wait = std::max<Milliseconds>(deadline.length(), kShortestWait);
     const DeferredStop until_kept;

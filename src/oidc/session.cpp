@@ -7,6 +7,7 @@
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/crypto/jwt.h"
+#include "k8s_auth/oauth/refresh.h"
 #include "k8s_auth/oidc/grants.h"
 #include "k8s_auth/oidc/inputs.h"
 #include "k8s_auth/oidc/settings.h"
@@ -79,7 +80,9 @@ const Json& Session::discovered(Io& io) {
   }
   const std::string& issuer = client_.issuer.text;
   const Response response =
-      send({.url = fmt::format("{}/.well-known/openid-configuration", trim_end(issuer, "/"))}, io);
+      send({.url = fmt::format("{}/.well-known/openid-configuration", trim_end(issuer, "/")),
+            .repeatable = true},
+           io);
   if (response.status == 404) {
     // Not 22: a gateway answers so while the provider is down, and then a stale token may serve.
     blame_issuer(client_, {.code = Exit::kProviderDown,
@@ -127,7 +130,7 @@ Response Session::post_as_client(const std::string& url, Fields fields, Io& io) 
     const std::string& audience = uses_other_way_ ? url : client_.issuer.text;
     set_fields(fields, assertion_fields(signed_assertion(client_, audience, io.now())));
   }
-  Request request = form_post(url, fields);
+  Request request = oauth::grant_request(url, fields);
   if (uses_header) {
     const Secret pair{
         to_base64(percent_encode(client_.id) + ":" + percent_encode(client_.secret.reveal()))};
@@ -177,7 +180,8 @@ oauth::Issued Session::read(const Response& response, const std::string& nonce, 
       expected.audiences.push_back(value);
     }
   }
-  const Json keys = json_reply(service(), send({.url = endpoint("jwks_uri", io)}, io));
+  const Json keys =
+      json_reply(service(), send({.url = endpoint("jwks_uri", io), .repeatable = true}, io));
   const TimePoint end = verify_id_token(id_token, keys, expected, io.now());
   Token token =
       client_.wants_access_token ? access_token_in(reply, response.asked_at) : Token{id_token, end};

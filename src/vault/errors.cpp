@@ -9,6 +9,8 @@
 namespace k8s_auth::vault {
 namespace {
 
+constexpr int kReplicaLags = 412;
+
 // One cause, in other words of Vault's.
 constexpr KnownError worded(KnownError error, std::string_view clue) {
   error.clue = clue;
@@ -168,8 +170,13 @@ Diagnostic failure_of(const Response& response) {
   return fault;
 }
 
+// Vault's own 503 says that it is sealed, or has no active node.
+bool has_done_nothing(const Response& response) {
+  return response.status == kReplicaLags || was_turned_away(response) ||
+         (response.status == 503 && listed_errors(response));
+}
+
 bool is_worth_retrying(const Response& response) {
-  constexpr int kReplicaLags = 412;
   return response.status == kReplicaLags ||
          (is_transient(response) && !is_mistake(recognise(listed_errors(response).value_or(""))));
 }

@@ -57,7 +57,7 @@ TlsOptions read_tls(SettingsReader& settings) {
 
 Server::Server(SettingsReader& settings)
     : base_{.headers = {{"X-Vault-Request", "true"}},  // Vault Proxy may insist on it
-            .retry = {.transient = is_worth_retrying}} {
+            .retry = {.transient = is_worth_retrying, .turned_away = has_done_nothing}} {
   const Value address = settings.require(kAddress);
   base_.url = trim_end(address.text, "/");
   base_.tls = read_tls(settings);
@@ -97,6 +97,7 @@ void Server::judge_address(const Value& address, SettingsReader& settings) {
 Json Server::send(const Call& call, const Io& io) const {
   Request request = base_;
   request.url += "/v1/" + call.path;
+  request.repeatable = call.body.empty();  // a login creates a token, and the engine an account
   if (!call.body.empty()) {
     request.method = "POST";
     request.body = call.body;

@@ -49,6 +49,14 @@ def truncated(server: StandIn, request: Request) -> None:
     request.connection.sendall(reply.encode()[:-max(1, len(reply.body) // 2)])
 
 
+def after_the_work(fault: Fault | Reply) -> Fault:
+    """A gateway that passes the request on, and then loses the reply."""
+    def answer(server: StandIn, request: Request) -> Reply | None:
+        server.handle(request)
+        return fault if isinstance(fault, Reply) else fault(server, request)
+    return answer
+
+
 def echo(server: StandIn, request: Request) -> Reply:
     """Refuses, quoting the whole request, raw and decoded, where each provider puts its message."""
     body = request.body.decode(errors="replace")

@@ -22,7 +22,7 @@ class Server {
 
   [[nodiscard]] CacheKey cache_key(const FileAccess& files) const;
 
-  // Sends `body` once, whatever happens. Like the others, it returns only what Argo CD answered.
+  // Each returns only what Argo CD answered. All but the first are repeatable.
   [[nodiscard]] Response post_once(std::string_view path, std::string body, const Io& io) const;
   [[nodiscard]] Response post_form(std::string_view path, const Fields& fields, const Io& io) const;
   [[nodiscard]] Response get(std::string_view path, const Secret& token, const Io& io) const;

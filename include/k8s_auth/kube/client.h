@@ -18,7 +18,8 @@ class KubeClient {
   KubeClient(const Cluster& cluster, const std::function<Secret()>& exec_token,
              const Deadline& deadline);
 
-  // `path` starts with a slash, and its parts are encoded already. A body is JSON.
+  // `path` starts with a slash, and its parts are encoded already. A body is JSON. Only a GET is
+  // repeatable.
   [[nodiscard]] Request request(std::string method, std::string_view path,
                                 std::string body = "") const;
 

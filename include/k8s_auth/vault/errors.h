@@ -18,4 +18,7 @@ Diagnostic failure_of(const Response& response);
 // Vault answers 500 to many mistakes of its users, which no second try would mend.
 bool is_worth_retrying(const Response& response);
 
+// Whether even a request that creates something may be sent again.
+bool has_done_nothing(const Response& response);
+
 }  // namespace k8s_auth::vault

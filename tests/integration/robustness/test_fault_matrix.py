@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -14,6 +15,22 @@ from support.daemons import wait_until
 
 GENEROUS = 18  # seconds: far above a short --timeout, and below the default one
 REFRESHES = ("aws/sso_refresh", "aws/login_refresh at SignIn")
+
+# What marks a request that creates or spends something, in its path or its body.
+EFFECT = re.compile(r"/auth/\w+/login|/creds/|/api/v1/session |TokenCode=|\"refreshToken\""
+                    r"|grant_type=(password|authorization_code)")
+WITH_EFFECT = re.compile(r"vault/|argocd/(password_(variable|file)|service_proxy|.*secret at Argo)"
+                         r"|azure/(ropc|interactive)|oidc/password|" + "|".join(REFRESHES))
+
+
+def has_effect(request):
+    return bool(EFFECT.search(f"{request.path} {request.body.decode()}"))
+
+
+def only_where(condition, fault):
+    def answer(server, request):
+        return fault(server, request) if condition(request) else server.handle(request)
+    return answer
 
 
 def mistyped(server, request):
@@ -52,18 +69,43 @@ def test_a_failing_server(each_server, fault, code):
     assert_all_end(finished(each_server, "--timeout", faults.RETRY_TIMEOUT), code)
 
 
-@pytest.mark.parametrize("fault", [faults.reset, faults.unavailable()], ids=["reset", "503"])
-def test_a_short_outage_is_outlasted(each_server, fault):
-    # Argo CD counts each password that it receives towards a lockout, so none is sent twice.
-    trials = [trial for trial in each_server if not trial.name.startswith("argocd/")
-              or trial.name.startswith("argocd/dex")]
-    if fault is faults.reset:  # nor is a refresh token that may have been spent
-        trials = [trial for trial in trials if not trial.name.startswith(REFRESHES)]
-    for trial in trials:
-        trial.server.always(faults.lasting(3, fault))
+def assert_all_outlast(trials):
     results = finished(trials)
     assert [f"{trial.name}: {result.stderr}" for trial, result in results if result.code] == []
-    assert all(result.token and len(trial.server.requests) > 1 for trial, result in results)
+    assert all(result.token for _, result in results)
+
+
+@pytest.mark.parametrize("fault", [faults.reset, faults.unavailable()], ids=["reset", "503"])
+def test_a_request_with_no_effect_outlasts_a_short_outage(each_server, fault):
+    for trial in each_server:
+        trial.server.always(only_where(lambda request: not has_effect(request),
+                                       faults.lasting(3, fault)))
+    assert_all_outlast(each_server)
+
+
+def test_any_request_that_was_turned_away_is_sent_again(each_server):
+    def throttle_the_first_of_each(server, request):
+        is_first = [each.path for each in server.requests].count(request.path) == 1
+        return faults.throttled(0) if is_first else server.handle(request)
+
+    for trial in each_server:
+        trial.server.always(throttle_the_first_of_each)
+    assert_all_outlast(each_server)
+
+
+@pytest.mark.parametrize("fault, code", [
+    (faults.reset, 24),
+    (lambda server, request: None, 24),  # libcurl itself would repeat this on a kept connection
+    (faults.unavailable(502), 28),
+    (faults.unavailable(504), 28),
+], ids=["reset", "closed", "502", "504"])
+def test_a_request_with_an_effect_is_sent_once(each_server, fault, code):
+    for trial in each_server:
+        trial.server.always(only_where(has_effect, faults.after_the_work(fault)))
+    for trial, result in finished(each_server):
+        sent = sum(map(has_effect, trial.server.requests))
+        expected = (1, code) if WITH_EFFECT.match(trial.name) else (0, 0)
+        assert (sent, result.code) == expected, f"{trial.name}: {result.stderr}"
 
 
 def test_a_reply_with_no_token(each_server):
