@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -31,8 +32,22 @@ struct Token {
 
 enum class TokenSource { kFresh, kCache, kStale };
 
-// Everything that decides whose token an exchange returns. Only its HMAC is stored.
+// Everything that decides whose token an exchange returns. Only a digest of it is stored.
 using CacheKey = std::vector<std::string>;
+
+// A key with this among its parts, at any depth, gets a digest that is slow to compute.
+inline constexpr std::string_view kHoldsPassword = "\x01holds a password";
+
+// The part of a key for a secret that a person chose.
+inline std::string password_part(const Secret& password) {
+  return password.empty() ? "" : std::string{kHoldsPassword} + password.reveal();
+}
+
+// The same for one that is usually generated, and then too long to guess.
+inline std::string secret_part(const Secret& secret) {
+  constexpr std::size_t kGeneratedLength = 32;
+  return secret.reveal().size() < kGeneratedLength ? password_part(secret) : secret.reveal();
+}
 
 inline void extend(CacheKey& key, const CacheKey& more) {
   key.insert(key.end(), more.begin(), more.end());

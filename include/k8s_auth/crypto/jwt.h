@@ -19,6 +19,10 @@ struct Claims {
   std::vector<std::string> audiences;
   std::optional<TimePoint> not_before;
   std::optional<TimePoint> expires_at;
+  std::optional<TimePoint> issued_at;
+
+  // `expires_at`, but no further from `now` than the token's whole life, as our clock may be slow.
+  [[nodiscard]] std::optional<TimePoint> end(TimePoint now) const;
 };
 
 // Null, or nothing, when `token` is not a JWT.

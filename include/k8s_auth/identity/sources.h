@@ -17,6 +17,7 @@ struct Query {
   std::string audience;
   bool audience_is_chosen = false;  // by the user, and not by the cloud
   std::string_view cloud;           // the one that will take the token
+  bool sets_expiry = false;         // the cluster's token will end when this one does
 };
 
 Login file(const Query& query);

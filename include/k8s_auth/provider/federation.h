@@ -22,8 +22,8 @@ struct IdentityToken {
   // Whether the kubelet wrote it. Only then does advice about pods and volumes fit.
   [[nodiscard]] bool is_projected() const;
 
-  // Its issuer, subject and audience, since its bytes rotate. But its bytes where those do not say
-  // whose it is, or once it has expired.
+  // All that it says except its times and its id, which change when it rotates. But its bytes if
+  // it is not signed, names no subject, or is not valid now.
   [[nodiscard]] CacheKey key(TimePoint now) const;
 };
 
@@ -41,7 +41,8 @@ struct Exchanger {
   std::vector<Hop> hops;  // the first takes the token
   Presentation presentation;
   bool takes_jwt = true;
-  bool costly = false;  // as a login's
+  bool costly = false;        // as a login's
+  bool keeps_expiry = false;  // the result ends when the identity token does
 };
 
 // `identity` is a login that yields an identity token. A refusal then says what was presented.

@@ -77,11 +77,20 @@ struct Login {
   // Repeating a refused credential locks the account, so even --no-cache remembers the refusal.
   bool guards_lockout = false;
 
+  // Optional: the account and its credential alone, so that one refusal holds for every cluster.
+  CacheKey lockout_key;
+
   // It may prompt a person, and lets only one run at a time do so.
   bool may_prompt = false;
 
   // It prompts although the client reports no terminal, and gives the person time to answer.
   bool expects_person = false;
+
+  // A token that is still valid is renewed only if that needs no person.
+  bool spares_person = false;
+
+  // Optional: forgets any copy, outside the cache's entry, of a token that a cluster has refused.
+  std::function<void(const Secret& token, Io&)> disown;
 
   // Optional: whether a cached token still holds.
   std::function<bool(const Token&, Io&)> confirm;
