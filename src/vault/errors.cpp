@@ -170,10 +170,12 @@ Diagnostic failure_of(const Response& response) {
   return fault;
 }
 
-// Vault's own 503 says that it is sealed, or has no active node.
+// Vault's own reply may say that it is sealed, has no active node, or cannot reach the cluster.
 bool has_done_nothing(const Response& response) {
+  const std::optional<std::string> message = listed_errors(response);
+  const KnownError* known = recognise(message.value_or(""));
   return response.status == kReplicaLags || was_turned_away(response) ||
-         (response.status == 503 && listed_errors(response));
+         (message && response.status == 503) || (known != nullptr && !is_mistake(known));
 }
 
 bool is_worth_retrying(const Response& response) {
