@@ -1,5 +1,7 @@
 #include "k8s_auth/crypto/jwt.h"
 
+#include <algorithm>
+
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
@@ -13,6 +15,11 @@ std::optional<TimePoint> time_claim(const Json& payload, std::string_view name) 
 }
 
 }  // namespace
+
+std::optional<TimePoint> Claims::end(TimePoint now) const {
+  const auto start = issued_at ? issued_at : not_before;
+  return expires_at && start ? std::min(*expires_at, now + (*expires_at - *start)) : expires_at;
+}
 
 Json jwt_payload(std::string_view token) {
   const auto parts = split(token, '.');
@@ -28,7 +35,8 @@ std::optional<Claims> jwt_claims(std::string_view token) {
   Claims claims{.issuer = text_at(payload, "iss"),
                 .subject = text_at(payload, "sub"),
                 .not_before = time_claim(payload, "nbf"),
-                .expires_at = time_claim(payload, "exp")};
+                .expires_at = time_claim(payload, "exp"),
+                .issued_at = time_claim(payload, "iat")};
   if (member(payload, "aud").is_string()) {
     claims.audiences.push_back(text_at(payload, "aud"));
   }

@@ -68,6 +68,8 @@ Login service_account(const Query& query) {
       .facts = {{"token from", "the Kubernetes API, through " + home.cluster().place},
                 {"subject", fmt::format("system:serviceaccount:{}:{}", name_space, name)}},
       .key = home.key(query.settings.files(), query.io.now()),
+      // Whom a plugin logs in as depends on variables and files that the key does not hold.
+      .known_by = home.cluster().exec ? KnownBy::kClaimsOfResult : KnownBy::kKey,
       .fetch = [=, audience = query.audience](Io& io) {
         return request_token(home, name_space, name, audience, io);
       }};

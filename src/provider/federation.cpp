@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/settings/placeholder.h"
 
@@ -12,6 +13,7 @@ namespace {
 
 // What token services commonly allow for clocks that differ.
 constexpr Seconds kClockTolerance{300};
+constexpr Seconds kSkewOfSyncedClocks{5};
 
 std::vector<Diagnostic> flaws_of(const IdentityToken& token, TimePoint now) {
   const auto flaw = [&](std::string_view what, std::string_view help) {
@@ -40,6 +42,23 @@ std::vector<Diagnostic> flaws_of(const IdentityToken& token, TimePoint now) {
   return {};
 }
 
+bool is_valid(const Claims& claims, TimePoint now) {
+  const TimePoint start = std::max(claims.not_before, claims.issued_at).value_or(now);
+  return claims.expires_at > now && start <= now + kSkewOfSyncedClocks;
+}
+
+// A receiver may be bound to any claim, so only those that each rotation changes are left out.
+std::string lasting_claims(const Secret& token) {
+  Json payload = jwt_payload(token.reveal());
+  for (const char* name : {"iat", "nbf", "exp", "jti"}) {
+    payload.erase(name);
+  }
+  if (member(payload, "kubernetes.io").is_object()) {
+    payload["kubernetes.io"].erase("warnafter");  // a time too
+  }
+  return to_json_text(payload);
+}
+
 std::string presented_claims(const IdentityToken& token) {
   if (!token.claims) {
     return "presented a token that is not a JWT, from " + token.place;
@@ -66,12 +85,14 @@ bool IdentityToken::is_projected() const {
 }
 
 CacheKey IdentityToken::key(TimePoint now) const {
-  if (!claims || claims->subject.empty() || claims->expires_at.value_or(now) <= now) {
+  if (!claims || claims->subject.empty() || !is_valid(*claims, now)) {
     return {place, value.reveal()};
   }
-  CacheKey parts{place, claims->issuer, claims->subject, std::to_string(claims->audiences.size())};
-  extend(parts, claims->audiences);
-  return parts;
+  // The signature cannot be checked here. The header names its key, and its length shows one that
+  // is missing or was cut short.
+  const auto parts = split(value.reveal(), '.');
+  return {place, std::string{parts.front()}, lasting_claims(value),
+          parts.back().empty() ? value.reveal() : std::to_string(parts.back().size())};
 }
 
 std::optional<IdentityToken> read_identity_token(SettingsReader& settings, const Setting& setting,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/base/json.h"
+#include "k8s_auth/base/url.h"
 #include "k8s_auth/provider/federation.h"
 #include "k8s_auth/provider/reply.h"
 #include "k8s_auth/settings/kubeconfig.h"
@@ -56,12 +57,12 @@ CacheKey HomeCluster::key(const FileAccess& files, TimePoint now) const {
   const Cluster& it = cluster_;
   CacheKey key{it.server,
                it.server_name,
-               it.proxy_url,
+               printable_url(it.proxy_url),
                it.ca_pem,
                it.insecure ? "unverified" : "",
-               it.bearer_token.reveal(),
+               secret_part(it.bearer_token),
                it.username,
-               it.password.reveal(),
+               password_part(it.password),
                it.client_certificate_pem,
                it.client_key_pem.reveal(),
                encode_form(impersonation_headers(it.acting_as))};
@@ -70,12 +71,6 @@ CacheKey HomeCluster::key(const FileAccess& files, TimePoint now) const {
   }
   const std::string token = files.read_if_present(it.token_file).value_or("");
   extend(key, IdentityToken::from_file(token, it.token_file).key(now));
-  if (it.exec) {
-    extend(key, it.exec->arguments);
-    for (const Assignment& variable : it.exec->environment) {
-      extend(key, {variable.name, variable.value});
-    }
-  }
   return key;
 }
 

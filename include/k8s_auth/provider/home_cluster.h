@@ -21,7 +21,7 @@ class HomeCluster {
   // The context's, or the pod's.
   [[nodiscard]] std::string name_space(SettingsReader& settings) const;
 
-  // Which cluster this is, and who asks it.
+  // Which cluster this is, and who asks it, unless its own login decides that.
   [[nodiscard]] CacheKey key(const FileAccess& files, TimePoint now) const;
 
   // The first call on this object or a copy runs the cluster's own login, if it has one.

@@ -88,6 +88,16 @@ def test_a_context_that_logs_in_with_this_program(hub, cloud, cluster, plugin, t
     assert cloud.user(result.token) == user
 
 
+def test_a_context_whose_login_changes_does_not_get_the_cached_token(hub, cloud, cluster, tmp_path):
+    allowed = cluster.workload(tmp_path / "token")
+    other = cluster.workload(tmp_path / "token")
+    hub.allow(hub.account(), user=allowed.client_id)
+    source = hub.through(manifests.exec_user({}))
+    cloud.trust(source)
+    assert cloud.run(source, env=allowed.env).token == cloud.run(source, env=allowed.env).token
+    cloud.run(source, env=other.env).failed(27, "does not allow")
+
+
 def test_a_context_that_needs_its_own_token(hub, stage):
     cloud = Azure(stage)
     name = hub.through({}).name

@@ -94,8 +94,14 @@ def other_values(value):
         return []  # a path counts through its file
     if _JWT.fullmatch(value):
         claims = jwt.claims(value)
-        return [jwt.sign({**claims, name: json.loads(_nudged(json.dumps(claims[name])))},
-                         pki.rsa_key("forger")) for name in ("iss", "sub", "aud") if name in claims]
+        head, body, signature = value.split(".")
+        changes = [{name: json.loads(_nudged(json.dumps(claims[name])))}
+                   for name in ("iss", "sub", "aud") if name in claims]
+        changes += [{"environment": "review"}, {"nbf": claims.get("exp", 0) - 1}]
+        bodies = [jwt.b64url(json.dumps({**claims, **each}, separators=(",", ":")).encode())
+                  for each in changes]
+        return [*(f"{head}.{each}.{signature}" for each in bodies), *forgeries(value),
+                f"{head}.{body}.", value[:-8]]
     if value.startswith("-----BEGIN CERTIFICATE"):
         return [pki.root(key=pki.rsa_key("client")).pem.decode()]
     if value.startswith("-----BEGIN PRIVATE KEY"):

@@ -6,6 +6,7 @@ import time
 import pytest
 import yaml
 
+from integration.identity import sources
 from integration.jwt.advice import trust_as_advised
 from integration.vault.real import Tenant
 from standins import jwt
@@ -32,6 +33,25 @@ def test_the_expiry_is_the_earlier_of_the_login_and_the_lease(tenant, method):
     result = tenant.run(method(tenant, token_ttl="5m"))
     assert jwt.claims(result.token)["exp"] > time.time() + 3000
     assert time.time() + 200 < result.expires_at < time.time() + 300
+
+
+def test_a_token_that_vault_would_refuse_does_not_get_the_cached_account(tenant, stage, cluster):
+    source = sources.file(stage, "vault")
+    login = tenant.jwt_login(source, bound_claims={"environment": "production"})
+
+    def mint(environment, issuer=source.issuer):
+        return issuer.mint(source.subject, "vault", environment=environment)
+
+    def run_with(token):
+        (stage.tmp_path / "identity-token").write_text(token)
+        return tenant.run(login)
+
+    admin = run_with(mint("production")).token
+    assert cluster.whoami(admin)
+    run_with(mint("review")).failed(27, "bound_claims")
+    run_with(mint("production", jwt.Issuer(key_label="forger"))).failed(27, "no key that signed")
+    run_with(mint("production").rpartition(".")[0] + ".").failed(27)
+    assert run_with(mint("production")).token == admin
 
 
 def test_the_account_is_deleted_with_the_login_and_not_before_the_reported_expiry(tenant, cluster):
