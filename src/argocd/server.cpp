@@ -106,7 +106,7 @@ void Server::read_address(const Value& address, SettingsReader& settings, CliDef
 // A session does not depend on who reached the cluster, so only the way there counts.
 CacheKey Server::cache_key(const FileAccess& files) const {
   const Cluster way = home_ ? home_->cluster() : Cluster{.insecure = insecure_};
-  return {way.server + base_, way.server_name, way.proxy_url,
+  return {way.server + base_, way.server_name, printable_url(way.proxy_url),
           way.ca_pem + files.read_if_present(way.ca_file).value_or(""),
           way.insecure ? "unverified" : "verified"};
 }

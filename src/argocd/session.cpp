@@ -131,7 +131,7 @@ Login password_login(const Server& server, const std::string& username, const Pa
                 return create_session(server, username,
                                       {given.bearer(), password.place, password.secret}, io);
               }};
-  session.key.push_back(username);
+  extend(session.key, {username, std::string{kHoldsPassword}});  // the source's result is one
   return {.method = "password",
           .source = {.facts = {{"password", "from " + password.place}},
                      .known_by = KnownBy::kResult,
@@ -154,7 +154,7 @@ Login token_login(const Server& server, const Secret& token, const std::string& 
             .notes = {"a token ends when it expires or its account's password changes"},
             .help = "pass --password-from-secret or --password-file to get a new one"});
     }
-    const auto expires = time_at(jwt_payload(token.reveal()), "exp");
+    const auto expires = jwt_claims(token.reveal()).value_or(Claims{}).end(io.now());
     return Token{.credential = token,
                  .expires_at = expires.value_or(io.now() + kUsualSessionLife),
                  .identity = *holder};

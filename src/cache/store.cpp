@@ -4,6 +4,7 @@
 
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/log.h"
+#include "k8s_auth/base/text.h"
 #include "k8s_auth/cache/layout.h"
 #include "k8s_auth/crypto/digest.h"
 
@@ -33,6 +34,15 @@ std::optional<std::string> folder_key(const PrivateFolder& folder, const Private
   return read_folder_key(folder);
 }
 
+// The folder's key lies beside the entries, so whoever reads a name can test guesses against it.
+std::optional<std::string> digest_of(const std::string& key, const std::string& secret) {
+  if (!contains(key, kHoldsPassword)) {
+    return hmac_sha256(secret, key);
+  }
+  log::debug("cache: the login may hold a password, so its entry is named with scrypt");
+  return slow_digest(secret, key);
+}
+
 }  // namespace
 
 std::string spell_key(const CacheKey& key) {
@@ -46,11 +56,12 @@ std::string spell_key(const CacheKey& key) {
 std::optional<CacheSlot> CacheSlot::open(const CacheFolder& folder, const CacheKey& key) {
   PrivateFolder tokens = folder.subfolder(kTokensFolder, CacheFolder::Missing::kCreate);
   const auto secret = tokens ? folder_key(folder, tokens) : std::nullopt;
-  if (!secret) {
+  const auto id = secret ? digest_of(spell_key(key), *secret) : std::nullopt;
+  if (!id) {
     log::debug("cache: nothing can be kept in {}", folder.path());
     return std::nullopt;
   }
-  return CacheSlot{std::move(tokens), to_hex(hmac_sha256(*secret, spell_key(key)))};
+  return CacheSlot{std::move(tokens), to_hex(*id)};
 }
 
 CacheEntry CacheSlot::read() const {

@@ -1,9 +1,12 @@
 #include "k8s_auth/crypto/digest.h"
 
 #include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include "k8s_auth/base/encoding.h"
+#include "k8s_auth/crypto/openssl.h"
 
 // OpenSSL 3 deprecates these functions in favour of EVP, whose start-up alone costs more than a
 // whole cache hit.
@@ -45,6 +48,22 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes) {
     return padded;
   };
   return sha256(padded_with(0x5C) + sha256(padded_with(0x36).append(bytes)));
+}
+
+// Released: sign-ins hold its results, so the costs cannot change.
+std::optional<std::string> slow_digest(std::string_view salt, std::string_view bytes) {
+  constexpr std::uint64_t kRounds = 16384;
+  constexpr std::uint64_t kBlockSize = 8;
+  start_openssl();
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  if (EVP_PBE_scrypt(bytes.data(), bytes.size(),
+                     reinterpret_cast<const unsigned char*>(salt.data()), salt.size(), kRounds,
+                     kBlockSize, 1, 0, reinterpret_cast<unsigned char*>(digest.data()),
+                     digest.size()) != 1) {
+    ERR_clear_error();
+    return std::nullopt;
+  }
+  return digest;
 }
 
 std::string random_uuid() {

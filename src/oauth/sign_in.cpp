@@ -5,9 +5,9 @@
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/oauth/prompts.h"
 #include "k8s_auth/oauth/refresh.h"
+#include "k8s_auth/oauth/seal.h"
 
 namespace k8s_auth::oauth {
 namespace {
@@ -40,21 +40,8 @@ class KeptSignIn {
     return std::nullopt;
   }
 
-  // Empty when the sign-in was made with another password.
-  [[nodiscard]] Secret refresh_token(const SignIn& sign_in) const {
-    const std::string& kept = sign_in.refresh_token.reveal();
-    const Secret token{password_.empty() ? kept : kept.substr(kept.find(' ') + 1)};
-    return sealed(token).reveal() == kept ? token : Secret{};
-  }
-
-  [[nodiscard]] Secret sealed(const Secret& token) const {
-    return password_.empty() ? token
-                             : Secret{to_hex(hmac_sha256(token.reveal(), password_.reveal())) +
-                                      " " + token.reveal()};
-  }
-
   [[nodiscard]] bool replace(const SignIns& sign_ins, const Issued& issued, TimePoint now) const {
-    const SignIn fresh{realm_, issued.token.identity, sealed(issued.refresh_token), now};
+    const SignIn fresh{realm_, issued.token.identity, sealed(issued.refresh_token, password_), now};
     const bool saved = !issued.refresh_token.empty() && sign_ins.save(fresh);
     for (const SignIn& earlier : sign_ins.in_realm(realm_)) {
       if (!saved || !equals_ignoring_case(earlier.account, fresh.account)) {
@@ -115,6 +102,9 @@ class PersonsToken {
         sign_ins_(io.sign_ins()) {}
 
   Token obtain() {
+    if (!person_.password.empty()) {
+      replace_quick_seal();
+    }
     std::optional<Token> token = renew();
     if (token || !person_.password.empty()) {
       return token ? *token : sign_in();
@@ -127,10 +117,27 @@ class PersonsToken {
   }
 
  private:
+  void replace_quick_seal() const {
+    const auto sign_in = kept_.find(sign_ins_);
+    if (!sign_in) {
+      return;
+    }
+    SignIn resealed = *sign_in;
+    resealed.refresh_token = with_slow_seal(sign_in->refresh_token);
+    if (resealed.refresh_token.reveal() == sign_in->refresh_token.reveal()) {
+      return;
+    }
+    const LockFile lock =
+        lock_for_refresh([&] { return sign_ins_.file_of(resealed); }, io_.deadline);
+    if (kept_.still_is(sign_ins_, *sign_in) && !sign_ins_.save(resealed)) {
+      log::debug("the sign-in of {} could not be sealed anew", resealed.account);
+    }
+  }
+
   // Nothing when only a new sign-in can help. An outage throws, and costs nobody their sign-in.
   std::optional<Token> renew() {
     while (const auto sign_in = kept_.find(sign_ins_)) {
-      const Secret refresh_token = kept_.refresh_token(*sign_in);
+      const Secret refresh_token = unsealed(sign_in->refresh_token, person_.password);
       if (refresh_token.empty() || refresh_token.reveal() == refused_token_.reveal()) {
         break;
       }
@@ -174,7 +181,7 @@ class PersonsToken {
     if (rotated.empty() || !kept_.still_is(sign_ins_, sign_in)) {
       return;
     }
-    sign_in.refresh_token = kept_.sealed(rotated);
+    sign_in.refresh_token = sealed(rotated, person_.password);
     if (!sign_ins_.save(sign_in)) {
       io_.warn(
           {.message = "the refreshed sign-in could not be kept, so you may have to sign in again",
@@ -211,7 +218,7 @@ Login person_login(Login login, const Client& client, const Person& person, bool
   if (!person.name.empty()) {
     login.source.identity = person.name;
   }
-  extend(login.source.key, {to_lower(person.name), person.password.reveal()});
+  extend(login.source.key, {to_lower(person.name), password_part(person.password)});
   // A login to another cluster may have replaced the account since this token was cached.
   login.confirm = [kept](const Token& token, Io& io) {
     const auto sign_in = kept.find(io.sign_ins());

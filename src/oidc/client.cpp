@@ -106,14 +106,17 @@ SigningKey KeyFile::parse() const {
 }
 
 CacheKey Client::cache_key() const {
+  // A header may hold a gateway's password.
+  const std::string sent_headers =
+      headers.empty() ? "" : std::string{kHoldsPassword} + encode_form(headers);
   return {issuer.text,
           id,
-          secret.reveal(),
+          secret_part(secret),
           key_file.pem,
           key_file.id,
           scope,
           encode_form(parameters),
-          encode_form(headers),
+          sent_headers,
           tls.roots_pem,
           tls.insecure ? "unverified" : "verified",
           wants_access_token ? "access token" : "ID token"};

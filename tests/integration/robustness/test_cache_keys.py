@@ -117,6 +117,16 @@ def test_the_same_inputs_hit_and_any_changed_one_misses(trial):
     assert cache.serves(inputs)
 
 
+def test_each_login_with_a_password_and_no_other_has_a_slow_name(set_up):
+    def is_slow(name):
+        trial = set_up(name)
+        return "named with scrypt" in trial.start("--verbose").wait().succeeded().stderr
+
+    assert {name for name in CACHED if is_slow(name)} == {
+        "azure/ropc", "oidc/password", "oidc/secret", "argocd/password_variable",
+        "argocd/password_file", "argocd/password_from_secret", "argocd/service_proxy"}
+
+
 @pytest.mark.parametrize("name", CACHED)
 def test_a_relative_path_is_another_file_in_another_folder(trial):
     absolute = Inputs.of(trial)
@@ -138,7 +148,7 @@ def test_a_relative_path_is_another_file_in_another_folder(trial):
     ignored = []
     for path in named:
         text = inputs.files[path]
-        # Equal claims under another signature pass for a rotated token only in the same file.
+        # The same claims under the signature of another key.
         forged = [("signature", each) for each in forgeries(text)]
         for what, changed in (*other_contents(text), *forged):
             (there / path.name).write_text(changed)
