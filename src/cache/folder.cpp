@@ -33,9 +33,6 @@ std::optional<CacheFolder> CacheFolder::open(const CachePlaces& places, Missing 
       return CacheFolder{std::move(folder), std::move(path), &place == &candidates.back()};
     }
     problems.push_back(fmt::format("{}: {}", path, problem));
-    if (missing == Missing::kSkip && !places.chosen.empty()) {
-      break;  // whoever lists or clears one folder does not mean another
-    }
   }
   return std::nullopt;
 }

@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
 #include "k8s_auth/base/render.h"
 #include "k8s_auth/base/unicode.h"
 #include "k8s_auth/cache/housekeeping.h"
+#include "k8s_auth/cli/cache_folders.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/login/providers.h"
-#include "k8s_auth/login/sources.h"
 #include "k8s_auth/settings/common.h"
 
 namespace k8s_auth::cli {
@@ -22,16 +21,6 @@ constexpr Setting kListFormat{.flag = "output",
                               .letter = 'o'};
 constexpr Setting kSignInsToo{
     .flag = "sign-ins", .help = "with `clear`: also remove saved sign-ins", .kind = Kind::kSwitch};
-
-std::optional<CacheFolder> existing_cache(SettingsReader& settings) {
-  std::vector<std::string> problems;
-  auto folder =
-      CacheFolder::open(read_cache_places(settings), CacheFolder::Missing::kSkip, problems);
-  for (const std::string& problem : problems) {
-    log::debug("cache: not using {}", problem);
-  }
-  return folder;
-}
 
 Json describe_cache(const CacheFolder& folder) {
   const Moment now{system_now(), time_since_boot()};
@@ -60,23 +49,38 @@ Json describe_cache(const CacheFolder& folder) {
   return listed;
 }
 
-void print_cache(const std::optional<CacheFolder>& folder, bool as_json) {
-  const Json entries = folder ? describe_cache(*folder) : Json::array();
-  if (as_json) {
-    print(to_printed_json({{"folder", folder ? folder->path() : ""}, {"entries", entries}}, 2) +
-          "\n");
-    return;
+void print_as_json(const std::vector<CacheFolder>& folders) {
+  Json entries = Json::array();
+  for (const CacheFolder& folder : folders) {
+    for (Json& entry : describe_cache(folder)) {
+      entry["folder"] = folder.path();
+      entries.push_back(std::move(entry));
+    }
   }
-  if (!folder || entries.empty()) {
-    print("The cache is empty.\n");
-    return;
-  }
+  print(to_json_text(
+            {{"folder", folders.empty() ? "" : folders.front().path()}, {"entries", entries}}, 2) +
+        "\n");
+}
+
+// Empty for an empty folder.
+std::string table_of(const CacheFolder& folder) {
   std::vector<std::vector<std::string>> rows{
       {"PROVIDER", "METHOD", "IDENTITY", "STATE", "EXPIRES"}};
-  for (const Json& entry : entries) {
+  for (const Json& entry : describe_cache(folder)) {
     rows.emplace_back(entry.begin(), entry.end());
   }
-  print(fmt::format("{}\nin {}\n", format_table(rows), escape_controls(folder->path())));
+  return rows.size() == 1
+             ? ""
+             : fmt::format("{}\nin {}\n", format_table(rows), escape_controls(folder.path()));
+}
+
+// Returns what to tell the user.
+std::string clear_folder(const CacheFolder& folder, bool sign_ins_too) {
+  const std::size_t removed = clear_tokens(folder) + (sign_ins_too ? clear_sign_ins(folder) : 0);
+  return fmt::format(
+      "Removed {} {} from {}.\n{}", removed, removed == 1 ? "entry" : "entries",
+      escape_controls(folder.path()),
+      SignIns{&folder}.list().empty() ? "" : "Sign-ins are kept; --sign-ins removes them too.\n");
 }
 
 Exit run_cache(Invocation& invocation) {
@@ -88,27 +92,25 @@ Exit run_cache(Invocation& invocation) {
   if (action != "list" && action != "clear") {
     fail({.code = Exit::kUsage, .message = "cache takes one word: list or clear"});
   }
-  const auto folder = existing_cache(settings);
-  if (action == "list") {
-    print_cache(folder, as_json);
-  } else if (!folder) {
-    print("The cache is empty.\n");
-  } else {
-    const std::size_t removed =
-        clear_tokens(*folder) + (sign_ins_too ? clear_sign_ins(*folder) : 0);
-    print(fmt::format("Removed {} {} from {}.\n", removed, removed == 1 ? "entry" : "entries",
-                      escape_controls(folder->path())));
-    if (!SignIns{&*folder}.list().empty()) {
-      print("Sign-ins are kept; --sign-ins removes them too.\n");
-    }
+  const std::vector<CacheFolder> folders = caches_in_use(settings);
+  if (action == "list" && as_json) {
+    print_as_json(folders);
+    return Exit::kOk;
   }
+  std::string text;
+  for (const CacheFolder& folder : folders) {
+    const std::string more =
+        action == "list" ? table_of(folder) : clear_folder(folder, sign_ins_too);
+    text += (text.empty() || more.empty() ? "" : "\n") + more;
+  }
+  print(text.empty() ? "The cache is empty.\n" : text);
   return Exit::kOk;
 }
 
 Exit run_remove_cache_dir(Invocation& invocation) {
   // It has to find get-token's folder.
   invocation.settings.continue_with(kubelogin().adapt(invocation.settings));
-  if (const auto folder = existing_cache(invocation.settings)) {
+  if (const auto folder = cache_of_login(invocation.settings)) {
     remove_cache(*folder);
   }
   return Exit::kOk;

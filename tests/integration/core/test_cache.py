@@ -10,7 +10,7 @@ from integration.azure.helpers import GET_TOKEN, Tool
 from integration.core.helpers import FULL_DISK, entries, move_clock, token_despite_full_disk, whose
 from standins import faults, jwt
 from standins.argocd import ArgoCd
-from standins.entra import Entra, Refusal
+from standins.entra import AKS_SERVER_ID, Entra, Refusal
 from standins.server import Reply
 from standins.workload import Workload
 from support import manifests
@@ -57,6 +57,13 @@ class TestKey:
         login().succeeded()
         workload.rotate(**change)
         login().failed(27)
+
+    def test_a_projected_token_hits_after_rotation_but_not_in_another_pod(self, login, workload):
+        def token_in(pod, warnafter):
+            workload.rotate(**{"kubernetes.io": {"pod": {"uid": pod}, "warnafter": warnafter}})
+            return login().token
+
+        assert token_in("first", 1) == token_in("first", 2) != token_in("second", 2)
 
     def test_a_removed_token_misses(self, login, workload):
         login().succeeded()
@@ -256,6 +263,31 @@ class TestHousekeeping:
     def test_with_no_cache_there_is_nothing_to_do(self, plugin, command):
         assert plugin("cache", command).succeeded().stdout == "The cache is empty.\n"
         assert not plugin.cache.exists()
+
+    def test_every_folder_that_logins_use_is_listed_and_cleared(self, plugin, workload):
+        plugin.env["KUBECACHEDIR"] = plugin.home / "variable"
+        get_token = ("get-token", "-l", "workloadidentity", "--server-id", AKS_SERVER_ID)
+        chosen = (*get_token, "--token-cache-dir", str(plugin.home / "flag"))
+        plugin.env["KUBECONFIG"] = manifests.write(
+            plugin.home / "config", manifests.kubeconfig(manifests.exec_user({}, chosen)))
+        for args in (["azure"], get_token, chosen):
+            assert plugin(*args, env=workload.env).token
+        folders = [str(each / "argocd-k8s-auth")
+                   for each in map(plugin.home.joinpath, (".cache", "variable", "flag"))]
+        listed = plugin("cache", "list", "--output=json").json["entries"]
+        assert [entry["folder"] for entry in listed] == folders
+        assert plugin("cache", "list").stdout.count(workload.client_id) == 3
+        plugin("cache", "clear", "--cache-dir=~/flag").succeeded()
+        assert len(list(plugin.home.rglob("tokens/*.json"))) == 2
+        plugin("cache", "clear").succeeded()
+        assert not list(plugin.home.rglob("tokens/*.json"))
+
+    def test_clear_follows_a_login_past_a_folder_that_cannot_be_used(self, login, plugin):
+        (plugin.home / "a-file").touch()
+        unusable = ("--cache-dir", plugin.home / "a-file/cache")
+        assert login(*unusable).token and entries(plugin)
+        assert str(plugin.cache) in plugin("cache", "clear", *unusable).stdout
+        assert not entries(plugin)
 
     def test_dead_entries_and_their_locks_are_swept(self, plugin, entra, workload, tmp_path):
         for number in range(5):
