@@ -1,9 +1,17 @@
 #include "k8s_auth/aws/identity_token.h"
 
+#include <algorithm>
+
 #include "k8s_auth/aws/chain.h"
+#include "k8s_auth/aws/sign_in.h"
 #include "k8s_auth/identity/settings.h"
 
 namespace k8s_auth::aws {
+namespace {
+
+constexpr Seconds kUsefulLife{900};  // as long as an EKS token's
+
+}  // namespace
 
 Login identity_token(const identity::Query& query) {
   SettingsReader& settings = query.settings;
@@ -26,10 +34,11 @@ Login identity_token(const identity::Query& query) {
   Login login = log_in_with_roles(config, region, std::nullopt, query.io);
   Endpoint sts = find_sts(config, region);
   sts.may_go_global = false;
+  const Seconds life = query.sets_expiry ? std::max(kUsefulLife, least_life(settings)) : Seconds{0};
   Hop hop{.facts = {{"token from", "AWS STS"}},
           .key = {query.audience},
-          .exchange = [sts, audience = query.audience](const Token& keys, Io& io) {
-            return get_web_identity_token(sts, audience, keys, io);
+          .exchange = [sts, life, audience = query.audience](const Token& keys, Io& io) {
+            return get_web_identity_token(sts, audience, life, keys, io);
           }};
   sts.extend(hop.key);
   login.hops.push_back(std::move(hop));

@@ -22,6 +22,9 @@ constexpr std::string_view kStsName = "AWS STS";
 // A firewall that drops packets must leave time to try the global endpoint.
 constexpr Seconds kRegionalConnectLimit{4};
 
+constexpr Seconds kShortestTokenLife{60};
+constexpr Seconds kLongestTokenLife{3600};
+
 // Empty unless all of the body is XML, so that a reply that was cut short yields nothing.
 pugi::xml_document parse_xml(const Response& response) {
   pugi::xml_document document;
@@ -111,7 +114,12 @@ Token read_sts_reply(const Response& response, std::string_view action, const Ro
   for (const char* name : {"AccessKeyId", "SecretAccessKey", "SessionToken", "Expiration"}) {
     members[name] = credentials.child_value(name);
   }
-  return read_live_keys(members, {.name = kStsName}, io.now());
+  const TimePoint now = io.now();
+  Token keys = read_live_keys(members, {.name = kStsName}, now);
+  // Their end is on AWS's clock, and ours may be slow.
+  keys.expires_at -=
+      std::max(Seconds{0}, parse_http_date(response.header("date")).value_or(now) - now);
+  return keys;
 }
 
 // With `Accept: application/json`, STS would answer in a JSON form that it does not document.
@@ -266,16 +274,27 @@ Source caller_identity(SettingsReader& settings, const Token& keys) {
   return question;
 }
 
-Token get_web_identity_token(const Endpoint& sts, const std::string& audience, const Token& keys,
-                             Io& io) {
-  // The shortest life, since STS refuses a token that would outlast the keys.
-  const Response response = send_signed(sts,
-                                        {{"Action", "GetWebIdentityToken"},
-                                         {"Version", "2011-06-15"},
-                                         {"Audience.member.1", audience},
-                                         {"SigningAlgorithm", "RS256"},
-                                         {"DurationSeconds", "60"}},
-                                        keys, io);
+Token get_web_identity_token(const Endpoint& sts, const std::string& audience, Seconds life,
+                             const Token& keys, Io& io) {
+  const auto ask_for = [&](Seconds duration) {
+    return send_signed(sts,
+                       {{"Action", "GetWebIdentityToken"},
+                        {"Version", "2011-06-15"},
+                        {"Audience.member.1", audience},
+                        {"SigningAlgorithm", "RS256"},
+                        {"DurationSeconds", std::to_string(duration.count())}},
+                       keys, io);
+  };
+  // STS refuses a token that would outlast the keys, whose end we do not always know. A policy may
+  // limit its life too, commonly to STS's default of five minutes.
+  life = std::clamp(std::min(life, keys.expires_at - io.now() - kShortestTokenLife),
+                    kShortestTokenLife, kLongestTokenLife);
+  Response response = ask_for(life);
+  for (const Seconds shorter : {Seconds{300}, kShortestTokenLife}) {
+    if (response.status == 403 && shorter < life) {
+      response = ask_for(shorter);
+    }
+  }
   const Service service{kStsName, known_errors()};
   if (!response.ok()) {
     fail(describe_failure(service, response, read_sts_error(response)));

@@ -47,7 +47,8 @@ Exchanger pool_exchanger(const Federation& federation) {
           .hops = {{.facts = {{"pool provider", federation.audience}},
                     .key = {federation.token_url, federation.audience},
                     .exchange = exchange}},
-          .takes_jwt = !type.ends_with(":saml2") && !type.ends_with(":aws4_request")};
+          .takes_jwt = !type.ends_with(":saml2") && !type.ends_with(":aws4_request"),
+          .keeps_expiry = !federation.impersonation_follows};
 }
 
 std::string default_sts_url(SettingsReader& settings) {

@@ -31,8 +31,8 @@ Token start_session(const Endpoint& sts, const Role& role, const Secret& mfa_cod
 // GetCallerIdentity, which is what a cluster does with a token. See `Provider::ask_owner`.
 Source caller_identity(SettingsReader& settings, const Token& keys);
 
-// An identity token for whoever owns `keys`.
-Token get_web_identity_token(const Endpoint& sts, const std::string& audience, const Token& keys,
-                             Io& io);
+// An identity token for whoever owns `keys`. It lasts as near to `life` as STS allows.
+Token get_web_identity_token(const Endpoint& sts, const std::string& audience, Seconds life,
+                             const Token& keys, Io& io);
 
 }  // namespace k8s_auth::aws
