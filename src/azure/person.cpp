@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/settings/common.h"
@@ -11,8 +12,10 @@ namespace k8s_auth::azure {
 namespace {
 
 bool ends_sign_in(const Diagnostic& fault) {
-  return fault.provider_code == "AADSTS700082" || fault.provider_code == "AADSTS70043" ||
-         fault.provider_code == "AADSTS50173" || fault.provider_code == "AADSTS50034";
+  // Not every invalid_grant: some concern one server id, and the sign-in serves the others.
+  constexpr std::array kExpiredOrRevoked{"AADSTS50034", "AADSTS50132", "AADSTS50133", "AADSTS50173",
+                                         "AADSTS70008", "AADSTS70043", "AADSTS700082"};
+  return std::ranges::count(kExpiredOrRevoked, fault.provider_code) > 0;
 }
 
 }  // namespace

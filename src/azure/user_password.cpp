@@ -5,6 +5,7 @@
 #include "k8s_auth/azure/pop.h"
 #include "k8s_auth/azure/settings.h"
 #include "k8s_auth/base/json.h"
+#include "k8s_auth/base/text.h"
 
 namespace k8s_auth::azure {
 namespace {
@@ -77,6 +78,8 @@ Login user_password(const Inputs& inputs) {
   };
   Login login = person_login(inputs, client, {user.text(), Secret{password.text()}, sign_in});
   login.guards_lockout = true;
+  login.lockout_key = {client.authority, client.tenant.text(), to_lower(user.text()),
+                       password_part(Secret{password.text()})};
   return login;
 }
 

@@ -12,11 +12,13 @@ constexpr int kEntryFormat = 2;
 
 // Long enough for the runs that waited to read a failure.
 constexpr Seconds kFailureKept{30};
-constexpr Seconds kLongestHold{300};
+
+// Far beyond any hold that a login sets. It only bounds what a damaged entry says.
+constexpr Seconds kLongestHold{24 * 3600};
 
 Moment moment_at(const Json& object, std::string_view wall_key) {
   return {from_epoch(integer_at(object, wall_key).value_or(0)),
-          Seconds{integer_at(object, "since_boot").value_or(0)}};
+          from_epoch(integer_at(object, "since_boot").value_or(0)).time_since_epoch()};
 }
 
 void write_credential(const Credential& credential, Json& file) {
@@ -71,8 +73,11 @@ std::optional<AgedToken> CacheEntry::valid_token(const Moment& now) const {
 }
 
 Seconds CacheEntry::remaining_hold(const Moment& now) const {
+  // If the wall clock was set back, the other one still tells, unless the machine has restarted.
+  const Seconds by_uptime =
+      now.since_boot < failed.since_boot ? hold : now.since_boot - failed.since_boot;
   return failure.empty() ? Seconds{0}
-                         : std::max(Seconds{0}, hold - now.since(failed).value_or(hold));
+                         : std::max(Seconds{0}, hold - now.since(failed).value_or(by_uptime));
 }
 
 TimePoint CacheEntry::useless_at() const {
@@ -109,14 +114,14 @@ std::optional<CacheEntry> parse_entry(std::string_view text, std::string_view na
     return std::nullopt;
   }
   const Json& failure = member(file, "failure");
-  CacheEntry entry{
-      .serial = text_at(file, "serial"),
-      .provider = text_at(file, "provider"),
-      .method = text_at(file, "method"),
-      .identity = text_at(file, "identity"),
-      .issued = moment_at(file, "issued_at"),
-      .failed = moment_at(failure, "at"),
-      .hold = std::min(kLongestHold, Seconds{integer_at(failure, "hold").value_or(0)})};
+  CacheEntry entry{.serial = text_at(file, "serial"),
+                   .provider = text_at(file, "provider"),
+                   .method = text_at(file, "method"),
+                   .identity = text_at(file, "identity"),
+                   .issued = moment_at(file, "issued_at"),
+                   .failed = moment_at(failure, "at"),
+                   .hold = std::clamp(Seconds{integer_at(failure, "hold").value_or(0)}, Seconds{0},
+                                      kLongestHold)};
   if (auto credential = read_credential(file)) {
     entry.token = Token{.credential = *std::move(credential),
                         .expires_at = from_epoch(integer_at(file, "expires_at").value_or(0)),

@@ -29,8 +29,10 @@ bool concerns_all_runs(const Diagnostic& fault) {
   return is_refusal(fault.code) || fault.retry_after_seconds > 0;
 }
 
-TokenAnswer fresh_answer(const TokenRequest& request) {
-  Token token = request.exchange();
+using Exchange = std::function<Token()>;
+
+TokenAnswer fresh_answer(const TokenRequest& request, const Exchange& exchange) {
+  Token token = exchange();
   const Seconds life = token.expires_at - request.now().wall;
   return {std::move(token), life, TokenSource::kFresh};
 }
@@ -59,7 +61,8 @@ class Renewal {
         return *std::move(cached);
       }
       respect_hold();
-      return renew();
+      auto unattended = request_.exchange_unattended ? renew_unattended() : std::nullopt;
+      return unattended ? *std::move(unattended) : renew(request_.exchange);
     } catch (Error& error) {
       auto stale = is_outage(error.code()) ? stale_answer(error.first()) : std::nullopt;
       if (!stale) {
@@ -132,7 +135,23 @@ class Renewal {
     return is_harmful_to_repeat() ? KeyLock::Patience::kWhileAlive : KeyLock::Patience::kBounded;
   }
 
-  TokenAnswer renew() {
+  // Nothing when a person has to be asked.
+  std::optional<TokenAnswer> renew_unattended() {
+    if (const auto old = usable_token(); !old || !confirm(old->token)) {
+      return std::nullopt;
+    }
+    try {
+      return renew(request_.exchange_unattended);
+    } catch (const Error& error) {
+      if (error.code() != Exit::kNeedsPerson) {
+        throw;
+      }
+    }
+    auto kept = usable_token();  // gone if the provider refused the sign-in
+    return kept ? std::optional{cached_answer(*std::move(kept))} : std::nullopt;
+  }
+
+  TokenAnswer renew(const Exchange& exchange) {
     if (auto stale = is_outage_known() ? stale_answer(entry_.failure.front()) : std::nullopt) {
       return *std::move(stale);
     }
@@ -153,7 +172,7 @@ class Renewal {
         }
       } else if (lock.outcome() != KeyLock::Outcome::kHolderDone || !request_.guards_lockout) {
         // After a holder that left nothing, taking turns would only add up the waits.
-        return exchange_and_keep(lock);
+        return exchange_and_keep(lock, exchange);
       }
     }
   }
@@ -194,12 +213,12 @@ class Renewal {
     return stale_answer(entry_.failure.front());
   }
 
-  TokenAnswer exchange_and_keep(KeyLock& lock) {
+  TokenAnswer exchange_and_keep(KeyLock& lock, const Exchange& exchange) {
     log::debug("cache: miss");
     lock.start_heartbeat(is_harmful_to_repeat());
     const Deadline prompt{kSlowFailure};
     try {
-      TokenAnswer fresh = fresh_answer(request_);
+      TokenAnswer fresh = fresh_answer(request_, exchange);
       keep_token(fresh.token);
       if (request_.guards_lockout) {
         lock.announce_success();
@@ -239,7 +258,7 @@ class Renewal {
     entry_.failure = shared ? error.faults() : std::vector<Diagnostic>{};
     entry_.failed = request_.now();
     entry_.failed_slowly = covered && was_slow;
-    entry_.hold = Seconds{fault.retry_after_seconds};
+    entry_.hold = Seconds{request_.lockout_key.empty() ? fault.retry_after_seconds : 0};
     if (!keep() && revokes) {
       slot_.remove();
     }
@@ -262,16 +281,34 @@ class Renewal {
   bool disowned_ = false;
 };
 
+TokenAnswer answer_from(const CacheFolder* folder, const TokenRequest& request) {
+  const auto slot = folder != nullptr ? CacheSlot::open(*folder, request.key) : std::nullopt;
+  return slot ? Renewal{*folder, *slot, request}.answer() : fresh_answer(request, request.exchange);
+}
+
 }  // namespace
 
 TokenAnswer obtain_token(const CacheFolder* folder, const TokenRequest& request) {
-  const auto slot = folder != nullptr ? CacheSlot::open(*folder, request.key) : std::nullopt;
-  return slot ? Renewal{*folder, *slot, request}.answer() : fresh_answer(request);
+  if (request.lockout_key.empty()) {
+    return answer_from(folder, request);
+  }
+  TokenRequest for_account = request;
+  for_account.key = std::exchange(for_account.lockout_key, {});
+  for_account.keeps_token = false;
+  TokenRequest for_token = request;
+  for_token.exchange = [&] { return answer_from(folder, for_account).token; };
+  return answer_from(folder, request.keeps_token ? for_token : for_account);
 }
 
 std::optional<TokenAnswer> cached_token(const CacheFolder* folder, const TokenRequest& request) {
   const auto slot = folder != nullptr ? CacheSlot::open(*folder, request.key) : std::nullopt;
   return slot ? Renewal{*folder, *slot, request}.hit() : std::nullopt;
+}
+
+void drop_token(const CacheFolder* folder, const CacheKey& key) {
+  if (const auto slot = folder != nullptr ? CacheSlot::open(*folder, key) : std::nullopt) {
+    slot->remove();
+  }
 }
 
 }  // namespace k8s_auth

@@ -20,11 +20,15 @@ std::string_view limit_of(Depth depth) {
 }
 
 // The exchange went past the cache, but a client gets what is in it.
-void check_served_token(const Cluster& cluster, Attempt& attempt, const Plan& plan,
-                        Examination& result) {
+void check_served_token(const Cluster& cluster, const Secret& fresh, Attempt& attempt,
+                        const Plan& plan, Examination& result) {
   const bool is_accepted =
       result.steps.contains(Stage::kAccess) && result.status() != Status::kFailure;
-  const auto served = is_accepted ? attempt.served() : std::nullopt;
+  const bool is_refused = result.exit() == Exit::kClusterUnauthorized;
+  if (is_refused) {
+    attempt.drop(fresh, TokenSource::kFresh);
+  }
+  const auto served = is_accepted || is_refused ? attempt.served() : std::nullopt;
   if (!served) {
     return;
   }
@@ -33,14 +37,21 @@ void check_served_token(const Cluster& cluster, Attempt& attempt, const Plan& pl
   evidence.token = served->token.bearer();
   check_cluster(cluster, evidence, plan, plan.deadline.renewed(), trial);
   const Exit code = trial.exit();
-  if (code == Exit::kClusterUnauthorized || code == Exit::kClusterForbidden) {
+  const bool is_dropped =
+      code == Exit::kClusterUnauthorized || (code == Exit::kClusterForbidden && is_accepted);
+  if (is_dropped) {
+    attempt.drop(evidence.token, TokenSource::kCache);
+  }
+  if (is_refused) {
+    return;  // the report has the cause already
+  }
+  if (is_dropped) {
     result.steps[Stage::kCache].diagnostics.push_back(
         {.code = code,
          .message = fmt::format("the cluster accepts a new token, but refuses the cached one that "
-                                "logins still get ({})",
+                                "logins were getting ({})",
                                 code == Exit::kClusterForbidden ? 403 : 401),
-         .help = "run `argocd-k8s-auth cache clear` (with this run's --cache-dir, if any), or wait "
-                 "until the token is renewed"});
+         .help = "doctor has removed it from this machine's cache, so try the client again"});
   } else if (code != Exit::kOk) {
     result.unchecked = "the cluster did not answer when the cached token was tried";
   }
@@ -80,7 +91,7 @@ Secret try_login(Attempt& attempt, const Cluster* cluster, const Plan& plan,
     result.unchecked = "no cluster was given: add a cluster Secret or --context";
   } else {
     check_cluster(*cluster, *evidence, plan, attempt.io().deadline, result);
-    check_served_token(*cluster, attempt, plan, result);
+    check_served_token(*cluster, evidence->token, attempt, plan, result);
   }
   return evidence ? evidence->token : Secret{};
 }

@@ -123,6 +123,7 @@ Grant Attempt::obtain() {
 
 TokenRequest Attempt::request_for(const CacheKey& key) {
   TokenRequest request{.key = key,
+                       .lockout_key = login_.lockout_key,
                        .provider = std::string{provider_->cloud},
                        .method = login_.method,
                        .identity = login_.identity(),
@@ -144,7 +145,14 @@ Grant Attempt::obtain(const Chain& chain) {
   const bool cached = chain.key && (use_cache_ || login_.guards_lockout);
   TokenRequest request = request_for(chain.key.value_or(CacheKey{}));
   request.keeps_token = use_cache_;
-  request.exchange = [&] { return run(chain); };
+  request.exchange = [&] { return run(chain, io_); };
+  if (login_.spares_person && !settings_.peek(kCacheMaxAge)) {
+    request.exchange_unattended = [&] {
+      Io unattended = io_;
+      unattended.person_present = false;
+      return run(chain, unattended);
+    };
+  }
   TokenAnswer answer = obtain_token(cached ? cache_folder() : nullptr, request);
   if (answer.outage) {
     answer.outage->message.insert(
@@ -165,7 +173,7 @@ Grant Attempt::exchange(const Sharing& share) {
     use_cache_ = false;
     return diagnosed([&] { return obtain(shared); });
   }
-  const Token token = diagnosed([&] { return run(shared); });
+  const Token token = diagnosed([&] { return run(shared, io_); });
   return grant(token, token.expires_at - io_.now(), TokenSource::kFresh);
 }
 
@@ -173,6 +181,24 @@ std::optional<Grant> Attempt::served() {
   const auto hit =
       served_key_ ? cached_token(cache_folder(), request_for(*served_key_)) : std::nullopt;
   return hit ? std::optional{grant(hit->token, hit->life, hit->source)} : std::nullopt;
+}
+
+void Attempt::drop(const Secret& refused, TokenSource source) {
+  if (!served_key_) {
+    return;
+  }
+  if (login_.disown) {
+    login_.disown(refused, io_);
+  }
+  TokenRequest any_age = request_for(*served_key_);
+  any_age.max_age = Seconds::max();
+  const auto kept =
+      source == TokenSource::kFresh ? cached_token(cache_folder(), any_age) : std::nullopt;
+  const Secret* bearer = kept ? std::get_if<Secret>(&kept->token.credential) : nullptr;
+  if (source == TokenSource::kCache ||
+      (bearer != nullptr && bearer->reveal() == refused.reveal())) {
+    drop_token(cache_folder(), *served_key_);
+  }
 }
 
 Chain Attempt::link() {
@@ -195,9 +221,9 @@ const CacheFolder* Attempt::cache_folder() {
   return folder_ ? &*folder_ : nullptr;
 }
 
-Token Attempt::run(const Chain& chain) {
+Token Attempt::run(const Chain& chain, Io& io) {
   try {
-    Token token = chain.run(io_);
+    Token token = chain.run(io);
     if (token.expires_at <= io_.now()) {
       fail({.code = Exit::kProviderDown,
             .message = "the new token expired at " + format_time(token.expires_at),

@@ -52,7 +52,7 @@ TimePoint verify_id_token(const Secret& token, const Json& key_set, const Expect
   if (claims.not_before && *claims.not_before > now + kEarlyStartTolerance) {
     reject_id_token("is not valid before " + format_time(*claims.not_before), check_clock);
   }
-  return *claims.expires_at;
+  return claims.end(now).value_or(now);
 }
 
 }  // namespace k8s_auth::oidc

@@ -74,13 +74,9 @@ Settings adapt_settings(SettingsReader& reader) {
   if (reader.get(kStorage).text == "none") {
     settings = implying(settings, kNoCache.flag, "true", "the meaning of --token-cache-storage");
   }
-  if (reader.is_on(kForceRefresh)) {
-    return implying(settings, kCacheMaxAge.flag, "0s", "the meaning of --force-refresh");
-  }
-  // With some providers, renewing a person's token means asking the person again.
-  return is_for_machines(grant_of(settings)) || settings.peek(kCacheMaxAge)
-             ? settings
-             : implying(settings, kCacheMaxAge.flag, "24h", "the defaults of a sign-in");
+  return reader.is_on(kForceRefresh)
+             ? implying(settings, kCacheMaxAge.flag, "0s", "the meaning of --force-refresh")
+             : settings;
 }
 
 std::vector<std::string> parse_list(std::string_view text) {

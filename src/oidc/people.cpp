@@ -36,6 +36,16 @@ Token token_of_bare_sign_in(std::string_view kept, std::optional<Seconds> needed
   return {Secret{std::string{kept.substr(space + 1)}}, end};
 }
 
+void forget_bare_sign_ins(const Secret& token, Io& io) {
+  const SignIns sign_ins = io.sign_ins();
+  for (const SignIn& sign_in : sign_ins.list()) {
+    const std::string& kept = sign_in.refresh_token.reveal();
+    if (kept.starts_with(kBareMark) && kept.ends_with(" " + token.reveal())) {
+      sign_ins.forget(sign_in);
+    }
+  }
+}
+
 bool ends_sign_in(const Diagnostic& refusal) {
   return refusal.provider_code == "invalid_grant" || refusal.code == Exit::kNeedsPerson;
 }
@@ -103,6 +113,8 @@ Login sign_in(SettingsReader& settings, const std::string& grant) {
   Login login = oauth::person_login(client.login(grant), {realm_of(client), renew, ends_sign_in},
                                     person, !settings.is_on(kNoCache));
   login.guards_lockout = has_password;
+  login.spares_person = !has_password;
+  login.disown = forget_bare_sign_ins;
   login.expects_person = !has_password && expects_person(settings);
   return login;
 }

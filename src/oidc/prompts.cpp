@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
@@ -15,6 +16,13 @@ namespace k8s_auth::oidc {
 namespace {
 
 constexpr long kPasswordHoldSeconds = 60;
+
+// Providers refuse a password in many ways, some with no code at all.
+bool may_blame_password(const Diagnostic& fault) {
+  constexpr std::array kAboutTheClient{"invalid_client", "unauthorized_client",
+                                       "unsupported_grant_type", "invalid_scope", "invalid_target"};
+  return is_refusal(fault) && std::ranges::count(kAboutTheClient, fault.provider_code) == 0;
+}
 
 oauth::Browser read_opener(SettingsReader& settings) {
   return {.program = settings.get(kBrowser).text, .only_shows_link = settings.is_on(kSkipBrowser)};
@@ -119,6 +127,7 @@ Prompt by_password(const oauth::Person& person) {
     const Secret password =
         given.empty() ? oauth::ask_person(fmt::format("Password of {}: ", name), Echo::kOff, io)
                       : given;
+    session.endpoint("token_endpoint", io);  // a refusal of discovery is not one of the password
     try {
       oauth::Issued issued = session.redeem({{"grant_type", "password"},
                                              {"username", name},
@@ -128,9 +137,7 @@ Prompt by_password(const oauth::Person& person) {
       issued.token.identity = name;
       return issued;
     } catch (Error& error) {
-      if (Diagnostic& fault = error.first();
-          !given.empty() && fault.code == Exit::kRefused &&
-          (fault.provider_code == "invalid_grant" || fault.provider_code == "access_denied")) {
+      if (Diagnostic& fault = error.first(); !given.empty() && may_blame_password(fault)) {
         fault.retry_after_seconds = kPasswordHoldSeconds;
         fault.notes.push_back(fmt::format(
             "repeated failures may lock the account, so this password is not sent again for {} s",

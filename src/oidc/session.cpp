@@ -36,9 +36,18 @@ Secret signed_assertion(const Client& client, const std::string& audience, TimeP
                                                    {"exp", to_epoch(now + Seconds{300})}});
 }
 
+// With OAuth's own code, where Entra ID's number would take its place.
+ErrorReply read_oauth_error(const Response& response) {
+  ErrorReply said = read_error_reply(response);
+  if (std::string code = text_at(parse_object_or_null(response.body), "error"); !code.empty()) {
+    said.code = std::move(code);
+  }
+  return said;
+}
+
 // A bare 401 may also be about a person's password, which is never sent twice.
 bool refuses_client(const Response& response, const Fields& sent) {
-  const std::string code = response.ok() ? "" : read_error_reply(response).code;
+  const std::string code = response.ok() ? "" : read_oauth_error(response).code;
   return code == "invalid_client" || code == "unauthorized_client" ||
          (response.status == 401 && code != "invalid_grant" &&
           std::ranges::count(sent, "password", &Fields::value_type::first) == 0);
@@ -55,9 +64,9 @@ std::string account_in(const Secret& token) {
 }
 
 // A token's own expiry is what the cluster goes by, and `expires_in` may be missing.
-Token access_token_in(const Json& reply, TimePoint asked_at) {
+Token access_token_in(const Json& reply, TimePoint asked_at, TimePoint now) {
   const Secret token = required_secret(service(), reply, "access_token");
-  const auto own_end = jwt_claims(token.reveal()).value_or(Claims{}).expires_at;
+  const auto own_end = jwt_claims(token.reveal()).value_or(Claims{}).end(now);
   if (own_end && !integer_at(reply, "expires_in")) {
     return {token, *own_end};
   }
@@ -156,6 +165,9 @@ Response Session::post(std::string_view endpoint_name, const Fields& fields, Io&
 }
 
 oauth::Issued Session::read(const Response& response, const std::string& nonce, Io& io) {
+  if (!response.ok()) {
+    fail(describe_failure(service(), response, read_oauth_error(response)));
+  }
   const Json reply = json_reply(service(), response);
   const Secret refresh_token{text_at(reply, "refresh_token")};
   // An exchange returns its result as `access_token`, whatever its type.
@@ -163,7 +175,7 @@ oauth::Issued Session::read(const Response& response, const std::string& nonce, 
       text_at(reply, "issued_token_type") == kIdTokenType ? "access_token" : "id_token";
   // With no client id, no audience can be expected of an ID token, so it goes unused.
   if (text_at(reply, id_member).empty() || client_.id.empty()) {
-    Token token = access_token_in(reply, response.asked_at);
+    Token token = access_token_in(reply, response.asked_at, io.now());
     if (!client_.is_machine && !client_.wants_access_token) {
       // After a refresh, this code leads to a new sign-in.
       fail({.code = Exit::kNeedsPerson,
@@ -183,8 +195,8 @@ oauth::Issued Session::read(const Response& response, const std::string& nonce, 
   const Json keys =
       json_reply(service(), send({.url = endpoint("jwks_uri", io), .repeatable = true}, io));
   const TimePoint end = verify_id_token(id_token, keys, expected, io.now());
-  Token token =
-      client_.wants_access_token ? access_token_in(reply, response.asked_at) : Token{id_token, end};
+  Token token = client_.wants_access_token ? access_token_in(reply, response.asked_at, io.now())
+                                           : Token{id_token, end};
   token.identity = account_in(id_token);
   return {std::move(token), refresh_token};
 }

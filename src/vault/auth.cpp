@@ -57,7 +57,7 @@ Source secret_source(const Setting& variable, const Setting& file, const Value& 
       path ? settings.read_trimmed(file, path, fmt::format("the {} file", what)).value_or("")
            : settings.get(variable).text;
   const Secret secret{std::string{trim(text)}};
-  Source source{.key = {secret.reveal()}, .fetch = [secret](Io& /*io*/) {
+  Source source{.key = {secret_part(secret)}, .fetch = [secret](Io& /*io*/) {
                   return Token{secret, TimePoint::max()};
                 }};
   if (!secret.empty()) {
@@ -109,10 +109,13 @@ Login approle_login(const Server& server, SettingsReader& settings) {
       throw;
     }
   };
-  return {.source = secret_source(kSecretId, kSecretIdFile, settings.get(kSecretIdFile),
-                                  "secret id", settings),
-          .hops = {std::move(hop)},
-          .guards_lockout = true};
+  Login login{.source = secret_source(kSecretId, kSecretIdFile, settings.get(kSecretIdFile),
+                                      "secret id", settings),
+              .guards_lockout = true,
+              .lockout_key = hop.key};
+  extend(login.lockout_key, login.source.key);
+  login.hops.push_back(std::move(hop));
+  return login;
 }
 
 Login token_login(const Server& server, bool end_matters, SettingsReader& settings) {

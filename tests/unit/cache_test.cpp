@@ -4,9 +4,12 @@
 
 #include <filesystem>
 
+#include "k8s_auth/base/encoding.h"
 #include "k8s_auth/cache/housekeeping.h"
 #include "k8s_auth/cache/sign_ins.h"
+#include "k8s_auth/cache/store.h"
 #include "k8s_auth/cache/token_cache.h"
+#include "k8s_auth/crypto/digest.h"
 
 namespace k8s_auth {
 namespace {
@@ -25,6 +28,7 @@ class Cache : public testing::Test {
 
   TokenAnswer ask(const std::string& key = "key") {
     return obtain_token(&*folder, {.key = {key},
+                                   .lockout_key = lockout_key,
                                    .max_age = Seconds{600},
                                    .now = [this] { return now; },
                                    .exchange =
@@ -38,9 +42,9 @@ class Cache : public testing::Test {
                                    .confirm = confirm});
   }
 
-  Exit failure_of_asking() {
+  Exit failure_of_asking(const std::string& key = "key") {
     try {
-      ask();
+      ask(key);
     } catch (const Error& error) {
       return error.code();
     }
@@ -53,6 +57,7 @@ class Cache : public testing::Test {
   Seconds life{3600};
   std::optional<Diagnostic> trouble;
   std::function<bool(const Token&)> confirm;
+  CacheKey lockout_key;
   int exchanges = 0;
 };
 
@@ -111,6 +116,50 @@ TEST_F(Cache, RetryAfterBindsLaterRunsForItsTimeOnly) {
   EXPECT_EQ(exchanges, 1);
   pass(Seconds{1});
   EXPECT_EQ(ask().source, TokenSource::kFresh);
+}
+
+TEST_F(Cache, AHoldLastsAsLongAsItSays) {
+  for (const long hold : {60, 300, 900}) {
+    const std::string key = std::to_string(hold);
+    trouble = {.code = Exit::kRefused, .message = "no", .retry_after_seconds = hold};
+    EXPECT_EQ(failure_of_asking(key), Exit::kRefused);
+    trouble.reset();
+    pass(Seconds{hold - 1});
+    sweep_cache(*folder, now.wall);
+    EXPECT_EQ(failure_of_asking(key), Exit::kRefused) << hold;
+    pass(Seconds{1});
+    EXPECT_EQ(failure_of_asking(key), Exit::kOk) << hold;
+  }
+}
+
+TEST_F(Cache, AnAccountsHoldBindsEveryClusterAndEndsForAllAtOnce) {
+  lockout_key = {"account"};
+  trouble = {.code = Exit::kRefused, .message = "no", .retry_after_seconds = 900};
+  EXPECT_EQ(failure_of_asking("first"), Exit::kRefused);
+  trouble.reset();
+  pass(Seconds{899});
+  EXPECT_EQ(failure_of_asking("second"), Exit::kRefused);
+  pass(Seconds{1});
+  EXPECT_EQ(ask("second").source, TokenSource::kFresh);
+  EXPECT_EQ(ask("second").source, TokenSource::kCache);
+  EXPECT_EQ(exchanges, 2);
+}
+
+TEST_F(Cache, AClockSetBackDoesNotEndAHold) {
+  trouble = {.code = Exit::kRefused, .message = "no", .retry_after_seconds = 900};
+  EXPECT_EQ(failure_of_asking(), Exit::kRefused);
+  trouble.reset();
+  now.wall -= Seconds{3600};
+  pass(Seconds{899});
+  EXPECT_EQ(failure_of_asking(), Exit::kRefused);
+  pass(Seconds{1});
+  EXPECT_EQ(failure_of_asking(), Exit::kOk);
+}
+
+TEST_F(Cache, TheNameOfAnEntryWithAPasswordIsSlowToCompute) {
+  const CacheKey key{spell_key({"alice", password_part(Secret{"her password"})})};
+  const std::string name = CacheSlot::open(*folder, key).value().id();
+  EXPECT_EQ(name, to_hex(slow_digest(folder->read("key").value(), spell_key(key)).value()));
 }
 
 TEST_F(Cache, AClockSetBackCannotMakeATokenYounger) {

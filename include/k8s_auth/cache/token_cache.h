@@ -12,6 +12,7 @@ namespace k8s_auth {
 // One run's wish for a token.
 struct TokenRequest {
   CacheKey key;
+  CacheKey lockout_key;  // optional: holds are kept under it, and bind every request that has it
   std::string provider;  // these three are for `cache list`
   std::string method;
   std::string identity;
@@ -26,6 +27,9 @@ struct TokenRequest {
   std::function<Moment()> now;
   std::function<Token()> exchange;
   std::function<bool(const Token&)> confirm;  // optional
+
+  // Optional: tried first while the old token is valid. If it needs a person, that token stays.
+  std::function<Token()> exchange_unattended;
 };
 
 struct TokenAnswer {
@@ -41,5 +45,7 @@ TokenAnswer obtain_token(const CacheFolder* folder, const TokenRequest& request)
 
 // Only what `obtain_token` would return as a hit.
 std::optional<TokenAnswer> cached_token(const CacheFolder* folder, const TokenRequest& request);
+
+void drop_token(const CacheFolder* folder, const CacheKey& key);
 
 }  // namespace k8s_auth

@@ -53,6 +53,9 @@ class Attempt {
   // After `exchange`: the token that the cache would hand to a login now, if any.
   std::optional<Grant> served();
 
+  // Keeps logins from getting a token that a cluster has refused: `served`'s, or `exchange`'s.
+  void drop(const Secret& refused, TokenSource source);
+
   // What the rules can know of this attempt so far. It refers to the attempt.
   [[nodiscard]] Evidence evidence() const;
 
@@ -70,7 +73,7 @@ class Attempt {
   Chain link();
   TokenRequest request_for(const CacheKey& key);
   Grant obtain(const Chain& chain);
-  Token run(const Chain& chain);
+  Token run(const Chain& chain, Io& io);
   Grant grant(const Token& token, Seconds life, TokenSource source);
   Secret log_in_to(const Cluster& cluster);
 

@@ -69,7 +69,7 @@ inline constexpr Setting kCacheDir{.flag = "cache-dir",
 inline constexpr Setting kCacheMaxAge{
     .flag = "cache-max-age",
     .variables = {"ARGOCD_K8S_AUTH_CACHE_MAX_AGE"},
-    .help = "renew a cached token after this long (by default 30s to 24h, depending on the login)",
+    .help = "renew a cached token after this long (by default 30s or 10m, depending on the login)",
     .group = kForCache,
     .kind = Kind::kDuration};
 inline constexpr Setting kCaFile{.flag = "ca-file",

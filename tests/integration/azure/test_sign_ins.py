@@ -78,17 +78,27 @@ def test_a_refused_password_is_sent_once_until_the_hold_is_lifted(start, plugin,
     assert who(by_password("the next one").wait()) == FIRST
 
 
-# As release 0.1.0 writes it.
-RELEASED = ('{"format":1,"realm":"REALM","account":"first@example.test",'
+def test_a_refused_password_is_held_for_every_server_id(start, entra):
+    entra.passwords[FIRST] = PASSWORD
+    for server in ("first", "second"):
+        entra.resources.add(server)
+        start("ropc", "--username", FIRST, "--password", "mistaken", "--server-id",
+              server).wait().failed(27, "AADSTS50126")
+    assert [request.method for request in entra.requests].count("POST") == 1
+
+
+# As the releases of 0.1 write it. The first of them names no provider.
+RELEASED = ('{"format":1,PROVIDER"realm":"REALM","account":"first@example.test",'
             '"refresh_token":"TOKEN","signed_in_at":1767323045}')
 SEALED = "e4acd69710b46cbff15f7280702f0518d6a1bcc2949c7809f1e71a4296b738bc r3fresh"
 
 
-def keep_released(plugin, realm, token="r3fresh"):
+def keep_released(plugin, realm, token="r3fresh", provider=""):
     name = hashlib.sha256(json.dumps([realm, FIRST], separators=(",", ":")).encode()).hexdigest()
     path = plugin.cache / f"sign-ins/{name}.json"
     path.parent.mkdir(parents=True)
-    path.write_text(RELEASED.replace("REALM", realm).replace("TOKEN", token))
+    path.write_text(RELEASED.replace("REALM", realm).replace("TOKEN", token)
+                    .replace("PROVIDER", provider))
     for each, mode in [(plugin.cache, 0o700), (path.parent, 0o700), (path, 0o600)]:
         each.chmod(mode)
     return path
@@ -100,14 +110,29 @@ def keep_released(plugin, realm, token="r3fresh"):
     (["interactive", "--login-hint", FIRST.upper()], f" for {FIRST}", "r3fresh"),
     (["ropc", "--username", FIRST, "--password", PASSWORD], f" for {FIRST} by password", SEALED),
 ], ids=["unnamed", "legacy", "named", "password"])
-def test_a_released_sign_in_is_refreshed_in_place(start, plugin, entra, args, ending, token):
-    path = keep_released(plugin, f"{entra.authority}{TENANT} client {AKS_CLIENT_ID}{ending}", token)
+@pytest.mark.parametrize("provider", ["", '"provider":"azure",'], ids=["first", "second"])
+def test_a_released_sign_in_is_refreshed_in_place(start, plugin, entra, args, ending, token,
+                                                  provider):
+    path = keep_released(plugin, f"{entra.authority}{TENANT} client {AKS_CLIENT_ID}{ending}", token,
+                         provider)
     before = json.loads(path.read_text())
     entra.refresh_tokens["r3fresh"] = AKS_CLIENT_ID, FIRST
     assert [who(start(*args, *RENEW).wait()) for _ in range(2)] == [FIRST] * 2
     assert entra.grants == ["refresh_token"] * 2
     assert {**json.loads(path.read_text()), "refresh_token": token} == {
         **before, "provider": "azure"}
+
+
+def test_a_released_sign_in_loses_its_quick_seal_even_to_a_wrong_password(start, plugin, entra):
+    path = keep_released(
+        plugin, f"{entra.authority}{TENANT} client {AKS_CLIENT_ID} for {FIRST} by password", SEALED)
+    entra.refresh_tokens["r3fresh"] = AKS_CLIENT_ID, FIRST
+    entra.passwords[FIRST] = PASSWORD
+    start("ropc", "--username", FIRST, "--password", "mistaken").wait().failed(27)
+    slow = hashlib.scrypt(SEALED.split()[0].encode(), salt=b"r3fresh", n=16384, r=8, p=1, dklen=32)
+    assert json.loads(path.read_text())["refresh_token"] == f"scrypt:{slow.hex()} r3fresh"
+    assert who(start("ropc", "--username", FIRST, "--password", PASSWORD).wait()) == FIRST
+    assert entra.grants[-1] == "refresh_token"
 
 
 @pytest.mark.parametrize("written, filed", [

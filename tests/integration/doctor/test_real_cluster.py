@@ -58,15 +58,14 @@ def test_a_401_gets_other_advice_than_a_403(clinic, cluster):
     clinic.examine(cluster.secret({})).names("user", 31, "system:anonymous")
 
 
-def test_a_cached_token_that_the_cluster_refuses_is_named(clinic, cluster, plugin, tmp_path):
+def test_a_cached_token_that_the_cluster_refuses_is_dropped(clinic, cluster, plugin, tmp_path):
     secret = cluster.secret(manifests.exec_config(clinic.workload.env))
     login = ("azure", "--cluster-secret", manifests.write(tmp_path / "served.yaml", secret))
     plugin.env["ARGOCD_K8S_AUTH_CACHE_MAX_AGE"] = "10m"
     cluster.grant(clinic.workload.client_id, READ)
     assert cluster.whoami(plugin(*login).token) is None
     clinic.entra.issuer = cluster.entra.issuer
-    clinic.examine(secret).names("cache", 30, "accepts a new token", "cache clear")
-    plugin("cache", "clear").succeeded()
+    clinic.examine(secret).names("cache", 30, "accepts a new token", "has removed it")
     assert cluster.whoami(plugin(*login).token) == clinic.workload.client_id
     clinic.examine(secret).is_clean()
 

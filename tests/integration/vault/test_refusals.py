@@ -2,6 +2,7 @@
 
 import pytest
 
+from integration.core.helpers import move_clock
 from integration.identity import sources
 from standins import faults, jwt, pki
 
@@ -64,6 +65,15 @@ def test_a_wrong_secret_id_does_not_lock_the_role(tenant):
         result = fails(tenant, login, 27, "wrong, expired or used up", VAULT_SECRET_ID="wrong-one")
     result.said("an earlier run got this answer")
     fails(tenant, login, 21, "needs a secret id", VAULT_SECRET_ID=None)
+    assert tenant.run(login).token
+
+
+def test_many_clusters_and_many_minutes_do_not_lock_the_role(tenant, plugin):
+    login = tenant.approle_login()
+    for cluster in range(6):
+        tenant.run(login, f"--vault-path=cluster-{cluster}/creds/deployer",
+                   VAULT_SECRET_ID="wrong-one").failed(27, "wrong, expired or used up")
+        move_clock(plugin, 140)
     assert tenant.run(login).token
 
 
