@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(argocd-k8s-auth VERSION 0.1.0 LANGUAGES CXX
+project(argocd-k8s-auth VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Kubernetes credential plugin for Argo CD, kubectl and pipelines")
 
 option(BUILD_TESTING "Build the unit tests" OFF)
@@ -44,6 +44,11 @@ add_layer(login USES identity HIDES ${providers})
 add_layer(doctor USES login)
 add_layer(generate USES doctor)
 add_layer(cli USES generate DEFINES K8S_AUTH_VERSION="${PROJECT_VERSION}")
+add_custom_target(commit BYPRODUCTS commit.cpp VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${PROJECT_BINARY_DIR}/commit.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/Commit.cmake)
+target_sources(k8s_auth_cli PRIVATE ${PROJECT_BINARY_DIR}/commit.cpp)
+set_source_files_properties(${PROJECT_BINARY_DIR}/commit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)

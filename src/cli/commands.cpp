@@ -9,7 +9,7 @@ namespace k8s_auth::cli {
 namespace {
 
 Exit run_version(Invocation& /*invocation*/) {
-  print(fmt::format("{} {}\n", kProgramName, version()));
+  print(fmt::format("{} {} (commit {})\n", kProgramName, version(), commit()));
   return Exit::kOk;
 }
 

@@ -54,6 +54,7 @@ Command manual_command();
 void read_report_settings(SettingsReader& settings);  // notes their faults
 Exit run_login(Invocation& invocation);
 std::string_view version();
+const char* commit();  // written by cmake/Commit.cmake
 
 // The whole program; returns its exit status.
 int run(std::span<const std::string> arguments_with_program_name);
