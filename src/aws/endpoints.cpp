@@ -76,14 +76,17 @@ std::string standard_url(const Api& api, const Region& region) {
          (&api == &kSignInApi ? sign_in_host(region) : standard_host(api.host_prefix, region));
 }
 
+std::array<Region, 5> forms_of_region(std::string_view label) {
+  const std::string name{label};
+  return {global_region(), Region{.name = name}, Region{.name = name, .fips = true},
+          Region{.name = name, .dual_stack = true},
+          Region{.name = name, .fips = true, .dual_stack = true}};
+}
+
 // Nothing unless `url` is one of STS's standard addresses.
 std::optional<Region> region_at(std::string_view url) {
   const auto labels = split(url, '.');
-  const std::string name{labels.size() > 1 ? labels[1] : ""};
-  for (const Region& region :
-       {global_region(), Region{.name = name}, Region{.name = name, .fips = true},
-        Region{.name = name, .dual_stack = true},
-        Region{.name = name, .fips = true, .dual_stack = true}}) {
+  for (const Region& region : forms_of_region(labels.size() > 1 ? labels[1] : "")) {
     if (url == standard_url(kStsApi, region) && check_region(region.name).empty()) {
       return region;
     }
@@ -165,6 +168,19 @@ std::optional<int> read_attempts(Config& config) {
 }
 
 }  // namespace
+
+bool is_token_service(std::string_view host) {
+  const auto is_host_in = [host](const Region& region) {
+    return host == sign_in_host(region) ||
+           std::ranges::any_of(std::array{"sts", "portal.sso", "oidc"}, [&](const char* prefix) {
+             return host == standard_host(prefix, region);
+           });
+  };
+  return std::ranges::any_of(split(host, '.'), [&](std::string_view label) {
+    // sts.s3.amazonaws.com would be somebody's bucket.
+    return !label.starts_with("s3") && std::ranges::any_of(forms_of_region(label), is_host_in);
+  });
+}
 
 Region read_region(Config& config, std::string_view name) {
   Region region{.name = replace_all(replace_all(name, "fips-", ""), "-fips", "")};

@@ -128,6 +128,7 @@ const Provider& provider() {
       .errors = known_errors(),
       .rules = rules(),
       .server_domains = kEksDomains,
+      .is_token_service = is_token_service,
       .variable_prefixes = {"AWS_"},
       .names_identity = {&kRoleArn},
       .resolve = resolve_eks,

@@ -57,7 +57,9 @@ std::optional<Login> keys_from_variables(SettingsReader& settings) {
   if (id && secret) {
     const Value checked_id = settings.get(kAccessKeyId);
     const Value checked_secret = settings.get(kSecretAccessKey);
-    return static_keys(checked_id, checked_secret, settings.get(kSessionToken));
+    Login login = static_keys(checked_id, checked_secret, settings.get(kSessionToken));
+    login.source.is_from_settings = true;
+    return login;
   }
   if (id || secret) {
     const Value& present = id ? id : secret;

@@ -15,19 +15,18 @@ struct Cloud {
   std::string_view name;
   std::string_view aks_domain;
   std::string_view authority;
-  std::string_view names;
-  std::string_view terraform_names;
+  std::string_view names;  // each may have "azure" before it, and "cloud" after it
   std::string_view exchange_audience;
 };
 
 constexpr auto kClouds = std::to_array<Cloud>({
-    {"AzurePublicCloud", ".azmk8s.io", "https://login.microsoftonline.com/",
-     "azurepubliccloud azurepublic azurecloud", "public global", kPublicExchangeAudience},
+    {"AzurePublicCloud", ".azmk8s.io", "https://login.microsoftonline.com/", "public global cloud",
+     kPublicExchangeAudience},
     {"AzureUSGovernmentCloud", ".cx.aks.containerservice.azure.us",
-     "https://login.microsoftonline.us/", "azureusgovernmentcloud azureusgovernment",
-     "usgovernment usgovernmentl4 usgovernmentl5 dod", "api://AzureADTokenExchangeUSGov"},
-    {"AzureChinaCloud", ".cx.prod.service.azk8s.cn", "https://login.chinacloudapi.cn/",
-     "azurechinacloud", "china", "api://AzureADTokenExchangeChina"},
+     "https://login.microsoftonline.us/", "usgovernment usgov usgovernmentl4 usgovernmentl5 dod",
+     "api://AzureADTokenExchangeUSGov"},
+    {"AzureChinaCloud", ".cx.prod.service.azk8s.cn", "https://login.chinacloudapi.cn/", "china",
+     "api://AzureADTokenExchangeChina"},
 });
 
 constexpr std::array kAksDomains{kClouds[0].aks_domain, kClouds[1].aks_domain,
@@ -39,6 +38,17 @@ constexpr std::array<std::string_view, 4> kPublicHosts{
 bool is_among(std::string_view names, const std::string& name) {
   const auto words = split(names, ' ');
   return std::ranges::find(words, to_lower(name)) != words.end();
+}
+
+// In the spellings of the SDKs, of az and of Terraform. Null for an unknown name.
+const Cloud* cloud_named(std::string_view name) {
+  const std::string lower = to_lower(name);
+  std::string_view core = lower;
+  core.remove_prefix(core.starts_with("azure") ? 5 : 0);
+  core.remove_suffix(core.ends_with("cloud") && core != "cloud" ? 5 : 0);
+  const auto* found = std::ranges::find_if(
+      kClouds, [&](const Cloud& cloud) { return is_among(cloud.names, std::string{core}); });
+  return found == kClouds.end() ? nullptr : found;
 }
 
 bool is_public(const Url& url) { return std::ranges::count(kPublicHosts, url.host) > 0; }
@@ -77,22 +87,18 @@ std::string cloud_authority(const Inputs& inputs) {
   const bool from_terraform = inputs.terraform != Terraform::kNone && settings.peek(kArmCloud) &&
                               !settings.peek(kCloud).is_flag();
   const Setting& setting = from_terraform ? kArmCloud : kCloud;
-  const Sourced name{&setting, settings.observe(setting)};  // the peers take any text
-  for (const Cloud& cloud : kClouds) {
-    if (is_among(cloud.names, name.text()) ||
-        (from_terraform && is_among(cloud.terraform_names, name.text()))) {
-      return std::string{cloud.authority};
-    }
+  const Value name = settings.get(setting);
+  if (const Cloud* cloud = cloud_named(name.text)) {
+    return std::string{cloud->authority};
   }
-  Diagnostic warning{
-      .code = Exit::kInvalid,
-      .message = fmt::format("the cloud \"{}\" is unknown, so the public one is used", name.text()),
-      .help = from_terraform ? "use public, usgovernment or china"
-                             : "use AzurePublicCloud, AzureUSGovernmentCloud or AzureChinaCloud, "
-                               "or set the authority host"};
-  name.blame(warning);
-  settings.tolerate(std::move(warning));
-  return std::string{kClouds.front().authority};
+  settings.reject(
+      setting, name,
+      {.code = Exit::kInvalid,
+       .message = fmt::format("the cloud \"{}\" is unknown", shown_value(setting, name.text)),
+       .help = from_terraform ? "use public, usgovernment or china"
+                              : "use AzurePublicCloud, AzureUSGovernmentCloud or AzureChinaCloud, "
+                                "or set the authority host"});
+  return "";
 }
 
 // The peers put the tenant in the place of any path. A gateway's own prefix is kept here.
@@ -134,6 +140,14 @@ std::string exchange_audience(std::string_view authority) {
 
 std::span<const std::string_view> aks_domains() { return kAksDomains; }
 
+bool is_token_service(std::string_view host) {
+  const auto is_at = [](std::string_view name) {
+    return std::ranges::count(kPublicHosts, name) > 0 ||
+           std::ranges::count(kClouds, fmt::format("https://{}/", name), &Cloud::authority) > 0;
+  };
+  return is_at(host) || is_at(host.substr(host.find('.') + 1));  // after a region
+}
+
 std::string_view cloud_of_cluster(std::string_view host) {
   const auto* found = std::ranges::find_if(
       kClouds, [&](const Cloud& cloud) { return host.ends_with(cloud.aks_domain); });
@@ -149,7 +163,7 @@ std::string_view cloud_of_login(const Settings& settings) {
     return is_known ? kClouds.front().name : "";
   }
   const auto* found = std::ranges::find_if(kClouds, [&](const Cloud& cloud) {
-    return url ? cloud.authority == "https://" + url->host + "/" : is_among(cloud.names, name.text);
+    return url ? cloud.authority == "https://" + url->host + "/" : &cloud == cloud_named(name.text);
   });
   return found == kClouds.end() ? "" : found->name;
 }
@@ -157,11 +171,9 @@ std::string_view cloud_of_login(const Settings& settings) {
 bool authority_contradicts_cloud(const Settings& settings) {
   const Value host = settings.peek(kAuthorityHost);
   const auto url = parse_url(host.text);
-  const auto is_named = [name = settings.peek(kCloud).text](const Cloud& cloud) {
-    return is_among(cloud.names, name);
-  };
+  const Cloud* named = cloud_named(settings.peek(kCloud).text);
   return url && is_public(*url) && !host.is_flag() &&
-         (std::any_of(kClouds.begin() + 1, kClouds.end(), is_named) || names_azure_stack(settings));
+         ((named != nullptr && named != kClouds.data()) || names_azure_stack(settings));
 }
 
 Region read_region(SettingsReader& settings, RegionFrom variables) {

@@ -87,6 +87,7 @@ const Provider& provider() {
       .errors = entra_errors(),
       .rules = rules(),
       .server_domains = aks_domains(),
+      .is_token_service = is_token_service,
       .variable_prefixes = {"AAD_", "AZURE_"},
       .names_identity = {&kClientId, &kUsername},
       .adapt = [](SettingsReader& settings) { return adapt_settings(settings, Dialect::kArgoCd); },
@@ -111,6 +112,7 @@ const Provider& get_token_provider() {
       .errors = entra_errors(),
       .rules = rules(),
       .server_domains = aks_domains(),
+      .is_token_service = is_token_service,
       .variable_prefixes = {"AAD_", "AZURE_"},
       .names_identity = {&kClientId, &kUsername},
       .adapt =

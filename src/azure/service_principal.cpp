@@ -78,9 +78,11 @@ Login service_principal(const Inputs& inputs) {
                                                                      : RegionFrom::kForcedOnly);
   }
   const Sourced credential{&setting, settings.require(setting)};
-  return &setting == &kCertificate || &setting == &kArmCertificateData
-             ? certificate_login(settings, client, credential)
-             : secret_login(settings, client, credential);
+  Login login = &setting == &kCertificate || &setting == &kArmCertificateData
+                    ? certificate_login(settings, client, credential)
+                    : secret_login(settings, client, credential);
+  login.source.is_from_settings = true;
+  return login;
 }
 
 }  // namespace k8s_auth::azure

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include "k8s_auth/base/keyboard.h"
+#include "k8s_auth/base/text.h"
+#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/cli/doctor_order.h"
 #include "k8s_auth/doctor/expiry.h"
@@ -17,7 +20,26 @@ namespace {
 
 using doctor::Depth;
 
-doctor::Inputs gather_inputs(const DoctorOrder& order, SettingsReader& settings) {
+bool ask_at_terminal(const std::string& question) {
+  constexpr Seconds kPatience{600};
+  const std::string answer = to_lower(
+      trim(read_typed_line(escape_controls(question) + " [y/N] ", Echo::kOn, Deadline{kPatience})));
+  return answer == "y" || answer == "yes";
+}
+
+// Argo CD runs the Secrets that are in its cluster anyway, but a file may come from anyone.
+std::unique_ptr<Consent> consent_for(const DoctorOrder& order, SettingsReader& settings) {
+  const bool has_files =
+      !order.paths.empty() ||
+      ((order.examines_context || order.lists_from_outside) && names_other_kubeconfig(settings));
+  if (order.depth == Depth::kConnect || !has_files) {
+    return nullptr;
+  }
+  const bool can_ask = is_terminal(kStdin) && is_terminal(kStderr);
+  return std::make_unique<Consent>(settings, can_ask ? ask_at_terminal : Consent::Ask{});
+}
+
+doctor::Inputs gather_inputs(const DoctorOrder& order, Consent* consent, SettingsReader& settings) {
   doctor::Inputs inputs;
   std::vector<Cluster>& clusters = inputs.clusters;
   if (order.examines_context) {
@@ -31,7 +53,7 @@ doctor::Inputs gather_inputs(const DoctorOrder& order, SettingsReader& settings)
     doctor::gather_path(path, settings.files().deadline(), inputs);
   }
   if (order.lists_from_outside) {
-    doctor::gather_through_context(settings, order.space, clusters);
+    doctor::gather_through_context(settings, order.space, consent, clusters);
   } else if (order.in_cluster) {
     doctor::gather_in_cluster(settings, order.space, clusters);
   }
@@ -128,11 +150,13 @@ Exit run_doctor(Invocation& invocation) {
   apply_timeout(own, invocation.deadline);
   const DoctorOrder order = read_order(invocation.words, own);
 
-  auto [clusters, passed_over] = gather_inputs(order, own);
+  const std::unique_ptr<Consent> consent = consent_for(order, own);
+  auto [clusters, passed_over] = gather_inputs(order, consent.get(), own);
   const bool is_pointed_at = points_at_clusters(order, clusters);
   choose_clusters(order, clusters);
   const bool one = is_pointed_at && clusters.size() <= 1;
-  const doctor::Plan plan = plan_doctor_run(order, is_pointed_at, clusters, invocation);
+  doctor::Plan plan = plan_doctor_run(order, is_pointed_at, clusters, invocation);
+  plan.consent = consent.get();
   if (order.lists_from_outside && plan.depth == Depth::kConnect) {
     set_aside_own_cluster(clusters);
   }

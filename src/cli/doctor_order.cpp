@@ -23,7 +23,7 @@ constexpr Setting kDoctorOffline{
     .flag = "offline", .help = "make no request and run no helper program", .kind = Kind::kSwitch};
 constexpr Setting kDoctorConnect{
     .flag = "connect",
-    .help = "log in to every cluster; use this only with Secrets that you trust",
+    .help = "log in to every cluster, and trust the input with this machine's credentials",
     .kind = Kind::kSwitch};
 constexpr Setting kDoctorStrict{
     .flag = "strict", .help = "let a warning fail too, with exit 22", .kind = Kind::kSwitch};

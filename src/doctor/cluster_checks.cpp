@@ -10,6 +10,7 @@
 #include "k8s_auth/doctor/api.h"
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/diagnosis.h"
 
 namespace k8s_auth::doctor {
@@ -256,7 +257,13 @@ void check_cluster(const Cluster& cluster, Evidence evidence, const Plan& plan,
   evidence.for_argocd = plan.for_argocd;
   Step* step = &result.steps[Stage::kCluster];
   try {
-    const Visit visit{cluster, evidence, plan, deadline};
+    const bool was_asked =
+        plan.consent != nullptr &&
+        plan.consent->permit(
+            cluster, plan.cluster_route,
+            evidence.token.empty() ? local_credential(cluster) : local_credential(evidence));
+    const Deadline limit = was_asked ? deadline.renewed() : deadline;
+    const Visit visit{cluster, evidence, plan, limit};
     visit.reach(*step);
     check_clock(visit.traffic(), result);
     step = &result.steps[Stage::kUser];

@@ -12,6 +12,7 @@
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/kube/client.h"
 #include "k8s_auth/login/attempt.h"
+#include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/settings/cluster_secret.h"
@@ -79,7 +80,7 @@ Settings settings_for_context(const Settings& settings) {
   return kept;
 }
 
-Secret log_in_to_context(const Cluster& context, const SettingsReader& settings) {
+Secret log_in_to_context(const Cluster& context, SettingsReader& settings, Consent* consent) {
   if (counterpart_of(context.exec.value()) == nullptr) {
     fail({.code = Exit::kInvalid,
           .message = "the context logs in with another plugin, which doctor never runs",
@@ -88,9 +89,13 @@ Secret log_in_to_context(const Cluster& context, const SettingsReader& settings)
                               "-o yaml | argocd-k8s-auth doctor --lint -`",
                               kSecretTypeLabel)});
   }
-  Attempt attempt{settings_for_context(settings), settings.files().deadline().renewed()};
+  Attempt attempt{settings_for_context(settings), settings.files().deadline().renewed(), false,
+                  consent};
   attempt.configure(nullptr, &context);
   attempt.resolve();
+  if (consent != nullptr) {
+    consent->permit(context, read_route(settings), local_credential(attempt.evidence()));
+  }
   const Grant grant = attempt.obtain();
   std::ranges::for_each(attempt.settings().take_warnings(), log::warning);
   return grant.token.bearer();
@@ -125,7 +130,7 @@ void gather_in_cluster(SettingsReader& settings, std::string space,
   }
 }
 
-void gather_through_context(SettingsReader& settings, std::string space,
+void gather_through_context(SettingsReader& settings, std::string space, Consent* consent,
                             std::vector<Cluster>& clusters) {
   const Cluster context = load_context(settings);
   if (context.unreadable) {
@@ -140,7 +145,10 @@ void gather_through_context(SettingsReader& settings, std::string space,
     space = context.context_namespace.empty() ? "argocd" : context.context_namespace;
   }
   try {
-    const auto log_in = [&] { return log_in_to_context(context, settings); };
+    if (consent != nullptr) {
+      consent->permit(context, read_route(settings), local_credential(context));
+    }
+    const auto log_in = [&] { return log_in_to_context(context, settings, consent); };
     list_secrets({context, log_in, settings.files().deadline()}, space, settings, clusters);
   } catch (Error& error) {
     clusters.push_back(

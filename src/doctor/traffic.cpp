@@ -17,10 +17,7 @@ constexpr Seconds kLookupLimit{2};
 
 Call call_for(const Request& request, const Route& route) {
   const Url url = parse_url(request.url).value_or(Url{});
-  std::string proxy;
-  if (!request.bypass_proxy) {
-    proxy = request.proxy_url.empty() ? route.proxy_for(url) : request.proxy_url;
-  }
+  const std::string proxy = route.proxy_of(request);
   return {.server = {.scheme = url.scheme, .host = url.host, .port = url.port},
           .proxy = proxy.empty() ? "" : printable_url(proxy),
           .has_own_trust = !request.tls.roots_pem.empty() || !request.tls.pinned_sha1.empty(),

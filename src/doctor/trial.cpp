@@ -109,7 +109,7 @@ void add_foreseen(Evidence evidence, const Plan& plan, Step& step, const Examina
 
 void examine_login(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges,
                    Examination& result) {
-  Attempt attempt{plan.settings, plan.deadline.renewed(), plan.depth == Depth::kLint};
+  Attempt attempt{plan.settings, plan.deadline.renewed(), plan.depth == Depth::kLint, plan.consent};
   const Secret token = try_login(attempt, cluster, plan, exchanges, result);
   add_foreseen(attempt.evidence(), plan, result.steps[Stage::kSettings], result);
   if (plan.compared && cluster != nullptr) {

@@ -84,7 +84,7 @@ Answer read_answer(const std::string& text, const std::string& what, bool needs_
 
 // Not `run_json_helper`: this protocol may answer on stderr, and explains a failure in JSON.
 std::string run_executable(const Program& program, Io& io) {
-  const ProgramResult result = run_program(program, io.deadline);
+  const ProgramResult result = io.run(program, io.deadline);
   const std::string& text = trim(result.output).empty() ? result.errors : result.output;
   if (result.status == 0) {
     return text;

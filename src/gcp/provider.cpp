@@ -145,6 +145,11 @@ Value credential_from_flag(const Settings& settings) {
 constexpr auto kGkeDomains =
     std::to_array<std::string_view>({".gke.goog", "connectgateway.googleapis.com"});
 
+bool is_token_service(std::string_view host) {
+  return host == "oauth2.googleapis.com" || host == "sts.googleapis.com" ||
+         host == "iamcredentials.googleapis.com" || host == "accounts.google.com";
+}
+
 constexpr std::string_view kExamples =
     "argocd-k8s-auth gcp\n"
     "argocd-k8s-auth gcp --gcloud\n"
@@ -176,6 +181,7 @@ const Provider& provider() {
                             .errors = known_errors(),
                             .rules = rules(),
                             .server_domains = kGkeDomains,
+                            .is_token_service = is_token_service,
                             .variable_prefixes = {"GOOGLE_"},
                             .resolve =
                                 [](SettingsReader& settings, const Io& io) {

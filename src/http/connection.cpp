@@ -262,10 +262,7 @@ void Connection::set_tls(const Deadline& deadline) {
 Response Connection::send(const Request& request, const Url& url, const Deadline& deadline) {
   CURL* handle = handle_.get();
   curl_easy_reset(handle);
-  std::string proxy = request.proxy_url;
-  if (proxy.empty() && !request.bypass_proxy) {
-    proxy = route_.proxy_for(url);
-  }
+  const std::string proxy = route_.proxy_of(request);
   set_proxy(proxy);
   if (url.scheme == "https" || to_lower(proxy).starts_with("https:")) {
     set_tls(deadline);

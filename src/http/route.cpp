@@ -7,6 +7,7 @@
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/network.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/http/message.h"
 
 namespace k8s_auth {
 namespace {
@@ -87,6 +88,12 @@ std::string Route::proxy_for(const Url& url) const {
     return "";
   }
   return contains(proxy, "://") ? with_known_scheme(proxy) : "http://" + proxy;
+}
+
+std::string Route::proxy_of(const Request& request) const {
+  const auto url = parse_url(request.url);
+  return !request.proxy_url.empty() || request.bypass_proxy || !url ? request.proxy_url
+                                                                    : proxy_for(*url);
 }
 
 std::vector<std::string> Route::parts() const {

@@ -17,7 +17,9 @@ Login variable(const Query& query) {
                            "have the job put its token there; in GitLab, list the name under "
                            "id_tokens"};
   const Value token = query.settings.require(holder);
-  return {.source = source_of(IdentityToken{token.text, query.argument}, query.io.now())};
+  Login login{.source = source_of(IdentityToken{token.text, query.argument}, query.io.now())};
+  login.source.is_from_settings = true;
+  return login;
 }
 
 }  // namespace k8s_auth::identity

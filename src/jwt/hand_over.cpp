@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/provider/reply.h"
 
@@ -23,16 +21,6 @@ std::optional<Token> as_bearer(const IdentityToken& token, TimePoint now) {
                .identity = token.claims->subject};
 }
 
-// An API server's own audience is its issuer, unless its operator or its cloud names the Service.
-bool opens_its_own_cluster(const Claims& claims) {
-  return claims.subject.starts_with("system:serviceaccount:") &&
-         (claims.audiences.empty() ||
-          std::ranges::any_of(claims.audiences, [&](const std::string& audience) {
-            return audience == claims.issuer ||
-                   audience.starts_with("https://kubernetes.default.svc");
-          }));
-}
-
 }  // namespace
 
 Login hand_over_at_once(Login identity, const identity::Query& query) {
@@ -49,13 +37,6 @@ Login hand_over_at_once(Login identity, const identity::Query& query) {
     fault = source.hints.empty() ? fault : source.hints.front();
     fault.origin = query.choice.origin;
     fail(std::move(fault));
-  }
-  if (token.claims && opens_its_own_cluster(*token.claims)) {
-    source.hints.push_back(as_warning(
-        {.message = fmt::format("the token from {} is valid in the cluster that issued it, so "
-                                "whoever receives it can act there as {}",
-                                source.name, token.claims->subject),
-         .help = "project a token with an audience that only the receiving cluster accepts"}));
   }
   source.known_by = KnownBy::kResult;
   source.fetch = [checked = *bearer](Io& /*io*/) { return checked; };

@@ -7,6 +7,8 @@
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/cache/token_cache.h"
 #include "k8s_auth/http/client.h"
+#include "k8s_auth/login/consent.h"
+#include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/diagnosis.h"
 #include "k8s_auth/login/exec_info.h"
 #include "k8s_auth/login/identity.h"
@@ -45,9 +47,10 @@ Settings settings_to_hand_down(const Settings& settings, const Provider& asker) 
 
 }  // namespace
 
-Attempt::Attempt(Settings settings, const Deadline& deadline, bool refuses_files)
+Attempt::Attempt(Settings settings, const Deadline& deadline, bool refuses_files, Consent* consent)
     : io_{.deadline = deadline},
-      settings_{std::move(settings), FileAccess{io_.deadline, refuses_files}} {}
+      settings_{std::move(settings), FileAccess{io_.deadline, refuses_files}},
+      consent_(consent) {}
 
 // Outside the cache, so that a failure which runs share gets the advice that fits each one.
 template <typename Step>
@@ -114,7 +117,28 @@ const Login& Attempt::resolve() {
     max_age_ = login_.costly ? kCostlyMaxAge : kUsualMaxAge;
   }
   log::debug("{} login {} as {}", provider_->cloud, login_.method, login_.identity());
+  if (consent_ != nullptr) {
+    hold_to_consent();
+  }
   return login_;
+}
+
+// A login has no other way to send anything, or to run a helper.
+void Attempt::hold_to_consent() {
+  io_.transport = [this, send = io_.transport, credential = local_credential(evidence())](
+                      const Request& request, const Deadline& deadline) {
+    if (!consent_->permit(request, route_, credential)) {
+      return send(request, deadline);
+    }
+    io_.deadline = io_.deadline.renewed();
+    return send(request, io_.deadline);
+  };
+  io_.run = [this, run = io_.run](const Program& program, Deadline& deadline) {
+    if (consent_->permit(program, *provider_, settings_)) {
+      deadline = deadline.renewed();
+    }
+    return run(program, deadline);
+  };
 }
 
 Grant Attempt::obtain() {
@@ -266,7 +290,7 @@ Grant Attempt::grant(const Token& token, Seconds life, TokenSource source) {
 }
 
 Secret Attempt::log_in_to(const Cluster& cluster) {
-  Attempt inner{settings_to_hand_down(settings_, *provider_), io_.deadline};
+  Attempt inner{settings_to_hand_down(settings_, *provider_), io_.deadline, false, consent_};
   inner.configure(nullptr, &cluster);
   inner.io_.deadline = io_.deadline;
   const Diagnostic circular{

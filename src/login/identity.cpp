@@ -11,6 +11,7 @@
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
 #include "k8s_auth/jwt/hand_over.h"
+#include "k8s_auth/login/custody.h"
 
 namespace k8s_auth {
 namespace {
@@ -160,9 +161,11 @@ Login federated_login(const Provider& provider, SettingsReader& settings, const 
 }  // namespace
 
 Login resolve_login(const Provider& provider, SettingsReader& settings, const Io& io) {
+  refuse_clusters_own_token(provider, settings, io);
   Login login = provider.exchanger != nullptr && wants_identity_token(provider, settings)
                     ? federated_login(provider, settings, io)
                     : provider.resolve(settings, io);
+  keep_secrets_with_their_hosts(provider, settings);
   settings.raise_faults();
   return login;
 }

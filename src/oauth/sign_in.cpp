@@ -215,6 +215,7 @@ Login person_login(Login login, const Client& client, const Person& person, bool
   const KeptSignIn kept{client, person};
   login.costly = true;
   login.may_prompt = person.password.empty();
+  login.source.is_from_settings = !login.may_prompt;
   if (!person.name.empty()) {
     login.source.identity = person.name;
   }

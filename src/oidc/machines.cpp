@@ -48,6 +48,7 @@ Login client_credentials(SettingsReader& settings) {
   }
   Login login = client.login(kClientCredentials);
   login.source.identity = shown_value(kClientId, client.id);
+  login.source.is_from_settings = true;
   login.source.fetch = [client](Io& io) { return ask_as_client(client, {}, io); };
   return login;
 }

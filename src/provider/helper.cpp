@@ -11,7 +11,7 @@ namespace k8s_auth {
 Json run_json_helper(const Program& program, Io& io, std::string_view remedy,
                      void (*explain)(std::string_view errors, Diagnostic&)) {
   log::debug("running {}", program.name);
-  const ProgramResult result = run_program(program, io.deadline);
+  const ProgramResult result = io.run(program, io.deadline);
   Diagnostic fault{.code = Exit::kCredentialFile, .help = std::string{remedy}};
   if (result.status != 0) {
     fault.message = fmt::format("{} failed with exit code {}", program.name, result.status);

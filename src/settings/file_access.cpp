@@ -11,8 +11,11 @@ void FileAccess::check_permission(const FileRole& role) const {
 }
 
 std::string FileAccess::read_file(const std::string& path, const FileRole& role) const {
+  screen(path, "");
   check_permission(role);
-  return k8s_auth::read_file(path, role, *deadline_);
+  std::string text = k8s_auth::read_file(path, role, *deadline_);
+  screen(path, text);
+  return text;
 }
 
 std::string FileAccess::read_text_input(const std::string& path, const FileRole& role) const {

@@ -20,6 +20,10 @@ void add_once(std::vector<Diagnostic>& diagnostics, Diagnostic diagnostic) {
   }
 }
 
+bool holds_only_certificates(std::string_view text) {
+  return trim(text).starts_with("-----BEGIN CERTIFICATE-----") && !contains(text, "PRIVATE KEY");
+}
+
 }  // namespace
 
 Value SettingsReader::observe(const Setting& declared) {
@@ -35,6 +39,9 @@ Value SettingsReader::observe(const Setting& declared) {
           .origin = value.origin,
           .help = "as in kubelogin, variables beat flags; unset it, or pass "
                   "--disable-environment-override"});
+  }
+  if (value && setting.kind == Kind::kSecret && !value.is_in_stanza) {
+    note_local_secret(value.source);
   }
   if (!value && !setting.fallback.empty()) {
     value = {.text = std::string{setting.fallback}, .origin = "default"};
@@ -53,6 +60,11 @@ Value SettingsReader::get(const Setting& declared) {
   const Setting& setting = in_force(declared);
   if (setting.kind == Kind::kSecret) {
     inspect_secret(value.origin, Secret{value.text}.reveal());
+    try {
+      files_.screen(value.source, value.text);
+    } catch (Error& error) {
+      reject(setting, value, error.first());
+    }
   }
   if (auto fault = find_fault(setting, value, files_)) {
     reject(setting, value, *std::move(fault));
@@ -84,6 +96,9 @@ std::optional<std::string> SettingsReader::read_file(const Setting& setting, con
   }
   try {
     if (std::string text = files_.read_file(path.text, {role}); !trim(text).empty()) {
+      if (!holds_only_certificates(text)) {
+        note_local_secret(path.text);
+      }
       return text;
     }
     reject(setting, path,
@@ -131,6 +146,12 @@ void SettingsReader::record(const Setting& setting, const Value& value,
     log::debug("{} = \"{}\" ({})", reading.name, reading.value.text, value.origin);
   }
   readings_.push_back(std::move(reading));
+}
+
+void SettingsReader::note_local_secret(const std::string& place) {
+  if (std::ranges::count(local_secrets_, place) == 0) {
+    local_secrets_.push_back(place);
+  }
 }
 
 void SettingsReader::inspect_secret(std::string_view place, std::string_view secret) {

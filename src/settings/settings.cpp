@@ -11,7 +11,8 @@ Value value_from(const Setting& setting, const Layer& layer, const Assignment& a
   const bool verbatim = setting.is_verbatim();
   return {.text = verbatim ? assignment.value : std::string{trim(assignment.value)},
           .origin = layer.origin_of(assignment),
-          .source = (layer.holds_flags() ? "--" : "") + assignment.name};
+          .source = (layer.holds_flags() ? "--" : "") + assignment.name,
+          .is_in_stanza = layer.from_cluster && layer.rank != Layer::Rank::kFile};
 }
 
 bool may_supply(const Layer& layer, const Setting& setting) {

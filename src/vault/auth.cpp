@@ -57,9 +57,10 @@ Source secret_source(const Setting& variable, const Setting& file, const Value& 
       path ? settings.read_trimmed(file, path, fmt::format("the {} file", what)).value_or("")
            : settings.get(variable).text;
   const Secret secret{std::string{trim(text)}};
-  Source source{.key = {secret_part(secret)}, .fetch = [secret](Io& /*io*/) {
-                  return Token{secret, TimePoint::max()};
-                }};
+  Source source{
+      .key = {secret_part(secret)}, .is_from_settings = true, .fetch = [secret](Io& /*io*/) {
+        return Token{secret, TimePoint::max()};
+      }};
   if (!secret.empty()) {
     source.facts = {
         {std::string{what}, "from " + (path ? path.text : std::string{variable.name()})}};

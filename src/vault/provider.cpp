@@ -65,6 +65,12 @@ Value method_without_identity_token(const Settings& settings) {
   return method.text == "approle" || method.text == "token" ? method : Value{};
 }
 
+bool logs_in_with_kubernetes(const Settings& settings) {
+  const Value method = settings.peek(kAuth);
+  return method ? method.text == "kubernetes"
+                : settings.peek(kRole) && !settings.peek(identity::kFrom);
+}
+
 Verdict token_unknown_to_cluster(const Evidence& evidence) {
   if (!is_engine_path(evidence.settings.peek(kPath).text)) {
     return identity::untrusted_issuer(evidence);
@@ -99,7 +105,8 @@ const Provider& provider() {
           [](SettingsReader& settings, const Io& /*io*/) {
             return role_exchanger(chosen_method(settings, "jwt"), settings);
           },
-      .other_credential = method_without_identity_token};
+      .other_credential = method_without_identity_token,
+      .takes_clusters_own_token = logs_in_with_kubernetes};
   return instance;
 }
 

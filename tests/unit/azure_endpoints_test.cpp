@@ -48,19 +48,15 @@ TEST(AzureEndpoints, EachCloudHasItsAuthority) {
                       {"azurepublic", "login.microsoftonline.com"},
                       {"AzureUSGovernment", "login.microsoftonline.us"},
                       {"AZUREUSGOVERNMENTCLOUD", "login.microsoftonline.us"},
+                      {"usgovernment", "login.microsoftonline.us"},
+                      {"china", "login.chinacloudapi.cn"},
+                      {"AzureChina", "login.chinacloudapi.cn"},
                       {"AzureChinaCloud", "login.chinacloudapi.cn"}};
   for (const auto& [name, host] : clouds) {
     const AzureRun run = run_azure({{"AAD_ENVIRONMENT_NAME", name}});
     EXPECT_THAT(run.urls, asks_only(host)) << name;
     EXPECT_THAT(run.warnings, testing::IsEmpty()) << name;
   }
-}
-
-TEST(AzureEndpoints, AnUnknownCloudIsThePublicOneWithAWarning) {
-  const AzureRun run = run_azure({{"AAD_ENVIRONMENT_NAME", "AzureChina"}});
-  EXPECT_THAT(run.urls, asks_only("login.microsoftonline.com"));
-  ASSERT_EQ(run.warnings.size(), 1U);
-  EXPECT_THAT(run.warnings[0].message, testing::HasSubstr("AzureChina"));
 }
 
 TEST(AzureEndpoints, TerraformsCloudNeedsAnOptInAndYieldsToTheFlag) {

@@ -55,7 +55,8 @@ inline constexpr Setting kUsername{.flag = "username",
                                    .check = check_username};
 inline constexpr Setting kPassword{.variables = {"ARGOCD_AUTH_PASSWORD"},
                                    .help = "the password, unless a flag says where to read it",
-                                   .kind = Kind::kSecret};
+                                   .kind = Kind::kSecret,
+                                   .goes_to = &kServer};
 inline constexpr Setting kPasswordFile{.flag = "password-file",
                                        .help = "read the password from this file",
                                        .group = kForPasswords,
@@ -71,7 +72,8 @@ inline constexpr Setting kPasswordKey{.flag = "password-key",
                                       .fallback = "password"};
 inline constexpr Setting kAuthToken{.variables = {"ARGOCD_AUTH_TOKEN"},
                                     .help = "a token to check and print when there is no password",
-                                    .kind = Kind::kSecret};
+                                    .kind = Kind::kSecret,
+                                    .goes_to = &kServer};
 
 // Flags alone: a job's variables of these names are for its logins to clusters.
 inline constexpr Setting kIdentityFrom{

@@ -29,6 +29,9 @@ std::string_view partition_of(const Region& region);
 // The STS host to put in a token: always one that the cluster's verifier knows.
 std::string token_host(Region region);
 
+// Whether this is a standard host of STS, IAM Identity Center or AWS's sign-in.
+bool is_token_service(std::string_view host);
+
 struct Api {
   std::string_view host_prefix;
   std::string_view services_key;  // in a [services] section

@@ -22,6 +22,9 @@ std::string exchange_audience(std::string_view authority);
 // How the host names of AKS clusters end, in every cloud.
 std::span<const std::string_view> aks_domains();
 
+// Whether this is one of Entra's hosts, in any cloud and region.
+bool is_token_service(std::string_view host);
+
 // A cloud's name, as --environment takes it. Each is empty for a host that is no cloud's own.
 std::string_view cloud_of_cluster(std::string_view host);
 std::string_view cloud_of_login(const Settings& settings);

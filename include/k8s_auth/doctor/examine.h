@@ -9,6 +9,7 @@
 #include "k8s_auth/doctor/program.h"
 #include "k8s_auth/doctor/shared_exchanges.h"
 #include "k8s_auth/http/route.h"
+#include "k8s_auth/login/consent.h"
 #include "k8s_auth/provider/provider.h"
 #include "k8s_auth/settings/cluster.h"
 
@@ -27,6 +28,7 @@ struct Plan {
   std::optional<Step> cache;
   Programs programs;
   std::shared_ptr<ComparedProgram> compared;  // null without --compare
+  Consent* consent = nullptr;                 // null when the user trusts the input
 };
 
 // `settings` holds the command line and the process environment.

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "k8s_auth/login/consent.h"
 #include "k8s_auth/settings/cluster.h"
 #include "k8s_auth/settings/reader.h"
 
@@ -23,7 +24,7 @@ void gather_path(const std::string& path, const Deadline& deadline, Inputs& inpu
 void gather_in_cluster(SettingsReader& settings, std::string space, std::vector<Cluster>& clusters);
 
 // The same through --kubeconfig and --context. Empty is the context's namespace, or else argocd.
-void gather_through_context(SettingsReader& settings, std::string space,
+void gather_through_context(SettingsReader& settings, std::string space, Consent* consent,
                             std::vector<Cluster>& clusters);
 
 Cluster unreadable_input(const std::string& place, const Error& error);

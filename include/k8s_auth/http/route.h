@@ -7,6 +7,8 @@
 
 namespace k8s_auth {
 
+struct Request;
+
 // The proxy and trust settings, which mean what they mean to Go programs.
 struct Route {
   std::string https_proxy;
@@ -21,6 +23,7 @@ struct Route {
 
   // The proxy's URL, which may hold a password. Empty for a direct connection.
   [[nodiscard]] std::string proxy_for(const Url& url) const;
+  [[nodiscard]] std::string proxy_of(const Request& request) const;
 
   // The proxies and the roots, for a cache key.
   [[nodiscard]] std::vector<std::string> parts() const;

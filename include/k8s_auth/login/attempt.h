@@ -12,6 +12,7 @@
 
 namespace k8s_auth {
 
+class Consent;
 struct TokenRequest;
 
 // A bearer token as the client receives it.
@@ -28,8 +29,10 @@ class Attempt {
   // login that is never cached. It holds the credential, so it is never shown or stored.
   using Sharing = std::function<Token(const std::string& key, const std::function<Token()>& run)>;
 
-  // `settings` holds the command line and the process environment.
-  Attempt(Settings settings, const Deadline& deadline, bool refuses_files = false);
+  // `settings` holds the command line and the process environment. `consent` is for a cluster
+  // from a file that the user has not said they trust.
+  Attempt(Settings settings, const Deadline& deadline, bool refuses_files = false,
+          Consent* consent = nullptr);
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
   Attempt(Attempt&&) = delete;
@@ -69,6 +72,7 @@ class Attempt {
   template <typename Step>
   auto diagnosed(const Step& step);
 
+  void hold_to_consent();
   const CacheFolder* cache_folder();
   Chain link();
   TokenRequest request_for(const CacheKey& key);
@@ -79,6 +83,7 @@ class Attempt {
 
   Io io_;
   SettingsReader settings_;
+  Consent* consent_;
   const Provider* provider_ = nullptr;
   const Cluster* cluster_ = nullptr;
   Route route_;

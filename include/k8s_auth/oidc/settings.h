@@ -33,17 +33,20 @@ inline constexpr Setting kClientSecret{.flag = "oidc-client-secret",
                                        .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_SECRET"},
                                        .help = "its secret",
                                        .group = kForClients,
-                                       .kind = Kind::kSecret};
+                                       .kind = Kind::kSecret,
+                                       .goes_to = &kIssuer};
 inline constexpr Setting kClientSecretFile{.flag = "oidc-client-secret-file",
                                            .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_SECRET_FILE"},
                                            .help = "a file that holds its secret",
                                            .group = kForClients,
-                                           .kind = Kind::kPath};
+                                           .kind = Kind::kPath,
+                                           .goes_to = &kIssuer};
 inline constexpr Setting kKeyFile{.flag = "oidc-client-key-file",
                                   .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_KEY_FILE"},
                                   .help = "its RSA or EC private key, as PEM",
                                   .group = kForClients,
-                                  .kind = Kind::kPath};
+                                  .kind = Kind::kPath,
+                                  .goes_to = &kIssuer};
 inline constexpr Setting kKeyId{.flag = "oidc-client-key-id",
                                 .variables = {"ARGOCD_K8S_AUTH_OIDC_CLIENT_KEY_ID"},
                                 .help = "the provider's name for that key",
@@ -75,7 +78,8 @@ inline constexpr Setting kHeaders{.flag = "oidc-request-header",
                                   .variables = {"ARGOCD_K8S_AUTH_OIDC_REQUEST_HEADER"},
                                   .help = "headers for the provider, as KEY=VALUE,KEY=VALUE",
                                   .group = kForRequests,
-                                  .kind = Kind::kSecret};
+                                  .kind = Kind::kSecret,
+                                  .goes_to = &kIssuer};
 
 // People.
 inline constexpr Setting kUsername{.flag = "username",
@@ -87,7 +91,8 @@ inline constexpr Setting kPassword{
     .variables = {"ARGOCD_K8S_AUTH_OIDC_PASSWORD"},
     .help = "password: the account's password; without this flag, you are asked for it",
     .group = kForPasswords,
-    .kind = Kind::kSecret};
+    .kind = Kind::kSecret,
+    .goes_to = &kIssuer};
 inline constexpr Setting kListenAddress{.flag = "listen-address",
                                         .variables = {"ARGOCD_K8S_AUTH_LISTEN_ADDRESS"},
                                         .help = "authcode: loopback addresses to try, in order",

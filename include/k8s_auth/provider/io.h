@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/base/process.h"
 #include "k8s_auth/cache/sign_ins.h"
 #include "k8s_auth/http/message.h"
 #include "k8s_auth/settings/cluster.h"
@@ -14,6 +15,7 @@ struct IdentityToken;
 // The world, as a login sees it. A test hands over lambdas.
 struct Io {
   Transport transport;
+  std::function<ProgramResult(const Program&, Deadline&)> run = run_program;
   std::function<TimePoint()> now = system_now;
   Deadline deadline{Seconds{20}};  // the attempt's only one
   std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};

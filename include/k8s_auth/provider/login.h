@@ -34,6 +34,10 @@ struct Source {
   CacheKey key;
   KnownBy known_by = KnownBy::kKey;
 
+  // The secrets and files that the settings reader gave it are its whole credential. Any other
+  // source is taken to draw on this machine.
+  bool is_from_settings = false;
+
   std::function<Token(Io&)> fetch;
 
   // Optional: adds the facts and hints that cost too much for a cache hit. Only `doctor` calls it.

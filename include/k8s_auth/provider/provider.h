@@ -24,6 +24,10 @@ struct Provider {
   // How the host names of its managed clusters end.
   std::span<const std::string_view> server_domains;
 
+  // Optional: whether a host is one of the cloud's own token services. Its customers have hosts in
+  // the same domains, and those do not count.
+  bool (*is_token_service)(std::string_view host) = nullptr;
+
   // How its variables start. `doctor` looks for misspelt ones among those.
   std::array<std::string_view, 2> variable_prefixes{};
 
@@ -44,6 +48,9 @@ struct Provider {
   // the value of any setting that chooses another credential instead.
   Exchanger (*exchanger)(SettingsReader&, const Io& io) = nullptr;
   Value (*other_credential)(const Settings&) = nullptr;
+
+  // Optional: whether the login's protocol is to present a token that is valid in its own cluster.
+  bool (*takes_clusters_own_token)(const Settings&) = nullptr;
 
   // Optional, for `doctor`, where a login never shows `credential` to its issuer: a source that
   // does, and yields a token with the owner's name. It throws only if the credential is refused.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,11 @@ class FileAccess {
   [[nodiscard]] bool is_empty(const std::string& path) const;
 
   [[nodiscard]] const Deadline& deadline() const { return *deadline_; }
+
+  // Sees each file that `read_file` reads and each secret setting, and throws if a login may not
+  // use it. A file that may not be opened comes with no text.
+  using Screen = std::function<void(const std::string& place, std::string_view text)>;
+  Screen screen = [](const std::string& /*place*/, std::string_view /*text*/) {};
 
  private:
   void check_permission(const FileRole& role) const;

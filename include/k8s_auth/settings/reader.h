@@ -23,7 +23,7 @@ struct Reading {
 class SettingsReader : public Settings {
  public:
   SettingsReader(Settings settings, FileAccess files)
-      : Settings(std::move(settings)), files_(files) {}
+      : Settings(std::move(settings)), files_(std::move(files)) {}
 
   // Goes on with fuller settings. Only the owner of the reader calls this, never a provider.
   void continue_with(Settings settings) { Settings::operator=(std::move(settings)); }
@@ -70,12 +70,19 @@ class SettingsReader : public Settings {
 
   [[nodiscard]] const std::vector<Reading>& readings() const { return readings_; }
 
+  // The variables, flags and files of this machine from which a secret was read.
+  [[nodiscard]] const std::vector<std::string>& local_secrets() const { return local_secrets_; }
+
+  void screen_with(FileAccess::Screen screen) { files_.screen = std::move(screen); }
+
  private:
+  void note_local_secret(const std::string& place);
   void record(const Setting& setting, const Value& value, std::span<const Value> hidden);
   void inspect_secret(std::string_view place, std::string_view secret);
 
   FileAccess files_;
   std::vector<Reading> readings_;
+  std::vector<std::string> local_secrets_;
   std::vector<Diagnostic> faults_;
   std::vector<Diagnostic> warnings_;
   std::vector<Diagnostic> hints_;

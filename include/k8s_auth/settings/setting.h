@@ -35,6 +35,11 @@ struct Setting {
   std::string_view (*check)(std::string_view value) = nullptr;
 
   std::string_view remedy;  // where a missing value usually comes from
+
+  // For a credential: the setting that names its receiver. If both are set in one place, the
+  // credential goes to no other host. The clouds' settings have none, as with the peers.
+  const Setting* goes_to = nullptr;
+
   char letter = 0;
   std::string_view flag_alias;
   bool operator_only = false;        // a Secret or kubeconfig cannot supply it

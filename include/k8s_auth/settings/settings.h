@@ -10,9 +10,10 @@
 namespace k8s_auth {
 
 struct Value {
-  std::string text;    // empty when the setting is missing or emptied
-  std::string origin;  // empty when nothing defines it; "default" for the fallback
-  std::string source;  // the variable or "--flag" that supplied it
+  std::string text;           // empty when the setting is missing or emptied
+  std::string origin;         // empty when nothing defines it; "default" for the fallback
+  std::string source;         // the variable or "--flag" that supplied it
+  bool is_in_stanza = false;  // a Secret or kubeconfig holds it, and not a file that it names
 
   explicit operator bool() const { return !text.empty(); }
   [[nodiscard]] bool is_flag() const { return source.starts_with("--"); }

@@ -54,25 +54,32 @@ inline constexpr Setting kRole{.flag = "vault-role",
                                .variables = {"ARGOCD_K8S_AUTH_VAULT_ROLE"},
                                .help = "kubernetes and jwt: the role to log in with"};
 // A role can be set up to need no secret id, and then its id is the whole credential.
-inline constexpr Setting kRoleId{
-    .variables = {"VAULT_ROLE_ID"}, .help = "approle: the role's id", .kind = Kind::kSecret};
-inline constexpr Setting kSecretId{
-    .variables = {"VAULT_SECRET_ID"}, .help = "approle: the secret id", .kind = Kind::kSecret};
+inline constexpr Setting kRoleId{.variables = {"VAULT_ROLE_ID"},
+                                 .help = "approle: the role's id",
+                                 .kind = Kind::kSecret,
+                                 .goes_to = &kAddress};
+inline constexpr Setting kSecretId{.variables = {"VAULT_SECRET_ID"},
+                                   .help = "approle: the secret id",
+                                   .kind = Kind::kSecret,
+                                   .goes_to = &kAddress};
 inline constexpr Setting kSecretIdFile{.flag = "vault-secret-id-file",
                                        .variables = {"ARGOCD_K8S_AUTH_VAULT_SECRET_ID_FILE"},
                                        .help = "approle: read the secret id from this file instead",
                                        .group = kForAuth,
-                                       .kind = Kind::kPath};
+                                       .kind = Kind::kPath,
+                                       .goes_to = &kAddress};
 inline constexpr Setting kToken{
     .variables = {"VAULT_TOKEN"},
     .help = "token: a Vault token, in place of the one in ~/.vault-token",
     .kind = Kind::kSecret,
-    .remedy = "or run `vault login`, or choose another login with --vault-role or --vault-auth"};
+    .remedy = "or run `vault login`, or choose another login with --vault-role or --vault-auth",
+    .goes_to = &kAddress};
 inline constexpr Setting kTokenFile{.flag = "vault-token-file",
                                     .variables = {"ARGOCD_K8S_AUTH_VAULT_TOKEN_FILE"},
                                     .help = "token: read it from this file instead",
                                     .group = kForAuth,
-                                    .kind = Kind::kPath};
+                                    .kind = Kind::kPath,
+                                    .goes_to = &kAddress};
 
 inline constexpr Setting kNamespace{.flag = "vault-namespace",
                                     .variables = {"VAULT_NAMESPACE"},

@@ -55,7 +55,7 @@ def test_an_unknown_id_is_traced_to_its_setting(login, name):
 @pytest.mark.parametrize("claim, value", [
     ("iss", "https://other-issuer.example.test/"),
     ("sub", "system:serviceaccount:argocd:argocd-server"),
-    ("aud", "https://kubernetes.default.svc"),
+    ("aud", "https://another.example"),
 ])
 def test_a_mismatch_shows_what_was_presented_and_how_to_register_it(login, entra, workload, claim,
                                                                     value):

@@ -11,6 +11,7 @@ from standins.entra import AKS_SERVER_ID, JWT_BEARER
 from standins.server import Reply
 from support import manifests
 from support.manifests import V1, V1BETA1
+from support.programs import REPOSITORY
 
 
 def test_a_login_is_one_post_and_says_nothing_else(login, entra, workload):
@@ -96,11 +97,12 @@ def test_the_cloud_name_supplies_the_authority(plugin, remote_entra, cloud, host
     assert proxy.targets == [f"{host}:443"]
 
 
-def test_an_unknown_cloud_is_the_public_one_with_a_warning(plugin, remote_entra):
-    _, workload = remote_entra("login.microsoftonline.com")
-    result = plugin("azure", env={**without(workload.env, "AZURE_AUTHORITY_HOST"),
-                                  "AAD_ENVIRONMENT_NAME": "AzureChina"})
-    result.succeeded().said("AzureChina", "AzureChinaCloud")
+@pytest.mark.parametrize("cloud", ["AzureGermanCloud", "{{ .Values.cloud }}"])
+def test_an_unknown_cloud_gets_no_credential(plugin, remote_entra, cloud):
+    proxy, workload = remote_entra("login.microsoftonline.com")
+    plugin("azure", env={**without(workload.env, "AZURE_AUTHORITY_HOST"),
+                         "AAD_ENVIRONMENT_NAME": cloud}).failed(22, cloud)
+    assert proxy.requests == []
 
 
 def test_the_authority_beats_the_cloud_and_needs_no_final_slash(login, entra, workload):
@@ -123,7 +125,9 @@ def test_wrong_usage_exits_1(plugin, args, mention):
 
 
 def test_version(plugin):
-    assert re.search(r"\b\d+\.\d+\.\d+", plugin("version").succeeded().stdout)
+    commit = "[0-9a-f]{12}(-dirty)?" if (REPOSITORY / ".git").exists() else "unknown"
+    assert re.fullmatch(rf"argocd-k8s-auth \d+\.\d+\.\d+ \(commit {commit}\)\n",
+                        plugin("version").succeeded().stdout)
 
 
 @pytest.mark.parametrize("args", [[], ["--help"], ["help"]])
@@ -171,4 +175,5 @@ def test_a_cluster_secret_gives_a_token_that_the_cluster_accepts(cluster, plugin
 def test_the_pods_default_token_is_explained(cluster, plugin, tmp_path):
     workload = cluster.workload(tmp_path / "token")
     workload.token_file.write_text(cluster.service_account_token("argocd", "argocd-server"))
-    plugin("azure", env=workload.env).failed(27, "AADSTS700212", "api://AzureADTokenExchange")
+    plugin("azure", env=workload.env).failed(
+        22, "for its own cluster", 'audience: "api://AzureADTokenExchange"')

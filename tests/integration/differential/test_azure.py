@@ -42,6 +42,12 @@ def binding_with_own_token(audience):
     return arrange
 
 
+def federated_with_its_own_token(world):
+    pod, audience = world.pod, "https://kubernetes.default.svc.cluster.local"
+    world.entra.federate(pod.issuer, pod.subject, pod.client_id, audience)
+    pod.rotate(aud=audience)
+
+
 def github_job(secure):
     def arrange(world):
         job = world.stage.serve(GitHub(world.stage.ca.leaf() if secure else None, world.entra))
@@ -124,7 +130,18 @@ CASES = [
     Case("the China cloud", steps(step(SPN, host=CHINA_HOST),
                                   AAD_ENVIRONMENT_NAME="AzureChinaCloud"), "principal"),
     *(Case(f"the cloud {name}", steps(SPN, AAD_ENVIRONMENT_NAME=name), "principal", FAILS,
-           says="the public one is used") for name in ("${CLOUD}", "AzureStackCloud")),
+           ours=FAILS, code=22, says="AAD_ENVIRONMENT_NAME", listed="An unknown cloud name")
+      for name in ("${CLOUD}", "{{ .Values.cloud }}", "AzureStackCloud", "AzureGermanCloud")),
+    Case("an unknown cloud, and an authority",
+         steps(POD, AAD_ENVIRONMENT_NAME="{{ .Values.cloud }}"), "pod"),
+    *(Case(f"the cloud {name}", steps(step(SPN, host=host), AAD_ENVIRONMENT_NAME=name), FAILS,
+           ours="principal", listed="Another spelling of a cloud")
+      for name, host in (("usgovernment", GOVERNMENT_HOST), ("china", CHINA_HOST),
+                         ("AzureChina", CHINA_HOST))),
+    Case("a public principal under the name china", steps(SPN, AAD_ENVIRONMENT_NAME="china"),
+         "principal", FAILS, ours=FAILS, code=24, listed="Another spelling of a cloud"),
+    Case("the pod's own token", steps(POD, federated_with_its_own_token), "pod", ours=FAILS,
+         code=22, says="token for its own cluster", listed="A token for the pod's own cluster"),
     Case("a redirect", steps(POD, token_endpoint_redirects), "pod", ours=FAILS, code=28,
          listed="A redirect"),
 

@@ -73,7 +73,7 @@ CASES = [
          steps(private_authority(""), token_endpoint_elsewhere), ["--disable-instance-discovery"],
          "pod", ours=FAILS, code=1, listed="A private authority"),
     case("an unrendered cloud", SPN, ["-e", "{{ .Values.cloud }}"], "principal",
-         says="the public one is used"),
+         ours=FAILS, code=1, says="an unrendered Helm template", listed="An unknown cloud name"),
     case("the authority's variable under spn", steps(SPN, AZURE_AUTHORITY_HOST="${HOST}"), [],
          "principal"),
     case("two service principals", steps(SPN, step(SPN, AZURE, "other")), [], "other"),

@@ -74,8 +74,8 @@ def test_a_path_names_the_mount_and_not_its_file(clinic, cloud, variable):
         "credential", 23, "holds mounted", "add the file's name").lacks("planted", "..data")
 
 
-def test_a_pods_usual_token_is_not_to_be_trusted_by_a_cloud(clinic):
-    clinic.workload.rotate(aud="https://kubernetes.default.svc")
-    clinic.amazon.project_token(audience="https://kubernetes.default.svc")
+def test_a_pods_token_for_another_receiver_is_not_to_be_trusted_by_a_cloud(clinic):
+    clinic.workload.rotate(aud="https://another.example")
+    clinic.amazon.project_token(audience="https://another.example")
     for secret, code in [(clinic.azure(), 27), (clinic.aws(), 26)]:
         clinic.examine(secret).names("exchange", code, "project the token for").lacks("`")

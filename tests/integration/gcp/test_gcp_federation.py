@@ -67,7 +67,7 @@ def test_rotation_keeps_the_cached_token_and_another_subject_does_not(cloud):
 
 
 @pytest.mark.parametrize("claims, mentions", [
-    ({"audience": "https://kubernetes.default.svc"}, ["project the token for", "default.svc"]),
+    ({"audience": "https://another.example"}, ["project the token for", "another.example"]),
     ({"audience": "other", "subject": "repo:a"}, ["--allowed-audiences"]),
     ({"iss": "https://other.example.test"}, ["--issuer-uri", "other.example.test"]),
     ({"lifetime": -60}, ["expired"]),

@@ -36,10 +36,10 @@ def test_a_jobs_expired_token_gets_no_advice_about_pods(stage, make_cloud, make_
 
 
 @pytest.mark.parametrize("make_cloud", CLOUDS)
-def test_a_pods_default_token_is_to_be_projected_for_the_cloud(stage, make_cloud):
+def test_a_pods_token_for_another_receiver_is_to_be_projected_for_the_cloud(stage, make_cloud):
     cloud, path = make_cloud(stage), stage.tmp_path / "token"
     source = sources.Source(f"file:{path}", jwt.Issuer(), CONTROLLER)
-    path.write_text(source.issuer.mint(CONTROLLER, "https://kubernetes.default.svc"))
+    path.write_text(source.issuer.mint(CONTROLLER, "https://another.example"))
     cloud.trust(source)
     cloud.run(source).said(f"project the token for {cloud.audience}")
 

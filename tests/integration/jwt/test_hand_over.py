@@ -78,12 +78,9 @@ def test_the_source_and_its_audience_must_be_named(stage, plugin):
     assert not source.server.requests
 
 
-def test_doctor_warns_of_a_token_that_also_opens_its_own_cluster(from_file):
-    def warns(audience):
-        report = from_file(ISSUER.mint(POD, audience), "doctor").succeeded().stdout
-        return "valid in the cluster that issued it" in report
-
-    assert warns(ISSUER.url) and warns("https://kubernetes.default.svc") and not warns(AUDIENCE)
+@pytest.mark.parametrize("audience", [ISSUER.url, "https://kubernetes.default.svc"])
+def test_a_token_that_also_opens_its_own_cluster_is_not_printed(from_file, audience):
+    from_file(ISSUER.mint(POD, audience)).failed(22, "token for its own cluster", "projected")
 
 
 def test_generate_writes_a_secret_that_logs_in(stage, plugin):
