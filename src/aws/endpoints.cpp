@@ -230,12 +230,13 @@ Request Endpoint::configured(Request request) const {
   return request;
 }
 
-void Endpoint::extend(CacheKey& key) const { key.insert(key.end(), {url, region.name, ca_bundle}); }
+void Endpoint::extend(CacheKey& key) const {
+  key.insert(key.end(), {url, region.name, tls.roots_pem});
+}
 
 Endpoint find_endpoint(Config& config, const Api& api, const Region& region) {
   Endpoint endpoint{.url = choose_url(config, api, region), .region = region};
   if (const Value path = config.get(kCaBundle, "ca_bundle")) {
-    endpoint.ca_bundle = path.text;
     endpoint.tls.roots_pem =
         config.settings().read_file(kCaBundle, path, "the CA bundle").value_or("");
   }

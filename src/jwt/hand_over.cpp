@@ -17,7 +17,7 @@ std::optional<Token> as_bearer(const IdentityToken& token, TimePoint now) {
     return std::nullopt;
   }
   return Token{.credential = token.value,
-               .expires_at = token.claims->expires_at.value_or(now + kUnstatedLife),
+               .expires_at = token.claims->end(now).value_or(now + kUnstatedLife),
                .identity = token.claims->subject};
 }
 

@@ -40,7 +40,7 @@ def _gcloud(bench: Bench, servers: contextlib.ExitStack) -> Job:
 # Each starts the servers that its first run needs, and gives that run.
 LOGINS: dict[str, Callable[[Bench, contextlib.ExitStack], Job]] = {
     "`oidc`, client credentials": _oidc_machine,
-    "`oidc`, a person's sign-in": _oidc_person,
+    "`oidc`, a password": _oidc_person,
     "`gcp --gcloud`": _gcloud,
 }
 

@@ -45,7 +45,6 @@ inline constexpr Api kSignInApi{"signin", "signin", &kSignInEndpoint};
 struct Endpoint {
   std::string url;  // without a final slash
   Region region;
-  std::string ca_bundle;
   TlsOptions tls;
   RetryPolicy retry;
   bool may_go_global = false;  // STS only: see `global_sts`
