@@ -20,7 +20,7 @@ constexpr Setting kAzureConfigDir{.flag = "azure-config-dir",
                                   .kind = Kind::kPath};
 constexpr Setting kKubeloginCommand{
     .flag = "exec-command",
-    .help = "the program that converted users run (default: their own, or else kubelogin)",
+    .help = "the program that converted users run (default: one that kubectl will find)",
     .kind = Kind::kPath};
 
 // A login's flags, in kubelogin's order. A bare one is written only when it is typed. One marked

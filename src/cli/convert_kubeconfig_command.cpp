@@ -2,8 +2,10 @@
 
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/log.h"
+#include "k8s_auth/base/text.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/generate/convert.h"
+#include "k8s_auth/generate/own_command.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
@@ -17,9 +19,25 @@ constexpr Setting kConvertAll{
     .kind = Kind::kSwitch};
 
 SettingList convert_command_settings() {
-  SettingList settings{&kConvertAll};
+  SettingList settings{&kConvertAll, &kDryRun};
   append_settings(settings, kubelogin().stanzas.convert_settings());
   return settings;
+}
+
+// kubelogin's conversion leaves the command `kubelogin`, which need not be installed.
+UserConverter converter_for_azure(SettingsReader& settings) {
+  return [&settings, convert = kubelogin().stanzas.converter(settings)](Json& user,
+                                                                        const std::string& place) {
+    if (!convert(user, place)) {
+      return false;
+    }
+    const std::string command = text_at(member(user, "exec"), "command");
+    if (!settings.peek(generate::kExecCommand) && !contains(command, "/") &&
+        generate::find_on_path(command, settings).empty()) {
+      user["exec"]["command"] = generate::own_command(settings);
+    }
+    return true;
+  };
 }
 
 // With no flag for an Azure login, kubelogin's conversion would turn each one into a device code.
@@ -28,22 +46,22 @@ UserConverter converter_for_all(SettingsReader& settings) {
       std::ranges::any_of(typed_flags(settings).assignments, [](const Assignment& flag) {
         return setting_for_flag(kubelogin().settings, flag.name) != nullptr;
       });
-  return
-      [&settings, asks_for_login, azure = kubelogin().stanzas.converter(settings),
-       command = settings.get(generate::kExecCommand).text](Json& user, const std::string& place) {
-        const bool has_new_login = (asks_for_login || !user.contains("exec")) && azure(user, place);
-        return generate::convert_other_plugin(user, place, command, settings) || has_new_login;
-      };
+  return [&settings, asks_for_login, azure = kubelogin().stanzas.converter(settings),
+          command = settings.peek(generate::kExecCommand)
+                        ? settings.get(generate::kExecCommand).text
+                        : generate::own_command(settings)](Json& user, const std::string& place) {
+    const bool has_new_login = (asks_for_login || !user.contains("exec")) && azure(user, place);
+    return generate::convert_other_plugin(user, place, command, settings) || has_new_login;
+  };
 }
 
 Exit run_convert_kubeconfig(Invocation& invocation) {
   warn_of_stray_words(invocation.settings, invocation.words.size(), "the command line");
   try {
     SettingsReader& settings = invocation.settings;
-    generate::convert_kubeconfig(settings.is_on(kConvertAll)
-                                     ? converter_for_all(settings)
-                                     : kubelogin().stanzas.converter(settings),
-                                 settings);
+    generate::convert_kubeconfig(
+        settings.is_on(kConvertAll) ? converter_for_all(settings) : converter_for_azure(settings),
+        settings);
   } catch (const Error& error) {
     log::failure(error);
     return Exit::kUsage;  // kubelogin's code for every failure

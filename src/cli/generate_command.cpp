@@ -1,12 +1,15 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/files.h"
 #include "k8s_auth/base/log.h"
 #include "k8s_auth/base/render.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/cli/output_file.h"
+#include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/generate/entry.h"
+#include "k8s_auth/generate/own_command.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/settings/kubeconfig.h"
 
 namespace k8s_auth::cli {
 namespace {
@@ -14,6 +17,20 @@ namespace {
 std::string_view generate_operands() {
   static const std::string operands = "secret|kubeconfig [" + list_clouds("|", "|") + "]";
   return operands;
+}
+
+SettingList generate_command_settings() {
+  SettingList settings = generate::generate_settings();
+  settings.push_back(&kDryRun);
+  return settings;
+}
+
+// A kubeconfig is for this machine's kubectl, unless --exec-command says otherwise.
+void default_to_own_command(SettingsReader& settings) {
+  static const std::string command = generate::own_command(settings);
+  Setting setting = generate::kExecCommand;
+  setting.fallback = command;
+  settings.continue_with(settings.redeclaring(generate::kExecCommand, setting));
 }
 
 Exit run_generate(Invocation& invocation) {
@@ -33,14 +50,22 @@ Exit run_generate(Invocation& invocation) {
   SettingsReader& settings = invocation.settings;
   const auto target =
       words[0] == "secret" ? generate::Target::kSecret : generate::Target::kKubeconfig;
+  const bool is_for_kubectl = target == generate::Target::kKubeconfig &&
+                              settings.get(generate::kFormat).text != "terraform";
+  if (is_for_kubectl) {
+    default_to_own_command(settings);
+  }
   const std::string text = generate::generate_entry(target, cloud, settings);
   for (const Diagnostic& warning : settings.take_warnings()) {
     log::warning(warning);
   }
-  if (const Value file = settings.get(kOutputFile)) {
-    write_atomically(file.text, text, 0600);
-  } else {
+  const std::string file = settings.get(kOutputFile).text;
+  if (file.empty() || file == "-") {
     print(text);
+  } else if (is_for_kubectl) {
+    generate::add_to_kubeconfig(file, parse_kubeconfig(text, file).content, settings);
+  } else {
+    write_manifest_file(file, text, settings);
   }
   return Exit::kOk;
 }
@@ -55,7 +80,7 @@ Command generate_command() {
               "argocd-k8s-auth generate secret --context aks-prod --login workloadidentity\n"
               "argocd-k8s-auth generate secret aws --cluster-name prod --server URL \\\n"
               "  --certificate-authority ca.pem --output terraform\n",
-          .settings = generate::generate_settings,
+          .settings = generate_command_settings,
           .run = run_generate};
 }
 

@@ -79,7 +79,11 @@ void log_in(Invocation& invocation, Attempt& attempt, log::Subject& subject) {
   }
   const Output output = read_output(settings, cluster ? &*cluster : nullptr);
   attempt.resolve();
-  deliver(output, attempt.obtain(), attempt.provider()->cloud, settings);
+  if (settings.is_on(kDryRun)) {
+    rehearse_delivery(output, settings);
+  } else {
+    deliver(output, attempt.obtain(), attempt.provider()->cloud, settings);
+  }
 }
 
 }  // namespace

@@ -4,10 +4,10 @@
 
 #include <array>
 
-#include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/render.h"
 #include "k8s_auth/base/text.h"
+#include "k8s_auth/cli/output_file.h"
 #include "k8s_auth/login/exec_info.h"
 #include "k8s_auth/settings/common.h"
 
@@ -66,6 +66,17 @@ Output read_output(SettingsReader& settings, const Cluster* cluster) {
   Output output{.format = settings.get(kOutput).text,
                 .file = settings.get(kOutputFile).text,
                 .mask = settings.is_on(kMask)};
+  if (output.file == "-") {
+    output.file.clear();
+  }
+  if (output.file.empty() && settings.is_on(kDryRun)) {
+    settings.note_fault({.code = Exit::kInvalid,
+                         .message = "--dry-run needs --output-file",
+                         .help = "to check a login without printing its token, run doctor"});
+  }
+  // GitHub prints a job's variables in the log of each later step.
+  output.mask = output.mask || (!output.file.empty() && is_github_file(output.file, settings) &&
+                                settings.process_variable("GITHUB_ACTIONS") == "true");
   if (output.format == "env") {
     output.env_name = settings.get(kEnvName).text;
   } else if (output.format == "exec-credential" ||
@@ -84,7 +95,7 @@ std::string format_grant(const Output& output, const Grant& grant, std::string_v
     return token + "\n";
   }
   if (output.format == "env") {
-    return fmt::format("export {}='{}'\n", output.env_name, replace_all(token, "'", R"('\'')"));
+    return export_line(output.env_name, token);
   }
   Json object = Json::object();
   if (!output.api_version.empty()) {
@@ -109,11 +120,20 @@ void deliver(const Output& output, const Grant& grant, std::string_view provider
   if (output.mask) {
     register_mask(grant.token.bearer(), settings);
   }
-  const std::string text = format_grant(output, grant, provider);
-  if (output.file.empty() || output.file == "-") {
-    print(text);
+  if (output.file.empty()) {
+    print(format_grant(output, grant, provider));
+  } else if (output.format == "env") {
+    write_variable(output.file, output.env_name, grant.token.bearer().reveal(), settings);
   } else {
-    write_atomically(output.file, text, 0600);
+    write_token_file(output.file, format_grant(output, grant, provider), settings);
+  }
+}
+
+void rehearse_delivery(const Output& output, SettingsReader& settings) {
+  if (output.format == "env") {
+    write_variable(output.file, output.env_name, "", settings);
+  } else {
+    write_token_file(output.file, "", settings);
   }
 }
 

@@ -3,13 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <list>
 #include <set>
 
-#include "k8s_auth/base/descriptor.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
@@ -26,10 +22,9 @@ EditedFiles open_kubeconfigs(SettingsReader& settings) {
   EditedFiles files;
   for (const std::string& path : kubeconfig_paths(settings)) {
     if (std::ranges::none_of(files, [&path](const EditedKubeconfig& file) {
-          std::error_code ignored;
-          return std::filesystem::equivalent(file.path(), path, ignored);
+          return is_same_file(file.path(), path);
         })) {
-      files.emplace_back(path, settings.files().deadline());
+      files.emplace_back(path, settings);
     }
   }
   return files;
@@ -47,6 +42,13 @@ std::string user_of_context(EditedFiles& files, const Value& wanted) {
         .message = fmt::format("no context is called \"{}\"", wanted.text),
         .origin = wanted.origin,
         .help = "`kubectl config get-contexts` lists them"});
+}
+
+bool has_typed_secret(const Settings& settings) {
+  return std::ranges::any_of(typed_flags(settings).assignments, [](const Assignment& flag) {
+    const Setting* setting = setting_for_flag(kubelogin().settings, flag.name);
+    return setting != nullptr && setting->kind == Kind::kSecret;
+  });
 }
 
 }  // namespace
@@ -85,7 +87,6 @@ void convert_kubeconfig(const UserConverter& convert, SettingsReader& settings) 
 
   // The first file to name a user supplies it, so the later ones are not in use.
   std::set<std::string> named;
-  std::vector<std::string> converted;
   for (EditedKubeconfig& file : files) {
     if (array_at(file.content(), "users").empty()) {
       continue;
@@ -94,19 +95,21 @@ void convert_kubeconfig(const UserConverter& convert, SettingsReader& settings) 
       const std::string name = text_at(entry, "name");
       const std::string place = fmt::format("user {} ({})", name, file.path());
       if (named.insert(name).second && only_user.value_or(name) == name &&
-          member(entry, "user").is_object() && convert(entry["user"], place)) {
-        log::debug("converted {}", place);
-        converted.push_back(place);
+          member(entry, "user").is_object()) {
+        convert(entry["user"], place);
       }
     }
-    file.check_writable();
+    if (has_typed_secret(settings)) {
+      file.gains_secret();
+    }
+    file.prepare();
   }
-  for (const EditedKubeconfig& file : files) {
-    file.save();
+  bool has_changed = false;
+  for (EditedKubeconfig& file : files) {
+    has_changed = file.save() || has_changed;
   }
-  if (is_terminal(kStderr)) {  // for a script, this stays as silent as kubelogin
-    log::tell(converted.empty() ? "No user was converted."
-                                : fmt::format("Converted {}.", join(converted, ", ")));
+  if (!has_changed) {
+    report_change("No user needs to be converted.", settings.is_on(kDryRun));
   }
 }
 

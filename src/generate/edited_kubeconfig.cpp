@@ -3,91 +3,173 @@
 #include <fmt/core.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <memory>
-#include <thread>
 
+#include "k8s_auth/base/edit_plan.h"
 #include "k8s_auth/base/files.h"
+#include "k8s_auth/base/log.h"
 #include "k8s_auth/base/render.h"
+#include "k8s_auth/base/runner_commands.h"
 #include "k8s_auth/base/text.h"
-#include "k8s_auth/base/yaml.h"
-#include "k8s_auth/generate/manifests.h"
+#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/base/yaml_editor.h"
+#include "k8s_auth/generate/settings.h"
 #include "k8s_auth/settings/kubeconfig.h"
 
 namespace k8s_auth::generate {
 namespace {
 
-constexpr FileRole kEditedFile{
-    .name = "the kubeconfig", .unreadable = Exit::kInvalid, .limit = kManifestLimit};
-constexpr Seconds kLockPatience{3};
+constexpr FileRole kEditedFile{.name = "the kubeconfig",
+                               .unreadable = Exit::kInvalid,
+                               .limit = kManifestLimit,
+                               .keeps_encoding = true};
 
-[[noreturn]] void refuse_to_rewrite(const std::string& path, std::string_view reason) {
-  fail({.code = Exit::kInvalid, .message = fmt::format("cannot rewrite {}: {}", path, reason)});
+[[noreturn]] void refuse_to_edit(const std::string& path, std::string_view reason,
+                                 std::string help = "") {
+  fail({.code = Exit::kInvalid,
+        .message = fmt::format("cannot change {}: {}", path, reason),
+        .help = std::move(help)});
+}
+
+bool is_special_file(const std::string& path) {
+  std::error_code ignored;
+  return path_exists(path) && !std::filesystem::is_regular_file(path, ignored);
+}
+
+void check_replaceable(const std::string& path) {
+  if (is_special_file(path)) {
+    refuse_to_edit(path, "it is not a regular file", "for a stream, give - as the file");
+  }
+  if (path_exists(path) && !may_write(path)) {
+    refuse_to_edit(path, system_reason(errno));
+  }
+}
+
+void put_entry(Json& entries, const std::string& kind, const Json& entry) {
+  if (!entries.is_array() && !entries.is_null()) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("the kubeconfig's {}s are not a list", kind),
+          .help = "start each item with a dash"});
+  }
+  for (Json& known : entries) {
+    if (member(known, "name") == member(entry, "name")) {
+      // These are the user's own choices, and have no bearing on who logs in where.
+      Json body = member(entry, kind);
+      for (const char* kept : {"namespace", "extensions"}) {
+        if (const Json& value = member(member(known, kind), kept); !value.is_null()) {
+          body.emplace(kept, Json(value));
+        }
+      }
+      known[kind] = std::move(body);
+      return;
+    }
+  }
+  entries.push_back(entry);
 }
 
 }  // namespace
 
-KubectlLock::KubectlLock(const std::string& path, const Deadline& deadline) {
-  if (path == "-") {
-    return;
+EditedKubeconfig::EditedKubeconfig(std::string path, SettingsReader& settings, Absence absence)
+    : path_(std::move(path)), is_dry_run_(settings.is_on(kDryRun)) {
+  const Deadline& deadline = settings.files().deadline();
+  if (!is_dry_run_ && path_ != "-" && !is_special_file(path_)) {
+    lock_.emplace(path_, deadline);
   }
-  const std::string name = path + ".lock";
-  while (!std::unique_ptr<FILE, int (*)(FILE*)>{std::fopen(name.c_str(), "wx"), std::fclose}) {
-    if (errno != EEXIST) {
-      return;  // a read-only folder, whose files can still be read
-    }
-    if (deadline.passed()) {
-      fail({.code = Exit::kInvalid,
-            .message = fmt::format("another program is writing {}", path),
-            .help = fmt::format("if none is, remove {}", name)});
-    }
-    std::this_thread::sleep_for(Milliseconds{10});
+  if (absence == Absence::kFails || path_exists(path_)) {
+    former_bytes_ = read_text_input(path_, kEditedFile, deadline);
   }
-  held_ = name;
-}
-
-KubectlLock::~KubectlLock() {
-  if (!held_.empty()) {
-    static_cast<void>(std::remove(held_.c_str()));
-  }
-}
-
-EditedKubeconfig::EditedKubeconfig(std::string path, const Deadline& deadline)
-    : path_(std::move(path)), lock_(path_, deadline.within(kLockPatience)) {
-  const std::string text = read_text_input(path_, kEditedFile, deadline);
+  const std::string text = decode_text(former_bytes_);
   KubeconfigFile file = parse_kubeconfig(text, path_);
   if (file.has_more_json) {
-    refuse_to_rewrite(path_, "it holds several JSON objects, and kubectl reads only the first");
+    refuse_to_edit(path_, "it holds several JSON objects, and kubectl reads only the first");
   }
-  is_json_ = trim(text).starts_with('{');
-  original_ = content_ = std::move(file.content);
+  document_ = text.substr(0, text.size() - file.unread.size());
   unread_ = file.unread;
+  original_ = content_ = std::move(file.content);
 }
 
-void EditedKubeconfig::check_writable() const {
-  if (path_ == "-" || content_ == original_) {
-    return;
-  }
-  if (!may_write(path_)) {
-    refuse_to_rewrite(path_, system_reason(errno));
-  }
-  if (std::error_code ignored; !std::filesystem::is_regular_file(path_, ignored)) {
-    refuse_to_rewrite(path_, "it is not a regular file; `--kubeconfig -` converts a stream");
+void EditedKubeconfig::start_as_json() {
+  if (trim(document_).empty()) {
+    document_ = "{}\n";
   }
 }
 
-void EditedKubeconfig::save() const {
-  if (path_ != "-" && content_ == original_) {
+void EditedKubeconfig::prepare() {
+  if (same_values(content_, original_)) {
     return;
   }
-  const std::string text =
-      (is_json_ ? to_printed_json(content_, 2) + "\n" : to_yaml_text(content_)) + unread_;
-  if (path_ == "-") {
-    print(text);
-    return;
+  if (path_ != "-") {
+    check_replaceable(path_);
   }
-  rewrite_file(path_, text);
+  const auto edited = edit_yaml(document_, content_, "the kubeconfig " + path_);
+  if (edited) {
+    new_bytes_ = encode_like(former_bytes_, *edited + unread_);
+  }
+  if (!edited ||
+      !same_values(parse_kubeconfig(decode_text(*new_bytes_), path_).content, content_)) {
+    refuse_to_edit(
+        path_, "the change would disturb other values, so nothing was written",
+        "if the entry defines an anchor (&name) that is used elsewhere, move that anchor");
+  }
+}
+
+bool EditedKubeconfig::save() {
+  if (path_ == "-" && !is_dry_run_) {
+    print(new_bytes_.value_or(former_bytes_));
+  }
+  if (!new_bytes_) {
+    return false;
+  }
+  std::vector<std::string> lines = describe_changes(original_, content_);
+  if (path_ != "-" && !is_dry_run_) {
+    if (!former_bytes_.empty()) {
+      lines.push_back("the former file is kept as " + keep_copy(path_, former_bytes_));
+    }
+    if (gains_secret_ && make_private(path_)) {
+      lines.emplace_back("the file may now hold a secret, so only its owner can read it");
+    }
+    rewrite_file(path_, *new_bytes_);
+  }
+  report_change(fmt::format("{} {}:", is_dry_run_ ? "Would change" : "Changed",
+                            path_ == "-" ? "the kubeconfig" : path_),
+                is_dry_run_);
+  for (const std::string& line : lines) {
+    report_change("  " + line, is_dry_run_);
+  }
+  return true;
+}
+
+void report_change(std::string_view line, bool is_dry_run) {
+  if (is_dry_run) {
+    print(without_runner_commands(escape_controls(line)) + "\n");
+  } else {
+    log::tell(line);
+  }
+}
+
+void add_to_kubeconfig(const std::string& path, const Json& kubeconfig, SettingsReader& settings) {
+  check_replaceable(path);
+  if (std::error_code ignored; !settings.is_on(kDryRun)) {  // a failure shows when we write
+    std::filesystem::create_directories(parent_folder(path), ignored);
+  }
+  EditedKubeconfig file{path, settings, EditedKubeconfig::Absence::kIsEmpty};
+  for (const auto& [key, value] : kubeconfig.items()) {
+    if (value.is_array()) {
+      put_entry(file.content()[key], key.substr(0, key.size() - 1), value.at(0));
+    } else {
+      file.content()[key] = value;
+    }
+  }
+  if (settings.get(kFormat).text == "json") {
+    file.start_as_json();
+  }
+  if (settings.is_on(kIncludeSecrets)) {
+    file.gains_secret();
+  }
+  file.prepare();
+  if (!file.save()) {
+    report_change(path + " has these entries already.", settings.is_on(kDryRun));
+  }
 }
 
 }  // namespace k8s_auth::generate

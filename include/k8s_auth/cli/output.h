@@ -27,6 +27,9 @@ std::string format_grant(const Output& output, const Grant& grant, std::string_v
 void deliver(const Output& output, const Grant& grant, std::string_view provider,
              SettingsReader& settings);
 
+// For --dry-run, which needs no token.
+void rehearse_delivery(const Output& output, SettingsReader& settings);
+
 // Adds the settings in the query that Terraform's `external` data source writes to stdin.
 void add_terraform_query(SettingsReader& settings, SettingTable known);
 

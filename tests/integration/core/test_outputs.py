@@ -114,6 +114,41 @@ class TestOutputFile:
         login("--output-file", path).failed(28)
         assert path.read_text() == "old"
 
+    @pytest.mark.parametrize("text", ["kind: Config\nusers: []\n", "A=1"])
+    def test_anything_but_a_token_is_kept_as_a_copy(self, login, path, text):
+        path.write_text(text)
+        login("--output-file", path).succeeded().said(f"kept as {path}.bak")
+        login("-o", "json", "--output-file", path).succeeded()
+        login("-o", "token", "--output-file", path).succeeded()
+        assert {each.name: each.read_text() for each in path.parent.iterdir()} == {
+            "token": login().token + "\n", "token.bak": text}
+
+    def test_env_keeps_the_other_variables_and_replaces_its_own(self, login, plugin, path,
+                                                                awkward_token):
+        path.write_text("# mine\nA=1")
+        for name in ("KUBE_TOKEN", "B", "KUBE_TOKEN"):
+            login("-o", "env", "--env-name", name, "--output-file", path).succeeded()
+        shown = plugin.run("sh", "-c", '. "$0"; printf "%s\\n" "$A" "$B" "$KUBE_TOKEN"', path)
+        assert shown.stdout.splitlines() == ["1", AWKWARD, AWKWARD]
+        assert path.read_text().startswith("# mine\nA=1\n") and path.read_text().count("\n") == 4
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+    def test_github_s_file_gains_a_line_in_its_own_syntax_and_a_mask(self, login, path):
+        earlier = "A=1\nB<<END\ntwo\nlines\nEND\n"
+        path.write_text(earlier)
+        mode = path.stat().st_mode
+        result = login("-o", "env", "--output-file", path,
+                       env={"GITHUB_ENV": path, "GITHUB_ACTIONS": "true"}).succeeded()
+        token = login().token
+        assert (path.read_text(), path.stat().st_mode) == (f"{earlier}KUBE_TOKEN={token}\n", mode)
+        assert result.stderr == f"::add-mask::{token}\n"
+
+    def test_a_dry_run_neither_logs_in_nor_writes(self, login, entra, path):
+        result = login("--output-file", path, "--dry-run").succeeded()
+        assert (result.stdout, path.read_text()) == (f"Would write {path}.\n", "old")
+        login("--dry-run").failed(22, "--output-file")
+        assert not entra.requests
+
     def test_a_missing_folder_is_named(self, login, tmp_path):
         result = login("--output-file", tmp_path / "absent/token").said("absent/token")
         assert result.code != 0 and result.stdout == ""

@@ -1,7 +1,5 @@
 """`convert-kubeconfig --all`, and other plugins' stanzas wherever a kubeconfig is read."""
 
-import os
-
 import pytest
 import yaml
 
@@ -25,18 +23,6 @@ def test_without_the_flag_other_plugins_stay(convert):
     user = runs("aws-iam-authenticator", "token", "-i", "prod")
     assert convert(user)[1] == user
     assert convert(user, "--all")[1]["exec"]["args"][:3] == ["aws", "--cluster-name", "prod"]
-
-
-def test_a_person_is_told_which_users_changed(plugin, convert, tmp_path):
-    user = runs("aws-iam-authenticator", "token", "-i", "prod")
-    assert convert(user, "--all")[0].stderr == ""
-    (tmp_path / "config").write_text(manifests.to_yaml(manifests.kubeconfig(user)))
-    screen, terminal = os.openpty()
-    plugin("convert-kubeconfig", "--all", "--kubeconfig", tmp_path / "config",
-           wrapper=["sh", "-c", f'exec "$@" 2> {os.ttyname(terminal)}', "sh"]).succeeded()
-    os.close(terminal)
-    with open(screen, "rb", buffering=0) as shown:
-        assert f"Converted user prod ({tmp_path}/config)." in shown.read(4096).decode()
 
 
 def test_an_azure_user_keeps_its_login_unless_another_is_asked_for(convert):

@@ -41,7 +41,7 @@ def test_the_output_passes_lint(plugin, ca_file, tmp_path, cloud, form):
     for target, flag in (("secret", "--cluster-secret"), ("kubeconfig", "--kubeconfig")):
         written = plugin("generate", target, cloud, *SERVER, *CLOUDS[cloud][0], "-o", form,
                          "--certificate-authority", ca_file, "--output-file", tmp_path / target)
-        assert written.succeeded().stdout == written.stderr == ""
+        assert written.succeeded().stdout == "" and "warning" not in written.stderr
         assert (tmp_path / target).stat().st_mode & 0o777 == 0o600
         plugin("doctor", "--lint", "--strict", flag, tmp_path / target).succeeded()
 
