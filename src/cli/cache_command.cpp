@@ -57,7 +57,7 @@ void print_as_json(const std::vector<CacheFolder>& folders) {
       entries.push_back(std::move(entry));
     }
   }
-  print(to_json_text(
+  print(to_printed_json(
             {{"folder", folders.empty() ? "" : folders.front().path()}, {"entries", entries}}, 2) +
         "\n");
 }

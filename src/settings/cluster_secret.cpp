@@ -132,7 +132,7 @@ std::vector<Assignment> own_annotations_of(const Json& metadata) {
   const Json& annotations = object_at(metadata, "annotations");
   for (const auto& item : annotations.items()) {
     if (item.key().starts_with("argocd-k8s-auth")) {
-      own.push_back({item.key(), text_at(annotations, item.key())});
+      own.push_back({item.key(), item.value().is_string() ? item.value().get<std::string>() : ""});
     }
   }
   return own;

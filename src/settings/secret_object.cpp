@@ -109,7 +109,7 @@ void check_content(const Json& secret, Cluster& cluster) {
     const Json& values = object_at(secret, section);
     for (const auto& item : values.items()) {
       check_text("the key " + shown_name(item.key()), item.key(), check_data_key, cluster);
-      const std::string text = text_at(values, item.key());
+      const std::string text = item.value().is_string() ? item.value().get<std::string>() : "";
       const auto bytes = section == "data" ? from_base64(text) : text;
       size += bytes.value_or("").size();
       if (!bytes) {

@@ -49,6 +49,13 @@ def test_json_holds_nothing_that_a_runner_or_a_terminal_acts_on(plugin, tmp_path
     assert result.stdout.isascii() and "##" not in result.stdout
 
 
+def test_the_cache_s_json_holds_no_runner_command(login, plugin, tmp_path):
+    folder = tmp_path / "##[error]"
+    login("--cache-dir", folder).succeeded()
+    result = plugin("cache", "list", "-o", "json", "--cache-dir", folder).succeeded()
+    assert "##[error]" in json.dumps(result.json) and "##" not in result.stdout
+
+
 @pytest.mark.parametrize("args, name", [([], "KUBE_TOKEN"), (["--env-name", "MINE"], "MINE")])
 def test_env_is_safe_to_eval(login, plugin, awkward_token, args, name):
     script = login("--output", "env", *args).succeeded().stdout
