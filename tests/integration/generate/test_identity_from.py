@@ -135,4 +135,4 @@ def test_converting_keeps_the_source_or_says_so(plugin, context, old, typed, new
     result = plugin("convert-kubeconfig", flag, path, *typed).succeeded()
     args = yaml.safe_load(path.read_text())["users"][0]["user"]["exec"]["args"]
     assert as_flags(args) == as_flags(["get-token", "--server-id", "server", *new])
-    assert "removed --identity-from" in result.stderr if removed else result.stderr == ""
+    assert ("removed --identity-from" in result.stderr) == ("warning" in result.stderr) == removed
