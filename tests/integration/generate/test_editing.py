@@ -140,9 +140,9 @@ def test_a_user_that_shares_the_stanza_keeps_its_login(plugin, config, view, sha
     def logins():
         return {user["name"]: user["user"]["exec"]["args"] for user in view()["users"]}
 
+    contexts = "".join(f"- {{name: {name}, context: {{user: {name}}}}}\n" for name in "ab")
     config.write_text(f"users:\n- name: a\n  user: &user\n    exec: &exec {AZURE_EXEC}\n"
-                      f"- name: b\n  user: {sharing}\ncontexts:\n"
-                      + "".join(f"- {{name: {name}, context: {{user: {name}}}}}\n" for name in "ab"))
+                      f"- name: b\n  user: {sharing}\ncontexts:\n{contexts}")
     before = logins()
     plugin("convert-kubeconfig", "-l", "azd", "--context", context).succeeded()
     assert logins() == {other: before[other],

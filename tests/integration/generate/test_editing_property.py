@@ -19,8 +19,9 @@ def random_user(rng):
         ("aws-iam-authenticator", ["token", "-i", "prod"]),
         ("gke-gcloud-auth-plugin", rng.choice([[], None])),
         ("kubelogin", ["get-token", "--server-id", "s", "--login", "spn", "--client-id", "c"])])
-    env = [{"name": name, "value": value} for name, value in
-           rng.sample([("AAD_LOGIN_METHOD", "spn"), ("ODD", rng.choice(AWKWARD))], rng.randrange(3))]
+    variables = [("AAD_LOGIN_METHOD", "spn"), ("ODD", rng.choice(AWKWARD))]
+    env = [{"name": name, "value": value}
+           for name, value in rng.sample(variables, rng.randrange(3))]
     fields = [("apiVersion", manifests.V1BETA1), ("command", command), ("args", args), ("env", env),
               ("installHint", rng.choice(AWKWARD))]
     rng.shuffle(fields)
