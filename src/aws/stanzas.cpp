@@ -101,12 +101,13 @@ Layer aws_cli_flags(ExecStanza stanza) {
   return flags;
 }
 
+constexpr auto kAuthenticatorVariables = std::to_array<std::pair<const char*, const char*>>(
+    {{"--role=", "DEFAULT_ROLE"}, {"--cluster-id=", "KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID"}});
+
 Layer authenticator_flags(ExecStanza stanza, const Settings& settings) {
   // As flags in front, the variables give way to the stanza's own flags.
   const Layer variables{.assignments = stanza.environment};
-  for (const auto& [flag, name] :
-       {std::pair{"--role=", "DEFAULT_ROLE"},
-        std::pair{"--cluster-id=", "KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID"}}) {
+  for (const auto& [flag, name] : kAuthenticatorVariables) {
     const Assignment* own = variables.find(name);
     stanza.arguments.insert(stanza.arguments.begin(),
                             flag + (own != nullptr ? own->value : settings.process_variable(name)));
@@ -125,9 +126,26 @@ bool is_profile(const StanzaLogin& /*login*/, const Setting& setting) {
   return &setting == &kProfile;
 }
 
-// A pod has other files than the laptop, and Argo CD's own plugin has no such flag.
-void use_argocds_order(StanzaLogin& login, SettingsReader& settings) {
-  if (typed_flags(settings).find(kCredentialOrder.flag) == nullptr) {
+// They have become flags, or meant nothing to the context's plugin.
+void forget_authenticators_variables(StanzaLogin& login, const Layer& /*typed*/) {
+  for (const auto& [flag, name] : kAuthenticatorVariables) {
+    login.forget({.variables = {name}});
+  }
+}
+
+void check_fit_for_pod(StanzaLogin& login, SettingsReader& settings) {
+  const Settings written = login.as_settings();
+  if (!written.peek(kAccessKeyId) != !written.peek(kSecretAccessKey)) {
+    fail({.code = Exit::kMissing,
+          .message = "the entry would hold half an access key, and so log in as the pod",
+          .help = "give both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither"});
+  }
+  // Argo CD's own plugin has no such flag, so it stays only where it decides the identity: in its
+  // own order, the pod's role would beat the profile.
+  const bool names_profile =
+      written.peek(kProfile) || written.peek(kConfigFile) || written.peek(kCredentialsFile);
+  if (typed_flags(settings).find(kCredentialOrder.flag) == nullptr &&
+      !(names_profile && written.peek(kCredentialOrder).text == "aws-cli")) {
     std::erase_if(login.flags.assignments,
                   [](const Assignment& flag) { return flag.name == kCredentialOrder.flag; });
   }
@@ -138,7 +156,8 @@ void use_argocds_order(StanzaLogin& login, SettingsReader& settings) {
 StanzaRules stanza_rules() {
   return {.replaces = runs_eks_plugin,
           .translate = eks_flags,
-          .check_fit_for_pod = use_argocds_order,
+          .prepare = forget_authenticators_variables,
+          .check_fit_for_pod = check_fit_for_pod,
           .keeps_flag = is_profile};
 }
 

@@ -67,9 +67,15 @@ void settle_kubelogin_order(StanzaLogin& login, const Layer& typed) {
 void check_fit_for_pod(StanzaLogin& login, SettingsReader& settings) {
   const std::string method = method_of(login);
   if (method == "azurecli" || method == "azd") {
-    settings.warn(
-        {.message = fmt::format("the login {} runs a program that Argo CD's image lacks", method),
-         .help = "unless your image adds it, pass --login workloadidentity"});
+    const Diagnostic lack{
+        .code = Exit::kInvalid,
+        .message = fmt::format("the login {} runs a program that Argo CD's image lacks", method),
+        .help = fmt::format("pass --login workloadidentity, or --login {} if your image adds it",
+                            method)};
+    if (typed_flags(settings).find(kLogin.flag) == nullptr) {
+      fail(lack);
+    }
+    settings.warn(lack);
   }
   if (method == "devicecode" || method == "interactive") {
     fail({.code = Exit::kInvalid,

@@ -49,7 +49,19 @@ Layer gke_flags(const ExecStanza& stanza, SettingsReader& /*settings*/) {
   return flags;
 }
 
+// What gcloud's variable would do becomes our flag, unless that is given too.
+void adopt_variable(StanzaLogin& login, const Setting& theirs, const Setting& ours) {
+  const Value value = login.as_settings().peek(theirs);
+  if (value && !login.as_settings().peek(ours).is_flag()) {
+    login.flags.assignments.push_back({.name = std::string{ours.flag}, .value = value.text});
+  }
+}
+
+// Whom gcloud impersonates does not depend on its credential, and so stays.
 void forget_gcloud(StanzaLogin& login) {
+  if (asks_for_gcloud(login.as_settings())) {
+    adopt_variable(login, kSdkImpersonate, kImpersonate);
+  }
   for (const Setting* setting : kSettings) {
     if (setting->name().starts_with(kGcloud.flag) || setting->name().starts_with("CLOUDSDK_")) {
       login.forget(*setting);
@@ -81,9 +93,17 @@ void keep_gcloud_out_of_pod(StanzaLogin& login, SettingsReader& settings) {
                    .help = "unless your image adds it, leave the flag out"});
     return;
   }
+  const Settings given = login.as_settings();
+  const bool names_identity =
+      given.peek(kSdkCredentialsFile) || given.peek(kSdkImpersonate) || given.peek(kImpersonate);
+  if (!names_identity || given.peek(kSdkToken) || given.peek(kSdkTokenFile)) {
+    fail({.code = Exit::kInvalid,
+          .message = "the context logs in with gcloud's own credential, which Argo CD's pod lacks",
+          .help = "pass --gcloud=false to log in as the pod, or choose an identity with "
+                  "--impersonate-service-account or --credentials-file"});
+  }
+  adopt_variable(login, kSdkCredentialsFile, kCredentialsFile);
   forget_gcloud(login);
-  settings.warn({.message = "the context uses gcloud's account, but the new entry uses Application "
-                            "Default Credentials, which may be another identity"});
 }
 
 }  // namespace

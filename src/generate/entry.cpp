@@ -98,10 +98,8 @@ Cluster read_address(const Cluster& source, SettingsReader& settings) {
     settings.reject(kApiServer, {.origin = source.place},
                     {.code = Exit::kInvalid, .message = fmt::format("the server {}", flaw)});
   }
-  if (const std::string proxy = typed_or(kProxyUrl, source.proxy_url);
-      may_write(&kProxyUrl, "the proxy's URL", proxy, settings)) {
-    entry.proxy_url = proxy;
-  }
+  entry.proxy_url = typed_or(kProxyUrl, source.proxy_url);
+  guard_secret(&kProxyUrl, {"the proxy's URL", entry.proxy_url}, "--proxy-url=", settings);
   settings.raise_faults();
   if (entry.name.empty()) {
     entry.name = parse_url(entry.server).value_or(Url{}).host;
@@ -168,7 +166,8 @@ Cluster describe_entry(Target target, const Provider* cloud, SettingsReader& set
   read_trust(source, settings, entry);
 
   const Provider* inherited = source.exec ? counterpart_of(*source.exec) : nullptr;
-  if (inherited == nullptr && cloud == nullptr) {
+  // kubectl runs no plugin for a user that has a credential of its own.
+  if (cloud == nullptr && (inherited == nullptr || source.has_static_credential())) {
     copy_static_credential(source, settings, entry);
     entry.acting_as = source.acting_as;
     refuse_login_flags(settings);

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/unicode.h"
 #include "k8s_auth/base/yaml.h"
@@ -8,7 +10,10 @@
 #include "k8s_auth/generate/entry.h"
 #include "k8s_auth/generate/manifests.h"
 #include "k8s_auth/generate/settings.h"
+#include "k8s_auth/identity/settings.h"
+#include "k8s_auth/login/identity.h"
 #include "k8s_auth/settings/cluster_secret.h"
+#include "k8s_auth/settings/flags.h"
 #include "k8s_auth/settings/kubeconfig.h"
 
 namespace k8s_auth::generate {
@@ -26,8 +31,15 @@ void check_typed_flags(Target target, const Settings& settings) {
   }
 }
 
+Json manifest_of(const Cluster& entry, Target target, SettingsReader& settings) {
+  Json manifest = target == Target::kSecret ? secret_manifest(entry, settings)
+                                            : kubeconfig_manifest(entry, settings);
+  settings.raise_faults();
+  return manifest;
+}
+
 // Reads the manifest back as its client would, and judges it as `doctor --lint` does.
-void lint_manifest(const Json& manifest, Target target, SettingsReader& settings) {
+std::vector<Diagnostic> lint_manifest(const Json& manifest, Target target) {
   const std::string where = "the new entry";
   std::vector<Cluster> clusters;
   if (target == Target::kSecret) {
@@ -39,13 +51,35 @@ void lint_manifest(const Json& manifest, Target target, SettingsReader& settings
   doctor::SharedExchanges none;
   doctor::Examination result = doctor::examine(&clusters.at(0), plan, none);
   doctor::warn_of_expiries(doctor::parse_notice(doctor::kExpiresWithin.fallback).value(), result);
-  for (const auto& [stage, step] : result.steps) {
-    for (const Diagnostic& diagnostic : step.diagnostics) {
-      if (!diagnostic.is_fault()) {
-        settings.tolerate(diagnostic);
-      } else {
-        settings.note_fault(diagnostic);
-      }
+  std::vector<Diagnostic> findings;
+  for (auto& [stage, step] : result.steps) {
+    std::ranges::move(step.diagnostics, std::back_inserter(findings));
+  }
+  return findings;
+}
+
+// A token that goes straight to the cluster needs an audience that no other cluster accepts.
+void default_audience_to_server(std::span<const Diagnostic> findings, Cluster& entry) {
+  const bool lacks_audience = std::ranges::any_of(findings, [](const Diagnostic& finding) {
+    return finding.code == Exit::kMissing && finding.setting == identity::kAudience.name();
+  });
+  if (lacks_audience && entry.exec) {
+    std::vector<std::string>& arguments = entry.exec->arguments;
+    const Layer flags{.assignments = known_flags_in(arguments, identity::kSettings)};
+    if (serves_any_audience(flags.value_of(identity::kFrom.flag))) {
+      append_flag(arguments, identity::kAudience, entry.server);
+    }
+  }
+}
+
+// Lint only warns of a missing setting that a pod might have. Here it can still be typed.
+void raise_findings(std::vector<Diagnostic> findings, SettingsReader& settings) {
+  for (Diagnostic& finding : findings) {
+    if (finding.is_fault() || finding.code == Exit::kMissing) {
+      finding.severity = Severity::kFault;
+      settings.note_fault(std::move(finding));
+    } else {
+      settings.tolerate(std::move(finding));
     }
   }
   settings.raise_faults();
@@ -60,7 +94,7 @@ std::string generate_entry(Target target, const Provider* cloud, SettingsReader&
     fail({.code = Exit::kUsage,
           .message = "Terraform's provider block has no place for --provide-cluster-info"});
   }
-  const Cluster entry = describe_entry(target, cloud, settings);
+  Cluster entry = describe_entry(target, cloud, settings);
   if (!entry.acting_as.empty() && (target == Target::kSecret || format == "terraform")) {
     fail({.code = Exit::kInvalid,
           .message = fmt::format(
@@ -68,10 +102,9 @@ std::string generate_entry(Target target, const Provider* cloud, SettingsReader&
               target == Target::kSecret ? "a cluster Secret" : "Terraform's provider block"),
           .help = "to use the login's own rights, take a context whose user has no `as`"});
   }
-  const Json manifest = target == Target::kSecret ? secret_manifest(entry, settings)
-                                                  : kubeconfig_manifest(entry, settings);
-  settings.raise_faults();
-  lint_manifest(manifest, target, settings);
+  default_audience_to_server(lint_manifest(manifest_of(entry, target, settings), target), entry);
+  const Json manifest = manifest_of(entry, target, settings);
+  raise_findings(lint_manifest(manifest, target), settings);
 
   if (format == "terraform") {
     return target == Target::kSecret ? secret_as_terraform(manifest, secret_config(entry))

@@ -8,12 +8,21 @@
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/settings/common.h"
 
 namespace k8s_auth::generate {
 namespace {
 
 Value other_credential(const Provider& provider, const Settings& settings) {
   return provider.other_credential != nullptr ? provider.other_credential(settings) : Value{};
+}
+
+// An env file or a variable of ours gives way to a flag, but may beat the flag's variable.
+bool has_rival_to_variables(const StanzaLogin& login) {
+  return login.flags.find(kEnvFile.flag) != nullptr ||
+         std::ranges::any_of(login.variables.assignments, [](const Assignment& variable) {
+           return variable.name.starts_with("ARGOCD_K8S_AUTH_");
+         });
 }
 
 // Argo CD's own plugin has hardly any flags, so a variable keeps the entry working after a
@@ -25,8 +34,9 @@ bool goes_in_variable(const Provider& provider, const StanzaLogin& login, const 
   if (variable.empty() || (keeps_flag != nullptr && keeps_flag(login, setting))) {
     return false;
   }
-  return setting.kind == Kind::kSecret || (!variable.starts_with("ARGOCD_K8S_AUTH_") &&
-                                           login.flags.value_of(identity::kFrom.flag).empty());
+  return setting.kind == Kind::kSecret ||
+         (!variable.starts_with("ARGOCD_K8S_AUTH_") && !has_rival_to_variables(login) &&
+          login.flags.value_of(identity::kFrom.flag).empty());
 }
 
 // For the same reason, --identity-from is written as a flag even where a variable supplied it.
@@ -80,9 +90,15 @@ StanzaLogin import_login(const Provider& provider, const ExecStanza& stanza,
 void add_typed_variable(SettingTable table, StanzaLogin& login, std::string_view assignment,
                         const Layer& typed) {
   const std::size_t equals = assignment.find('=');
-  const std::string name{assignment.substr(0, equals)};
-  if (equals == std::string_view::npos || !check_variable_name(name).empty()) {
-    fail({.code = Exit::kInvalid, .message = "--exec-env must be NAME=VALUE"});
+  const bool removes = equals == std::string_view::npos && assignment.ends_with('-');
+  const std::string name{assignment.substr(0, removes ? assignment.size() - 1 : equals)};
+  if ((equals == std::string_view::npos && !removes) || !check_variable_name(name).empty()) {
+    fail({.code = Exit::kInvalid, .message = "--exec-env must be NAME=VALUE, or NAME- to remove"});
+  }
+  std::erase_if(login.variables.assignments,
+                [&](const Assignment& variable) { return variable.name == name; });
+  if (removes) {
+    return;
   }
   if (const Setting* setting = setting_for_variable(table, name)) {
     if (typed.find(setting->flag) != nullptr) {
@@ -141,6 +157,27 @@ void apply_typed_flags(const Provider& provider, StanzaLogin& login, SettingsRea
   }
 }
 
+// They send the client's run to another file or context, which holds the real login.
+bool names_another_login(std::string_view flag) {
+  constexpr std::array kPointers{&kClusterSecret, &kKubeconfig, &kContext};
+  return setting_for_flag(kPointers, flag) != nullptr;
+}
+
+// A switch that is off is not written, so no variable must be left to turn it on.
+bool has_switch_flag(const StanzaLogin& login, const Setting* setting) {
+  return setting != nullptr && setting->kind == Kind::kSwitch &&
+         login.flags.find(setting->flag) != nullptr;
+}
+
+// A source of identity tokens may read another cloud's variables.
+const Setting* declaration_of(std::string_view variable, const Provider& provider) {
+  const Setting* setting = setting_for_variable(stanza_settings(provider), variable);
+  for (const Provider* cloud : clouds()) {
+    setting = setting != nullptr ? setting : setting_for_variable(cloud->settings, variable);
+  }
+  return setting;
+}
+
 ExecStanza to_stanza(const Provider& provider, const StanzaLogin& login, SettingsReader& settings) {
   const SettingList table = stanza_settings(provider);
   ExecStanza stanza{.command = settings.get(kExecCommand).text,
@@ -149,28 +186,38 @@ ExecStanza to_stanza(const Provider& provider, const StanzaLogin& login, Setting
                     .provides_cluster_info = settings.is_on(kClusterInfo)};
   Layer variables;
   for (const Assignment& variable : login.variables.assignments) {
-    const Setting* setting = setting_for_variable(table, variable.name);
-    const bool vouched_for =
-        setting == nullptr && is_typed_variable(typed_flags(settings), variable.name);
-    if (vouched_for || may_write(setting, variable.name, variable.value, settings)) {
+    const Setting* setting = declaration_of(variable.name, provider);
+    const bool is_token = login.flags.value_of(identity::kFrom.flag) == "env:" + variable.name;
+    if (setting != nullptr || is_token ||
+        !is_typed_variable(typed_flags(settings), variable.name)) {
+      guard_secret(setting, variable, fmt::format("--exec-env {}-", variable.name), settings);
+    }
+    if (!has_switch_flag(login, setting)) {
       variables.assignments.push_back(variable);
     }
   }
   for (const Assignment& flag : login.flags.assignments) {
     const Setting* setting = setting_for_flag(table, flag.name);
+    if (names_another_login(flag.name)) {
+      fail({.code = Exit::kInvalid,
+            .message = fmt::format("the context takes its login from --{}", flag.name),
+            .help = "generate from the context that has the login, or write the entry from flags"});
+    }
     if (setting == nullptr) {
       settings.warn(
           {.message = fmt::format("left out --{}, which an entry cannot set", flag.name)});
-    } else if ((!setting->repeats() && is_overridden(login.flags, flag)) ||
-               !may_write(setting, "--" + flag.name, flag.value, settings)) {
-      continue;
-    } else if (goes_in_variable(provider, login, *setting)) {
-      variables.assignments.push_back(
-          {.name = std::string{setting->variables[0]}, .value = flag.value});
-    } else {
-      append_flag(stanza.arguments, *setting, flag.value);
+    } else if (setting->repeats() || !is_overridden(login.flags, flag)) {
+      guard_secret(setting, {"--" + flag.name, flag.value}, fmt::format("--{}=", flag.name),
+                   settings);
+      if (goes_in_variable(provider, login, *setting)) {
+        variables.assignments.push_back(
+            {.name = std::string{setting->variables[0]}, .value = flag.value});
+      } else {
+        append_flag(stanza.arguments, *setting, flag.value);
+      }
     }
   }
+  settings.raise_faults();
   std::ranges::copy_if(variables.assignments, std::back_inserter(stanza.environment),
                        [&](const Assignment& each) { return !is_overridden(variables, each); });
   return stanza;
@@ -197,10 +244,16 @@ ExecStanza write_stanza(const Provider& provider, const ExecStanza* inherited, T
   // A Secret leaves any dialect for the cloud's own command, whose exit codes tell the cause.
   const Provider& cloud = *find_provider(provider.cloud);
   if (&cloud != &provider) {
-    std::erase_if(login.flags.assignments,
-                  [table = stanza_settings(cloud)](const Assignment& flag) {
-                    return setting_for_flag(table, flag.name) == nullptr;
-                  });
+    std::erase_if(
+        login.flags.assignments, [table = stanza_settings(cloud)](const Assignment& flag) {
+          return setting_for_flag(table, flag.name) == nullptr && !names_another_login(flag.name);
+        });
+    // The dialect ignored these, and the cloud's command would not.
+    std::erase_if(login.variables.assignments, [&](const Assignment& variable) {
+      return setting_for_variable(provider.settings, variable.name) == nullptr &&
+             setting_for_variable(cloud.settings, variable.name) != nullptr &&
+             !is_typed_variable(typed_flags(settings), variable.name);
+    });
   }
   if (cloud.stanzas.check_fit_for_pod != nullptr) {
     cloud.stanzas.check_fit_for_pod(login, settings);
@@ -208,18 +261,19 @@ ExecStanza write_stanza(const Provider& provider, const ExecStanza* inherited, T
   return to_stanza(cloud, login, settings);
 }
 
-bool may_write(const Setting* setting, std::string_view name, std::string_view value,
-               SettingsReader& settings) {
+void guard_secret(const Setting* setting, const Assignment& given, std::string_view removal,
+                  SettingsReader& settings) {
   const bool is_secret =
       setting == nullptr || setting->kind == Kind::kSecret ||
-      (setting->kind == Kind::kUrl && value.find_first_of("@?") != std::string_view::npos);
-  if (!is_secret || value.empty() || settings.is_on(kIncludeSecrets)) {
-    return true;
+      (setting->kind == Kind::kUrl && given.value.find_first_of("@?") != std::string::npos);
+  if (is_secret && !given.value.empty() && !settings.is_on(kIncludeSecrets)) {
+    settings.note_fault(
+        {.code = Exit::kInvalid,
+         .message = fmt::format("{} {} a secret, and the login may depend on it", given.name,
+                                setting == nullptr ? "may hold" : "holds"),
+         .help =
+             fmt::format("pass --include-secrets to write it, or `{}` to leave it out", removal)});
   }
-  settings.warn({.message = fmt::format("left out {}, which {} a secret", name,
-                                        setting == nullptr ? "may hold" : "holds"),
-                 .help = "supply it where the entry is used, or pass --include-secrets"});
-  return false;
 }
 
 }  // namespace k8s_auth::generate

@@ -170,4 +170,10 @@ Login resolve_login(const Provider& provider, SettingsReader& settings, const Io
   return login;
 }
 
+bool serves_any_audience(std::string_view choice) {
+  return std::ranges::any_of(kIdentitySources, [&](const IdentitySource& source) {
+    return source.name == choice.substr(0, choice.find(':')) && source.serves_any_audience;
+  });
+}
+
 }  // namespace k8s_auth

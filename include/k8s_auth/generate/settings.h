@@ -91,10 +91,11 @@ inline constexpr Setting kExecCommand{
     .group = kForPlugin,
     .kind = Kind::kPath,
     .fallback = "argocd-k8s-auth"};
-inline constexpr Setting kExecVariable{.flag = "exec-env",
-                                       .help = "a variable for the login, as NAME=VALUE",
-                                       .group = kForPlugin,
-                                       .kind = Kind::kTexts};
+inline constexpr Setting kExecVariable{
+    .flag = "exec-env",
+    .help = "a variable for the login, as NAME=VALUE; NAME- removes the context's",
+    .group = kForPlugin,
+    .kind = Kind::kTexts};
 inline constexpr Setting kClusterInfo{
     .flag = "provide-cluster-info",
     .help = "let a failed login's log line name the cluster (kubectl, Argo CD 3.5)",

@@ -10,13 +10,14 @@ namespace k8s_auth::generate {
 SettingList stanza_settings(const Provider& provider);
 
 // The stanza that runs `provider`: the login of `inherited`, if any, under the command line's login
-// flags and --exec-env. Secrets are left out, with a warning, unless --include-secrets is on.
+// flags and --exec-env. A secret is refused unless --include-secrets is on.
 ExecStanza write_stanza(const Provider& provider, const ExecStanza* inherited, Target target,
                         SettingsReader& settings);
 
-// Whether a value may be written; it warns when not. `setting` is null for a variable that we do
-// not know, and `name` is for the warning.
-bool may_write(const Setting* setting, std::string_view name, std::string_view value,
-               SettingsReader& settings);
+// Notes a fault if `given` is a secret and --include-secrets is off. Leaving it out could make the
+// entry log in as someone else, so the user must ask for that, with the flag in `removal`.
+// `setting` is null for a variable that we do not know.
+void guard_secret(const Setting* setting, const Assignment& given, std::string_view removal,
+                  SettingsReader& settings);
 
 }  // namespace k8s_auth::generate

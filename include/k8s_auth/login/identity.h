@@ -8,4 +8,7 @@ namespace k8s_auth {
 // Throws the faults of the settings.
 Login resolve_login(const Provider& provider, SettingsReader& settings, const Io& io);
 
+// Whether the source that a value of --identity-from names issues tokens for any audience.
+bool serves_any_audience(std::string_view choice);
+
 }  // namespace k8s_auth

@@ -39,7 +39,7 @@ struct StanzaRules {
   // Readies a context's login for the flags that will be laid over it.
   void (*prepare)(StanzaLogin&, const Layer& typed) = nullptr;
 
-  // When the login does not suit Argo CD's pod, it throws, or warns and may drop what cannot work.
+  // When the login does not suit Argo CD's pod, it throws, or recasts it for the same identity.
   void (*check_fit_for_pod)(StanzaLogin&, SettingsReader&) = nullptr;
 
   // Whether a flag must stay one, though the setting has a variable.

@@ -131,14 +131,17 @@ def test_what_we_cannot_honour_is_refused_by_name(plugin, command, args, name):
 
 @pytest.mark.parametrize("command, args, env, new_args, new_env", [
     ("aws", ["--region", "eu-west-1", *GET_TOKEN, "--output", "json", "--role", ROLE],
-     {"AWS_PROFILE": "p"}, ["--role-arn", ROLE, "--session-name", "EKSGetTokenAuth"],
+     {"AWS_PROFILE": "p"},
+     ["--role-arn", ROLE, "--session-name", "EKSGetTokenAuth", "--credential-order", "aws-cli"],
      {"AWS_PROFILE": "p", "AWS_REGION": "eu-west-1"}),
     ("aws", ["eks", "get-token", "--cluster-name=prod", "--region=eu-west-1"],
      {"AWS_REGION": "us-east-1"}, [], {"AWS_REGION": "eu-west-1"}),
-    ("/bin/aws-iam-authenticator", ["token", "-i", "prod", "-r", ROLE, "--cache"], {},
+    ("/bin/aws-iam-authenticator", ["token", "-i", "prod", "-r", ROLE, "--cache"],
+     {"DEFAULT_ROLE": "beaten"},
      ["--role-arn", ROLE], {}),
 ])
-def test_a_secret_keeps_argo_cds_order(plugin, command, args, env, new_args, new_env):
+def test_a_secret_has_argo_cds_order_unless_it_names_a_profile(
+        plugin, command, args, env, new_args, new_env):
     result = plugin("generate", "secret", "--kubeconfig", "-", stdin=kubeconfig(command, args, env))
     config = yaml.safe_load(result.succeeded().stdout)["stringData"]["config"]
     stanza = json.loads(config)["execProviderConfig"]

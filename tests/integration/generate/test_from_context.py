@@ -20,13 +20,22 @@ def runs(command, args, env=None):
      ["gcp", "--impersonate-service-account", ACCOUNT], {}),
     (runs("gke-gcloud-auth-plugin", ["--use_application_default_credentials",
                                      f"--impersonate_service_account={ACCOUNT}"]), ["gcp"], {}),
+    (runs("gke-gcloud-auth-plugin", [], {"CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT": ACCOUNT}),
+     ["gcp", "--impersonate-service-account", ACCOUNT], {}),
+    (runs("gke-gcloud-auth-plugin", [], {"CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE": "/key"}),
+     ["gcp"], {"GOOGLE_APPLICATION_CREDENTIALS": "/key"}),
+    (runs("argocd-k8s-auth", ["gcp", "--gcloud=false"], {"ARGOCD_K8S_AUTH_GCLOUD": "true"}),
+     ["gcp"], {}),
+    (runs("kubelogin", ["get-token", "-l", "spn", "--server-id", "s"],
+          {"AAD_ENVIRONMENT_NAME": "AzureChinaCloud"}),
+     ["azure"], {"AAD_LOGIN_METHOD": "spn", "AAD_SERVER_APPLICATION_ID": "s"}),
     (runs("kubelogin", ["get-token", "-l", "msi", "--server-id", "s", "--client-id", "beaten",
                         "--logtostderr"], {"AAD_SERVICE_PRINCIPAL_CLIENT_ID": "c"}),
      ["azure"], {"AAD_LOGIN_METHOD": "msi", "AAD_SERVER_APPLICATION_ID": "s",
                  "AAD_SERVICE_PRINCIPAL_CLIENT_ID": "c"}),
     (runs("argocd-k8s-auth", ["azure", "--client-id", "c", "--env-file", "/a", "--env-file", "/b"],
           {"AZURE_CLIENT_ID": "beaten"}),
-     ["azure", "--env-file", "/a", "--env-file", "/b"], {"AZURE_CLIENT_ID": "c"}),
+     ["azure", "--client-id", "c", "--env-file", "/a", "--env-file", "/b"], {"AZURE_CLIENT_ID": "beaten"}),
 ])
 def test_each_plugin_s_stanza_is_translated(secret_config, context, ca, user, args, env):
     config = secret_config(*context(user))
@@ -35,13 +44,15 @@ def test_each_plugin_s_stanza_is_translated(secret_config, context, ca, user, ar
         env, args, tlsClientConfig={"caData": manifests.b64(ca.pem)})
 
 
+EKS_WITH_KEYS = runs("aws", ["eks", "get-token", "--cluster-name", "prod"],
+                     {"AWS_ACCESS_KEY_ID": "AKIAEXAMPLE", "AWS_SECRET_ACCESS_KEY": "a-secret"})
 GKE_USER = runs("gke-gcloud-auth-plugin", ["--account=me@example.test", "--project", "prod"],
                 {"CLOUDSDK_CONFIG": "/work/gcloud"})
 
 
-def test_gcloud_s_account_gives_way_to_the_pod_s(generate, context):
-    result, secret = generate("secret", *context(GKE_USER))
-    result.said("uses gcloud's account", "may be another identity")
+def test_gcloud_s_account_gives_way_to_the_pod_s_only_when_asked(plugin, generate, context):
+    plugin("generate", "secret", *context(GKE_USER)).failed(22, "gcloud's own", "--gcloud=false")
+    _, secret = generate("secret", *context(GKE_USER), "--gcloud=false")
     config = secret["stringData"]["config"]
     assert '"gcp"' in config and "gcloud" not in config
 
@@ -75,9 +86,10 @@ def test_a_person_s_login_gives_way_to_the_pod_s(plugin, secret_config, context)
         "AAD_SERVER_APPLICATION_ID": AKS_SERVER_ID, "AZURE_TENANT_ID": "tenant"}
 
 
-def test_a_login_that_needs_the_azure_cli_gets_a_warning_for_a_pod(plugin, context):
-    source = context(runs("kubelogin", [*AKS_ARGS, "-l", "azurecli"]))
-    plugin("generate", "secret", *source).succeeded().said("Argo CD's image lacks")
+def test_a_login_that_needs_the_azure_cli_must_be_typed_for_a_pod(plugin, context):
+    command = ["generate", "secret", *context(runs("kubelogin", [*AKS_ARGS, "-l", "azurecli"]))]
+    plugin(*command).failed(22, "Argo CD's image lacks", "--login azurecli")
+    plugin(*command, "--login", "azurecli").succeeded().said("Argo CD's image lacks")
 
 
 def test_a_kubeconfig_keeps_kubelogin_s_command_line(generate, context):
@@ -98,11 +110,13 @@ def test_the_identity_survives_the_translation(plugin, context, entra, workload)
     assert [each.client_id for each in entra.exchanges] == [workload.client_id]
 
 
-def test_what_may_be_a_secret_stays_behind(plugin, context):
+def test_what_may_be_a_secret_is_written_or_left_out_only_when_asked(plugin, context):
     source = context(runs("kubelogin", [*AKS_ARGS, "-l", "spn", "--client-secret", "hidden-1"],
                           {"UNKNOWN": "hidden-2", "HTTPS_PROXY": "http://u:hidden-3@proxy.test"}))
-    plain = plugin("generate", "kubeconfig", *source).succeeded().said("UNKNOWN", "HTTPS_PROXY")
-    assert "hidden" not in plain.stdout + plain.stderr
+    removals = ["--client-secret=", "--exec-env UNKNOWN-", "--exec-env HTTPS_PROXY-"]
+    refused = plugin("generate", "kubeconfig", *source).failed(22, *removals)
+    plain = plugin("generate", "kubeconfig", *source, *" ".join(removals).split()).succeeded()
+    assert "spn" in plain.stdout and "hidden" not in plain.stdout + plain.stderr + refused.stderr
     assert plugin("generate", "secret", *source, "--include-secrets").stdout.count("hidden") == 3
 
 
@@ -133,6 +147,12 @@ def test_a_copied_token_logs_in(generate, cluster, kubectl_whoami):
     (runs("doctl", ["kubernetes"]), [], 21, "runs doctl"),
     (runs("kubelogin", ["get-token", "--oidc-client-id=c"]), [], 21, "not one of ours"),
     (runs("gke-gcloud-auth-plugin", ["--use_edge_cloud"]), [], 22, "use_edge_cloud"),
+    (runs("gke-gcloud-auth-plugin", [f"--impersonate_service_account={ACCOUNT}"],
+          {"CLOUDSDK_AUTH_ACCESS_TOKEN": "a-token"}), ["--include-secrets"], 22, "gcloud's own"),
+    (EKS_WITH_KEYS, [], 22, "AWS_SECRET_ACCESS_KEY holds a secret"),
+    (EKS_WITH_KEYS, ["--exec-env", "AWS_SECRET_ACCESS_KEY-"], 21, "half an access key"),
+    (runs("argocd-k8s-auth", ["gcp", "--context", "other"]), [], 22, "login from --context"),
+    ({**runs("argocd-k8s-auth", ["gcp"]), "token": "a-token"}, [], 22, "logs in with a token"),
     ({"token": "a-token"}, ["--include-secrets", "--client-id", "c"], 1, "--client-id"),
 ])
 def test_what_cannot_be_translated_is_refused(plugin, context, user, flags, code, cause):

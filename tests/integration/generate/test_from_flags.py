@@ -116,8 +116,9 @@ def test_no_secret_is_written_unless_asked_for(plugin, ca, tmp_path):
              "--exec-env", "AZURE_CLIENT_CERTIFICATE_PASSWORD=hidden-2",
              "--proxy-url", "http://user:hidden-3@proxy.example.test",
              "--certificate-authority", ca.write_with_key(tmp_path / "ca-and-key.pem")]
-    plain = plugin("generate", *flags).succeeded().said(
-        "--client-secret", "AZURE_CLIENT_CERTIFICATE_PASSWORD", "proxy", "--include-secrets")
+    plain = plugin("generate", *flags).failed(22, "proxy", "--include-secrets")
+    plugin("generate", *flags, "--proxy-url=").failed(
+        22, "--client-secret", "AZURE_CLIENT_CERTIFICATE_PASSWORD", "--include-secrets")
     assert "hidden" not in plain.stdout + plain.stderr
     full = plugin("generate", *flags, "--include-secrets").succeeded()
     assert full.stdout.count("hidden") == 3 and "hidden" not in full.stderr
@@ -139,6 +140,10 @@ def test_clusters_with_similar_names_get_different_secrets(generate):
     (["secret", "azure"], 21, "--context"),
     (["secret", *SERVER], 21, "name a login"),
     (["secret", "aws", *SERVER], 21, "--cluster-name"),
+    (["secret", "jwt", *SERVER], 21, "--identity-from"),
+    (["secret", "jwt", *SERVER, "--identity-from", "azure"], 21, "--identity-audience"),
+    (["secret", "vault", *SERVER, "--vault-role", "argocd"], 21, "--vault-path"),
+    (["kubeconfig", "oidc", *SERVER, "--oidc-client-id", "c"], 21, "--oidc-issuer-url"),
     (["secret", "gcp", "--server", "http://cluster"], 22, "https"),
     (["secret", "azure", *SERVER, "--client-id", "${var.id}"], 22, "client-id"),
     (["secret", "azure", *SERVER, "--login", "devicecode"], 22, "needs a person"),

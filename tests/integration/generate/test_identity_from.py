@@ -7,6 +7,7 @@ import yaml
 
 from integration.aws import cloud as aws_cloud
 from integration.gcp import cloud as gcp_cloud
+from integration.identity.logins import service_account
 from standins import jwt
 from standins.entra import Entra
 from standins.workload import Workload
@@ -96,6 +97,18 @@ def test_the_typed_credential_beats_the_context_s(secret_config, context, user, 
     stanza = secret_config(*context(user), *typed)["execProviderConfig"]
     assert (stanza["args"][0], as_flags(stanza["args"])) == (expected[0], as_flags(expected))
     assert "env" not in stanza
+
+
+@pytest.mark.parametrize("target, flag", [("secret", "--cluster-secret"),
+                                          ("kubeconfig", "--kubeconfig")])
+def test_the_server_is_the_audience_of_a_token_that_goes_straight_to_it(
+        plugin, ca, serve, tmp_path, context, target, flag):
+    source = service_account(Stage(plugin, ca, tmp_path, serve), None)
+    written = plugin("generate", target, "jwt", *context({"token": "a-token"}),
+                     "--identity-from", source.name).succeeded()
+    token = plugin(flag, "-", stdin=written.stdout, env=source.env).token
+    assert jwt.claims(token)["sub"] == source.subject
+    assert jwt.claims(token)["aud"] == [manifests.SERVER]
 
 
 def test_another_azure_login_drops_the_source_and_its_client(secret_config, context):

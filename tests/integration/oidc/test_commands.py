@@ -76,7 +76,7 @@ def test_generate_translates_their_stanza(plugin, context, flags, stand_in, ca, 
                      "--oidc-extra-scope=b", "--oidc-request-header=X-One=1,2",
                      "--oidc-request-header=X-Two=\"3\"",
                      f"--certificate-authority-data={manifests.b64(ca.pem)}")
-    assert SECRET not in plugin("generate", "secret", "--kubeconfig", theirs).succeeded().stdout
+    assert SECRET not in plugin("generate", "secret", "--kubeconfig", theirs).failed(22).stderr
     written = plugin("generate", "secret", "--kubeconfig", theirs, "--include-secrets").succeeded()
     stanza = config_of(written)["execProviderConfig"]
     assert (stanza["command"], stanza["args"][0]) == ("argocd-k8s-auth", "oidc")
