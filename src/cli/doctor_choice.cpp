@@ -65,7 +65,7 @@ void choose_clusters(const DoctorOrder& order, std::vector<Cluster>& clusters) {
     keep_named(order, clusters);
   } else if (is_fleet && order.provider != nullptr) {
     std::erase_if(clusters, [&](const Cluster& cluster) {
-      return !cluster.unreadable &&
+      return !cluster.unreadable && !cluster.out_of_sight &&
              (!cluster.exec || counterpart_of(*cluster.exec) != order.provider);
     });
   }

@@ -49,9 +49,7 @@ doctor::Inputs gather_inputs(const DoctorOrder& order, Consent* consent, Setting
       clusters.push_back(doctor::unreadable_input("kubeconfig", error));
     }
   }
-  for (const std::string& path : order.paths) {
-    doctor::gather_path(path, settings.files().deadline(), inputs);
-  }
+  doctor::gather_paths(order.paths, settings.files().deadline(), inputs);
   if (order.lists_from_outside) {
     doctor::gather_through_context(settings, order.space, consent, clusters);
   } else if (order.in_cluster) {

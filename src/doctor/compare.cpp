@@ -50,7 +50,6 @@ class Comparison {
   void judge_holders(const Holder& ours, const Holder& theirs, std::string_view witness);
   void only_theirs(const std::optional<Holder>& their_user);
   void not_theirs(std::string_view how, bool ours_logs_in);
-  void leave_open(std::string_view reason, std::string help);
   void blame_settings(Diagnostic& difference) const;
   Step& step() { return result_.steps[Stage::kCompare]; }
 
@@ -77,21 +76,22 @@ bool Comparison::risks_lockout() const {
 void Comparison::judge(const Secret& ours) {
   const ExecStanza& stanza = cluster_.exec.value();
   if (!plan_.compared->serves(stanza)) {
+    result_.is_not_checked = true;
     step().warn(
         {.message = fmt::format("not compared: `command` names a plugin other than {}", them_),
          .help = "run doctor again, and give that plugin to --compare"});
     return;
   }
   if (risks_lockout()) {
-    leave_open("the password was refused, and to send it again could lock the account",
-               "correct the password first");
+    fail_comparison("the password was refused, and to send it again could lock the account",
+                    "correct the password first", result_);
     return;
   }
   if (const auto names = plan_.compared->withheld(stanza); !names.empty()) {
-    leave_open(fmt::format("{} ran without {} from `env`", them_, join(names, ", ")),
-               "doctor leaves out variables that could choose which code runs: remove those "
-               "variables, or set them "
-               "for doctor itself");
+    fail_comparison(fmt::format("{} ran without {} from `env`", them_, join(names, ", ")),
+                    "doctor leaves out variables that could choose which code runs: remove those "
+                    "variables, or set them for doctor itself",
+                    result_);
   }
 
   const PluginRun run = plan_.compared->run(cluster_, plan_.deadline.length());
@@ -99,9 +99,10 @@ void Comparison::judge(const Secret& ours) {
       !ours.empty() && std::ranges::count(findings_of(result_, Status::kFailure),
                                           Exit::kClusterUnauthorized, &Diagnostic::code) == 0;
   if (run.outcome == PluginRun::Outcome::kCutShort) {
-    leave_open(fmt::format("{} {}", them_, run.how),
-               "if it ran out of time, raise --timeout: Argo CD's own `aws` repeats a failing "
-               "login for 60 s");
+    fail_comparison(fmt::format("{} {}", them_, run.how),
+                    "if it ran out of time, raise --timeout: Argo CD's own `aws` repeats a failing "
+                    "login for 60 s",
+                    result_);
     return;
   }
   if (run.outcome == PluginRun::Outcome::kFailed) {
@@ -137,8 +138,8 @@ void Comparison::judge_both(const Secret& ours, const Secret& theirs,
 
 void Comparison::judge_holders(const Holder& ours, const Holder& theirs, std::string_view witness) {
   if (ours.traits.empty() || theirs.traits.empty()) {
-    leave_open("both plugins print a token, but nothing tells whose tokens they are",
-               "compare where the cluster can be reached, such as in Argo CD's pod");
+    fail_comparison("both plugins print a token, but nothing tells whose tokens they are",
+                    "compare where the cluster can be reached, such as in Argo CD's pod", result_);
     return;
   }
   step().facts.push_back({"judged by", std::string{witness}});
@@ -220,13 +221,15 @@ void Comparison::not_theirs(std::string_view how, bool ours_logs_in) {
   }
 }
 
-void Comparison::leave_open(std::string_view reason, std::string help) {
-  result_.is_not_checked = true;
-  step().warn({.message = fmt::format("the comparison proves nothing: {}", reason),
-               .help = std::move(help)});
-}
-
 }  // namespace
+
+void fail_comparison(std::string_view reason, std::string help, Examination& result) {
+  result.is_not_checked = true;
+  result.steps[Stage::kCompare].diagnostics.push_back(
+      {.code = Exit::kInvalid,
+       .message = fmt::format("the comparison proves nothing: {}", reason),
+       .help = std::move(help)});
+}
 
 void compare_logins(const Cluster& cluster, Attempt& attempt, const Secret& ours, const Plan& plan,
                     Examination& result) {

@@ -1,6 +1,7 @@
 #include "k8s_auth/doctor/examine.h"
 
 #include "k8s_auth/doctor/certificates.h"
+#include "k8s_auth/doctor/compare.h"
 #include "k8s_auth/doctor/local_checks.h"
 #include "k8s_auth/doctor/templates.h"
 #include "k8s_auth/doctor/trial.h"
@@ -94,6 +95,11 @@ Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& e
       walk_template(*cluster, plan, exchanges, result);
     } else {
       walk(*cluster, plan, exchanges, result);
+    }
+    if (plan.compared && cluster != nullptr &&
+        (cluster->is_template || (cluster->out_of_sight && !cluster->is_in_cluster()))) {
+      fail_comparison("the file does not show the Secret as Argo CD will get it",
+                      "compare in Argo CD's pod, with --in-cluster", result);
     }
   } catch (...) {
     // One cluster's surprise must not stop a fleet. It is charged to the step under way.

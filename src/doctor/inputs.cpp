@@ -5,53 +5,24 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <set>
+#include <utility>
 
 #include "k8s_auth/base/files.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/yaml.h"
 #include "k8s_auth/doctor/templates.h"
+#include "k8s_auth/doctor/unparsed.h"
 #include "k8s_auth/settings/cluster_config.h"
+#include "k8s_auth/settings/cluster_rules.h"
 #include "k8s_auth/settings/cluster_secret.h"
 
 namespace k8s_auth::doctor {
 namespace {
 
 constexpr int kSyntaxErrorLimit = 100;
-
-// A YAML file's documents, each with the `---` that starts it.
-std::vector<std::string_view> split_documents(std::string_view text) {
-  std::vector<std::string_view> documents;
-  std::size_t start = 0;
-  for (auto at = text.find("\n---"); at != std::string_view::npos;
-       at = text.find("\n---", at + 1)) {
-    if (trim(text.substr(at + 4, 1)).empty()) {
-      documents.push_back(text.substr(start, at + 1 - start));
-      start = at + 1;
-    }
-  }
-  documents.push_back(text.substr(start));
-  return documents;
-}
-
-// The rest of the first line that has `key`.
-std::optional<std::string_view> text_after(std::string_view text, std::string_view key) {
-  const std::size_t at = text.find(key);
-  if (at == std::string_view::npos) {
-    return std::nullopt;
-  }
-  text.remove_prefix(at + key.size());
-  return text.substr(0, text.find('\n'));
-}
-
-// For a document that cannot be parsed. A selector has the label too, but makes no Secret.
-bool may_be_cluster_secret(std::string_view document) {
-  const std::string_view label = text_after(document, kSecretTypeLabel).value_or("");
-  return (contains(label, "cluster") || contains(label, "{{")) &&
-         std::ranges::any_of(split(document, '\n'), [](std::string_view line) {
-           return contains(text_after(line, "kind").value_or(""), "Secret");
-         });
-}
+constexpr std::size_t kMostNamesInFolders = 1'000'000;
 
 bool is_in_chart(const std::string& file) {
   const std::string path = absolute_path(file);
@@ -59,8 +30,20 @@ bool is_in_chart(const std::string& file) {
   return at != std::string::npos && path_exists(path.substr(0, at) + "/Chart.yaml");
 }
 
+// The length of the first of a YAML file's documents, each of which starts with its `---`.
+std::size_t document_length(std::string_view text) {
+  for (auto at = text.find("\n---"); at != std::string_view::npos;
+       at = text.find("\n---", at + 1)) {
+    if (trim(text.substr(at + 4, 1)).empty()) {
+      return at + 1;
+    }
+  }
+  return text.size();
+}
+
 // One file's documents. A file that was only found in a folder may be anything, so it is faulted
-// only where it seems meant as a cluster Secret.
+// only if it seems to hold a cluster Secret. Then any broken document counts, since kubectl stops
+// there and Argo CD refuses the file.
 class ManifestReader {
  public:
   ManifestReader(std::string file, bool was_named, std::vector<Cluster>& clusters)
@@ -74,16 +57,21 @@ class ManifestReader {
     const std::size_t known = clusters_.size();
     try {
       collect(text);
-    } catch (const Error&) {
-      // The parser cannot go on after a syntax error, so it is given the documents one by one.
-      clusters_.resize(known);
+    } catch (const Error& error) {
+      check_cluster_count(clusters_);
+      if (!was_named_ && clusters_.size() == known && !may_hold_cluster_secret(text)) {
+        return;
+      }
       if (std::exchange(tally_, {}).is_past_limit()) {
+        clusters_.resize(known);
         throw;
       }
       if (!contains(text, "\n---")) {
-        note_unreadable(text, current_error(), file_);
+        note_unreadable(text, error, file_);
         return;
       }
+      // The parser cannot go on after a syntax error, so it is given the documents one by one.
+      clusters_.resize(known);
       for_each_document(text, [&](std::string_view document) { read_alone(document); });
     }
   }
@@ -91,9 +79,12 @@ class ManifestReader {
  private:
   template <typename Take>
   void for_each_document(std::string_view text, const Take& take) {
-    for (const std::string_view document : split_documents(text)) {
+    while (!text.empty()) {
+      const std::string_view document = text.substr(0, document_length(text));
       take(document);
+      check_cluster_count(clusters_);
       lines_before_ += static_cast<int>(std::ranges::count(document, '\n'));
+      text.remove_prefix(document.size());
     }
   }
 
@@ -119,12 +110,10 @@ class ManifestReader {
     try {
       collect(document);
     } catch (const Error& error) {
+      check_cluster_count(clusters_);
       clusters_.resize(known);
       if (tally_.is_past_limit()) {
         throw;
-      }
-      if (!was_named_ && !may_be_cluster_secret(document)) {
-        return;
       }
       if (++errors_ > kSyntaxErrorLimit) {
         fail({.code = Exit::kInvalid,
@@ -136,15 +125,15 @@ class ManifestReader {
   }
 
   void note_unreadable(std::string_view document, const Error& error, const std::string& place) {
-    if (!was_named_ && contains(document, "{{")) {
+    if (!was_named_ && is_text_template(document, tally_)) {
       note_template(document);
-    } else if (was_named_ || may_be_cluster_secret(document)) {
+    } else {
       clusters_.push_back(unreadable_input(place, error));
     }
   }
 
   void note_template(std::string_view document) {
-    if (may_be_cluster_secret(document)) {
+    if (may_hold_cluster_secret(document)) {
       const std::string place = where(lines_before_ + 1);
       Cluster& cluster = clusters_.emplace_back(Cluster{.name = place, .place = place});
       cluster.out_of_sight = {.message = "this cluster Secret is a template, such as Helm's",
@@ -161,49 +150,99 @@ class ManifestReader {
   InputTally tally_;
 };
 
-void gather_file(const std::string& path, bool was_named, const Deadline& deadline,
-                 Inputs& inputs) {
-  const std::string file = path == "-" ? "stdin" : path;
-  const std::size_t known = inputs.clusters.size();
-  try {
-    ManifestReader{file, was_named, inputs.clusters}.read(read_manifests(path, deadline.renewed()));
-  } catch (const Error& error) {
-    inputs.clusters.push_back(unreadable_input(file, error));
-  }
-  for (Cluster& cluster : std::span{inputs.clusters}.subspan(known)) {
-    cluster.input = file;
-  }
-  inputs.passed_over += inputs.clusters.size() == known ? 1U : 0U;
+bool has_manifest_ending(std::string_view name) {
+  return name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json");
 }
 
-bool is_manifest(const std::string& path) {
-  const std::string name = to_lower(path);
-  std::error_code ignored;
-  return (name.ends_with(".yaml") || name.ends_with(".yml") || name.ends_with(".json")) &&
-         std::filesystem::is_regular_file(path, ignored);
-}
+class Gatherer {
+ public:
+  Gatherer(const Deadline& deadline, Inputs& inputs) : deadline_(deadline), inputs_(inputs) {}
 
-// Hidden names and links to folders are passed over: they hold .git, and loops.
-void gather_folder(const std::string& folder, const Deadline& deadline, Inputs& inputs) {
-  if (!may_list(folder)) {
-    const Error error{Diagnostic{
-        .code = Exit::kInvalid,
-        .message = fmt::format("cannot list the folder {}: {}", folder, system_reason(errno))}};
-    inputs.clusters.push_back(unreadable_input(folder, error));
-    return;
-  }
-  std::vector<std::string> names = list_folder(folder);
-  std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
-  std::ranges::sort(names);
-  for (const std::string& name : names) {
-    const std::string path = fmt::format("{}/{}", trim_end(folder, "/"), name);
-    if (std::error_code ignored; is_folder(path) && !std::filesystem::is_symlink(path, ignored)) {
-      gather_folder(path, deadline, inputs);
-    } else if (is_manifest(path)) {
-      gather_file(path, false, deadline, inputs);
+  void gather(const std::string& path) {
+    if (path != "-" && is_folder(path)) {
+      gather_folder(path, 0);
+    } else {
+      gather_file(path, true);
     }
   }
-}
+
+ private:
+  // Links and overlapping arguments may lead to one place many times, or in a loop.
+  bool is_new(const std::string& path) {
+    std::error_code has_no_path;
+    const std::string real = std::filesystem::canonical(path, has_no_path);
+    return has_no_path || seen_.insert(real).second;
+  }
+
+  void gather_file(const std::string& path, bool was_named) {
+    if (!is_new(path)) {
+      return;
+    }
+    std::vector<Cluster>& clusters = inputs_.clusters;
+    const std::string file = path == "-" ? "stdin" : path;
+    const std::size_t known = clusters.size();
+    try {
+      ManifestReader{file, was_named, clusters}.read(read_manifests(path, deadline_.renewed()));
+    } catch (const Error& error) {
+      clusters.push_back(unreadable_input(file, error));
+    }
+    check_cluster_count(clusters);
+    for (Cluster& cluster : std::span{clusters}.subspan(known)) {
+      cluster.input = file;
+      if (!was_named && !has_manifest_ending(file)) {
+        add_diagnostic(cluster, Severity::kFault,
+                       "kubectl and Argo CD pass over a file whose ending has capital letters",
+                       "end its name with .yaml, .yml or .json");
+      }
+    }
+    inputs_.passed_over += clusters.size() == known ? 1U : 0U;
+  }
+
+  std::vector<std::string> names_in(const std::string& folder, std::size_t depth) {
+    if (!may_list(folder)) {
+      const Error error{Diagnostic{
+          .code = Exit::kInvalid,
+          .message = fmt::format("cannot list the folder {}: {}", folder, system_reason(errno))}};
+      inputs_.clusters.push_back(unreadable_input(folder, error));
+      return {};
+    }
+    std::vector<std::string> names = list_folder(folder);
+    names_seen_ += names.size();
+    if (depth > kNestingLimit || names_seen_ > kMostNamesInFolders) {
+      fail(
+          {.code = Exit::kInvalid,
+           .message = fmt::format("the search passes the limit of {} names or {} levels of folders",
+                                  kMostNamesInFolders, kNestingLimit),
+           .origin = folder,
+           .help = "name only the folders that hold cluster Secrets"});
+    }
+    std::erase(names, ".git");
+    std::ranges::sort(names);
+    return names;
+  }
+
+  // Hidden names count, as they do for kubectl. So does a link that leads nowhere, but no pipe.
+  void gather_folder(const std::string& folder, std::size_t depth) {
+    if (!is_new(folder)) {
+      return;
+    }
+    for (const std::string& name : names_in(folder, depth)) {
+      const std::string path = fmt::format("{}/{}", trim_end(folder, "/"), name);
+      std::error_code ignored;
+      const auto status = std::filesystem::status(path, ignored);
+      if (is_directory(status)) {
+        gather_folder(path, depth + 1);
+      } else if (has_manifest_ending(to_lower(name)) && !is_other(status)) {
+        gather_file(path, false);
+      }
+    }
+  }
+
+  const Deadline& deadline_;
+  Inputs& inputs_;
+  std::set<std::string> seen_;
+  std::size_t names_seen_ = 0;
+};
 
 }  // namespace
 
@@ -211,11 +250,10 @@ Cluster unreadable_input(const std::string& place, const Error& error) {
   return {.name = place, .place = place, .diagnostics = error.faults(), .unreadable = true};
 }
 
-void gather_path(const std::string& path, const Deadline& deadline, Inputs& inputs) {
-  if (path != "-" && is_folder(path)) {
-    gather_folder(path, deadline, inputs);
-  } else {
-    gather_file(path, true, deadline, inputs);
+void gather_paths(std::span<const std::string> paths, const Deadline& deadline, Inputs& inputs) {
+  Gatherer gatherer{deadline, inputs};
+  for (const std::string& path : paths) {
+    gatherer.gather(path);
   }
 }
 

@@ -25,6 +25,7 @@ namespace {
 
 constexpr std::string_view kPageSize = "100";
 constexpr int kListingAttempts = 3;
+constexpr int kMostPages = 1000;  // a server may send a short page, or an empty one
 
 using AskForPage = std::function<Response(const std::string& next)>;
 
@@ -32,6 +33,7 @@ using AskForPage = std::function<Response(const std::string& next)>;
 bool list_pages(const AskForPage& ask, const std::string& place, bool may_restart,
                 std::vector<Cluster>& clusters) {
   std::string next;
+  int pages = 0;
   do {
     const Response response = ask(next);
     if (response.status == 410 && may_restart) {
@@ -43,6 +45,10 @@ bool list_pages(const AskForPage& ask, const std::string& place, bool may_restar
     const std::string asked = std::exchange(next, text_at(member(page, "metadata"), "continue"));
     if (!next.empty() && next == asked) {
       fail({.code = Exit::kProviderDown, .message = "the cluster sent the same page twice"});
+    }
+    if (!next.empty() && ++pages == kMostPages) {
+      fail({.code = Exit::kProviderDown,
+            .message = fmt::format("the list passes the limit of {} pages", kMostPages)});
     }
   } while (!next.empty());
   return true;

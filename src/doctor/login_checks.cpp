@@ -14,6 +14,7 @@
 #include "k8s_auth/doctor/variables.h"
 #include "k8s_auth/login/diagnosis.h"
 #include "k8s_auth/login/near_misses.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
 
 namespace k8s_auth::doctor {
@@ -37,28 +38,36 @@ std::vector<Reading> readings_to_show(const SettingsReader& settings) {
   return shown;
 }
 
-bool is_flag_alone(const Provider* provider, std::string_view name) {
-  return provider != nullptr &&
-         std::ranges::any_of(provider->settings, [&](const Setting* setting) {
-           return setting->name() == name && setting->variables[0].empty();
-         });
-}
-
-// An emptied variable hides the pod's, though an env file, which --lint does not open, beats it.
 bool is_emptied(const SettingsReader& settings, std::string_view name) {
-  return !settings.peek(kEnvFile) &&
-         std::ranges::any_of(settings.readings(), [&](const Reading& reading) {
-           return reading.name == name && !reading.value && !reading.value.origin.empty();
-         });
+  return std::ranges::any_of(settings.readings(), [&](const Reading& reading) {
+    return reading.name == name && !reading.value && !reading.value.origin.empty();
+  });
 }
 
-// Whether no pod could cure this fault.
-bool shows_in_the_files(const Diagnostic& fault, Attempt& attempt) {
+// What --lint makes of a fault, since it sees neither the pod's variables nor its files. Nothing
+// when it is usual for the pod to cure it.
+std::optional<Diagnostic> as_the_files_show(Diagnostic fault, Attempt& attempt) {
   if (fault.code != Exit::kMissing) {
-    return fault.code != Exit::kCredentialFile;
+    return fault.code == Exit::kCredentialFile ? std::nullopt : std::optional{fault};
   }
-  return is_flag_alone(attempt.provider(), fault.setting) ||
-         is_emptied(attempt.settings(), fault.setting);
+  const SettingList known = settings_of(attempt.provider());
+  const auto found = std::ranges::find(known, fault.setting, &Setting::name);
+  const Setting setting = found == known.end() ? Setting{} : **found;
+  if (!setting.flag.empty() && setting.variables[0].empty()) {
+    return fault;
+  }
+  if (attempt.settings().peek(kEnvFile)) {
+    return std::nullopt;
+  }
+  if (setting.per_cluster || is_emptied(attempt.settings(), fault.setting)) {
+    return fault;
+  }
+  // No webhook sets a variable of ours, and only a secret has reason to be kept in the pod.
+  if (setting.variables[0].starts_with("ARGOCD_K8S_AUTH_") && setting.kind != Kind::kSecret) {
+    fault.notes.emplace_back("the login fails unless the client's own environment sets it");
+    return as_warning(std::move(fault));
+  }
+  return std::nullopt;
 }
 
 std::vector<Diagnostic> resolve_faults(Attempt& attempt, const Cluster* cluster, const Plan& plan) {
@@ -175,10 +184,11 @@ bool check_login(Attempt& attempt, const Cluster* cluster, const Plan& plan, Exa
   add_settings_warnings(attempt, diagnostics);
   Step& step = result.steps[Stage::kSettings];
   for (Diagnostic& diagnostic : diagnostics) {
-    if (plan.depth != Depth::kLint || shows_in_the_files(diagnostic, attempt)) {
-      const bool of_credential = diagnostic.code == Exit::kCredentialFile;
+    if (auto finding = plan.depth == Depth::kLint ? as_the_files_show(diagnostic, attempt)
+                                                  : std::move(diagnostic)) {
+      const bool of_credential = finding->code == Exit::kCredentialFile;
       (of_credential ? result.steps[Stage::kCredential] : step)
-          .diagnostics.push_back(std::move(diagnostic));
+          .diagnostics.push_back(*std::move(finding));
     }
   }
   if (step.status() == Status::kPass) {

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <array>
+#include <filesystem>
 #include <map>
 #include <tuple>
 
@@ -15,14 +16,8 @@ namespace {
 // Two files with one Secret's name are versions of it, as in Kustomize's overlays. And each Argo CD
 // of a repository has a Secret for its own cluster.
 bool may_meet(const Cluster& one, const Cluster& other) {
-  const bool share_namespace = one.secret_namespace == other.secret_namespace ||
-                               one.secret_namespace.empty() || other.secret_namespace.empty();
-  return share_namespace && one.secret_name != other.secret_name &&
+  return one.secret_name != other.secret_name &&
          (one.input == other.input || !(one.is_in_cluster() && other.is_in_cluster()));
-}
-
-bool share_folder(const Cluster& one, const Cluster& other) {
-  return parent_folder(one.input) == parent_folder(other.input);
 }
 
 bool reach_alike(const Cluster& one, const Cluster& other) {
@@ -54,49 +49,110 @@ Diagnostic same_server(const Cluster& cluster, const Cluster& rival) {
               "as in https://HOST?team=a"};
 }
 
-// Secrets in different folders may be meant for different Argo CDs, so that is only a warning.
-void check_group(std::span<Cluster* const> group,
-                 Diagnostic (*describe)(const Cluster&, const Cluster&)) {
-  for (Cluster* cluster : group) {
-    const auto meets = [&](const Cluster* other) { return may_meet(*cluster, *other); };
-    const auto near = std::ranges::find_if(group, [&](const Cluster* other) {
-      return meets(other) && share_folder(*cluster, *other);
-    });
-    const auto rival = near != group.end() ? near : std::ranges::find_if(group, meets);
-    if (rival == group.end()) {
+Diagnostic same_secret(const Cluster& cluster, const Cluster& /*rival*/) {
+  return {.message = fmt::format("two Secrets have the metadata.name {}, so Kubernetes keeps only "
+                                 "the one that is applied last",
+                                 cluster.secret_name),
+          .help = "give each a metadata.name of its own"};
+}
+
+// Something that two Secrets must not share.
+struct Rivalry {
+  std::string_view (*value_of)(const Cluster&);  // empty when it has none, or it is yet to come
+  bool (*are_rivals)(const Cluster&, const Cluster&);
+  Diagnostic (*describe)(const Cluster&, const Cluster&);
+  bool counts_across_folders;  // as a warning, since those may be for different Argo CDs
+};
+
+std::string_view if_final(std::string_view value) { return contains(value, "{") ? "" : value; }
+
+constexpr auto kRivalries = std::to_array<Rivalry>({
+    {[](const Cluster& it) { return if_final(it.secret_name); },
+     [](const Cluster& one, const Cluster& other) { return &one != &other; }, same_secret, false},
+    {[](const Cluster& it) { return it.has_own_name ? it.name : std::string_view{}; }, may_meet,
+     same_name, true},
+    {[](const Cluster& it) { return if_final(it.server); }, may_meet, same_server, true},
+});
+
+constexpr std::string_view kEverywhere = "everywhere";
+constexpr std::string_view kAnyNamespace = "*";
+
+// Nearest first.
+std::array<std::string, 3> scopes_of(const Cluster& cluster) {
+  const std::filesystem::path file{absolute_path(cluster.input)};
+  return {"file " + cluster.input, "folder " + file.lexically_normal().parent_path().string(),
+          std::string{kEverywhere}};
+}
+
+// Finds a Secret's rival without trying every pair.
+class RivalIndex {
+ public:
+  RivalIndex(const Rivalry& rivalry, std::span<const Cluster> clusters) : rivalry_(rivalry) {
+    // Whoever is left out of a full group still finds those in it, so no clash goes unreported.
+    constexpr std::size_t kMostInGroup = 8;
+    for (const Cluster& cluster : clusters) {
+      for (const std::string& scope : scopes_of(cluster)) {
+        for (const auto space : {std::string_view{cluster.secret_namespace}, kAnyNamespace}) {
+          auto& group = groups_[{rivalry.value_of(cluster), scope, space}];
+          if (group.size() < kMostInGroup) {
+            group.push_back(&cluster);
+          }
+        }
+      }
+    }
+  }
+
+  // A Secret that names no namespace may be applied to any.
+  [[nodiscard]] const Cluster* rival_of(const Cluster& cluster, const std::string& scope) const {
+    const std::string_view own = cluster.secret_namespace;
+    for (const auto space : {own.empty() ? kAnyNamespace : own, std::string_view{}}) {
+      const auto group = groups_.find({rivalry_.value_of(cluster), scope, space});
+      for (const Cluster* other : group == groups_.end() ? Group{} : group->second) {
+        if (rivalry_.are_rivals(cluster, *other)) {
+          return other;
+        }
+      }
+    }
+    return nullptr;
+  }
+
+ private:
+  using Group = std::vector<const Cluster*>;
+
+  const Rivalry& rivalry_;
+  std::map<std::tuple<std::string_view, std::string, std::string_view>, Group> groups_;
+};
+
+void note_nearest_rival(const Rivalry& rivalry, const RivalIndex& index, Cluster& cluster) {
+  for (const std::string& scope : scopes_of(cluster)) {
+    const Cluster* rival = index.rival_of(cluster, scope);
+    if (rival == nullptr || (scope == kEverywhere && !rivalry.counts_across_folders)) {
       continue;
     }
-    Diagnostic finding = describe(*cluster, **rival);
+    Diagnostic finding = rivalry.describe(cluster, *rival);
     finding.code = Exit::kInvalid;
-    finding.origin = cluster->place;
-    finding.notes.push_back("the other is " + (*rival)->place);
-    if (near == group.end()) {
+    finding.origin = cluster.place;
+    finding.notes.push_back("the other is " + rival->place);
+    if (scope == kEverywhere) {
       finding.severity = Severity::kWarning;
       finding.notes.emplace_back(
           "if they are for different Argo CDs, lint each one's folder alone");
     }
-    cluster->diagnostics.push_back(std::move(finding));
+    cluster.diagnostics.push_back(std::move(finding));
+    return;
   }
 }
 
 }  // namespace
 
 void check_rivals(std::span<Cluster> clusters) {
-  std::map<std::string_view, std::vector<Cluster*>> by_name;
-  std::map<std::string_view, std::vector<Cluster*>> by_server;
-  for (Cluster& cluster : clusters) {
-    if (cluster.has_own_name) {
-      by_name[cluster.name].push_back(&cluster);
+  for (const Rivalry& rivalry : kRivalries) {
+    const RivalIndex index{rivalry, clusters};
+    for (Cluster& cluster : clusters) {
+      if (!rivalry.value_of(cluster).empty()) {
+        note_nearest_rival(rivalry, index, cluster);
+      }
     }
-    if (!cluster.server.empty() && !contains(cluster.server, "{")) {
-      by_server[cluster.server].push_back(&cluster);
-    }
-  }
-  for (const auto& [name, group] : by_name) {
-    check_group(group, same_name);
-  }
-  for (const auto& [server, group] : by_server) {
-    check_group(group, same_server);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 
 #include "k8s_auth/base/json.h"
@@ -38,7 +39,8 @@ std::optional<std::string> value_to_come(std::string_view before) {
   constexpr std::array kMayBeNull{"insecure", "disableCompression", "provideClusterInfo",
                                   "tlsClientConfig", "env"};
   constexpr std::array kHoldTheLogin{"execProviderConfig", "awsAuthConfig", "args"};
-  if (!trim(before).ends_with(':') || std::ranges::any_of(kHoldTheLogin, follows)) {
+  if (!trim_end(before, kWhitespace).ends_with(':') ||
+      std::ranges::any_of(kHoldTheLogin, follows)) {
     return std::nullopt;
   }
   return std::ranges::any_of(kMayBeNull, follows) ? "null" : fmt::format("\"{}\"", kToCome);
@@ -48,15 +50,17 @@ std::optional<std::string> value_to_come(std::string_view before) {
 std::optional<std::string> with_values_to_come(std::string_view text, bool is_json) {
   std::string result;
   bool in_string = false;
+  const std::size_t tail = text.size() - std::min(text.rfind("}}"), text.size());
+  const bool has_end = tail > 0;
   while (!text.empty()) {
-    const std::size_t end = text.starts_with("{{") ? text.find("}}") : std::string_view::npos;
-    if (end == std::string_view::npos) {
+    if (!has_end || text.size() <= tail || !text.starts_with("{{")) {
       const std::size_t length = std::min<std::size_t>(text[0] == '\\' ? 2 : 1, text.size());
       in_string = in_string != (text[0] == '"');
       result += text.substr(0, length);
       text.remove_prefix(length);
       continue;
     }
+    const std::size_t end = text.find("}}");
     const std::string_view action = trim(text.substr(2, end - 2), "- \t\r\n");
     text.remove_prefix(end + 2);
     if (prints_nothing(action)) {
@@ -73,12 +77,21 @@ std::optional<std::string> with_values_to_come(std::string_view text, bool is_js
   return result;
 }
 
+// Unlike a JSON object, it does not search all its keys to add one.
+using Values = std::map<std::string, Json>;
+
 struct Blueprint {
   Json metadata;
-  Json values = Json::object();  // as text, the way `stringData` has them
+  Values values;  // as text, the way `stringData` has them
   Json encoded = Json::object();
   bool may_gain_keys = false;
+  bool joins_a_secret = false;  // it adds keys to one that something else makes
 };
+
+Values values_at(const Json& owner, std::string_view key) {
+  const auto& members = object_at(owner, key).get_ref<const Json::object_t&>();
+  return {members.begin(), members.end()};
+}
 
 Json metadata_named(Json metadata, const Json& owner, std::string name) {
   metadata = metadata.is_object() ? std::move(metadata) : Json::object();
@@ -94,20 +107,20 @@ Blueprint of_external_secret(const Json& owner, const Json& spec) {
   const Json own_labels{{"labels", member(member(owner, "metadata"), "labels")}};
   return {.metadata = metadata_named(pattern.is_object() ? member(pattern, "metadata") : own_labels,
                                      owner, text_at(target, "name")),
-          .values = object_at(pattern, "data"),
+          .values = values_at(pattern, "data"),
           .may_gain_keys = object_at(pattern, "data").empty() ||
                            text_at(pattern, "mergePolicy") == "Merge" ||
-                           !array_at(pattern, "templateFrom").empty() ||
-                           text_at(target, "creationPolicy") == "Merge"};
+                           !array_at(pattern, "templateFrom").empty(),
+          .joins_a_secret = text_at(target, "creationPolicy") == "Merge"};
 }
 
 Blueprint of_sealed_secret(const Json& owner, const Json& spec) {
   const Json& pattern = member(spec, "template");
-  Blueprint blueprint{.metadata = metadata_named(member(pattern, "metadata"), owner, "")};
+  Blueprint blueprint{.metadata = metadata_named(member(pattern, "metadata"), owner, ""),
+                      .values = values_at(pattern, "data")};
   for (const auto& sealed : object_at(spec, "encryptedData").items()) {
-    blueprint.values[sealed.key()] = kToCome;
+    blueprint.values.emplace(sealed.key(), kToCome);
   }
-  blueprint.values.update(object_at(pattern, "data"));
   return blueprint;
 }
 
@@ -117,7 +130,7 @@ std::optional<Blueprint> of_crossplane_object(const Json& owner, const Json& spe
     return std::nullopt;
   }
   Blueprint blueprint{.metadata = object_at(secret, "metadata"),
-                      .values = object_at(secret, "stringData"),
+                      .values = values_at(secret, "stringData"),
                       .encoded = object_at(secret, "data")};
   blueprint.metadata.emplace("name", text_at(member(owner, "metadata"), "name"));
   for (const Json& reference : array_at(spec, "references")) {
@@ -149,30 +162,34 @@ std::optional<Blueprint> blueprint_of(const Json& document) {
   return std::nullopt;
 }
 
+Json secret_of(const Blueprint& blueprint) {
+  return {{"apiVersion", "v1"},
+          {"kind", "Secret"},
+          {"metadata", blueprint.metadata},
+          {"data", blueprint.encoded},
+          {"stringData", blueprint.values}};
+}
+
 Cluster read_blueprint(Blueprint blueprint, std::string_view kind, const std::string& where) {
-  Json& values = blueprint.values;
-  if (blueprint.may_gain_keys) {
+  if (blueprint.may_gain_keys || blueprint.joins_a_secret) {
     for (const char* key : {"name", "server", "config"}) {
-      values.emplace(key, kToCome);
+      blueprint.values.emplace(key, kToCome);
     }
   }
   bool shows_config = true;
-  for (const auto& item : values.items()) {
-    if (item.value().is_string()) {
-      const auto text =
-          with_values_to_come(item.value().get<std::string>(), item.key() == "config");
+  for (auto& [key, value] : blueprint.values) {
+    if (value.is_string()) {
+      const auto text = with_values_to_come(value.get<std::string>(), key == "config");
       shows_config = shows_config && text;
-      item.value() = text.value_or("");
+      value = text.value_or("");
     }
   }
-  Cluster cluster = read_cluster_secret({{"apiVersion", "v1"},
-                                         {"kind", "Secret"},
-                                         {"metadata", blueprint.metadata},
-                                         {"data", blueprint.encoded},
-                                         {"stringData", values}},
-                                        fmt::format("{} in {}", kind, where));
+  Cluster cluster = read_cluster_secret(secret_of(blueprint), fmt::format("{} in {}", kind, where));
   cluster.is_template = true;
   cluster.name = cluster.has_own_name ? cluster.name : cluster.secret_name;
+  if (blueprint.joins_a_secret) {
+    cluster.secret_name.clear();  // it is no rival to that Secret
+  }
   if (!shows_config) {
     cluster.out_of_sight = {
         .message = fmt::format("the {} does not show its Secret's config", kind),
@@ -190,14 +207,19 @@ std::optional<Json> with_tools_words_to_come(const Json& document) {
   if (!contains(name, opening)) {
     return std::nullopt;
   }
-  std::string text = to_json_text(document);
-  for (auto at = text.find(opening); at != std::string::npos; at = text.find(opening, at + 1)) {
-    const std::size_t length = text.find(closing, at) - at;
-    if (length < text.size() && is_made_of(std::string_view{text}.substr(at, length), "<${_-.")) {
-      text.replace(at, length + 1, kToCome);
+  const std::string text = to_json_text(document);
+  std::string filled;
+  std::string_view rest = text;
+  for (auto end = rest.find(closing); end != std::string_view::npos; end = rest.find(closing)) {
+    const std::size_t start = rest.rfind(opening, end);
+    if (start < end && is_made_of(rest.substr(start, end - start), "<${_-.")) {
+      filled.append(rest.substr(0, start)).append(kToCome);
+    } else {
+      filled.append(rest.substr(0, end + 1));
     }
+    rest.remove_prefix(end + 1);
   }
-  return parse_object_or_null(text);
+  return parse_object_or_null(filled.append(rest));
 }
 
 // False when `document` is not a template that we know, or is not meant for a cluster Secret.
@@ -205,8 +227,14 @@ bool collect_blueprint(const Json& document, const std::string& kind, const std:
                        std::vector<Cluster>& clusters) {
   const std::optional<Json> rendered = with_tools_words_to_come(document);
   auto blueprint = blueprint_of(rendered ? *rendered : document);
-  if (!blueprint || !(has_cluster_label(blueprint->metadata) ||
-                      has_cluster_label(member(document, "metadata")))) {
+  if (!blueprint) {
+    return false;
+  }
+  // The Secret that it joins may have the label.
+  const bool is_meant = blueprint->joins_a_secret
+                            ? has_cluster_label(blueprint->metadata)
+                            : is_meant_as_cluster_secret(secret_of(*blueprint));
+  if (!is_meant && !has_cluster_label(member(document, "metadata"))) {
     return false;
   }
   Cluster& cluster = clusters.emplace_back(read_blueprint(*std::move(blueprint), kind, where));
@@ -230,11 +258,14 @@ bool gives_cluster_label(const Json& value) {
 void collect_templates(const Json& document, const std::string& where,
                        std::vector<Cluster>& clusters) {
   const std::string kind = shown_name(text_at(document, "kind"));
-  if (member(document, "items").is_array()) {
-    for (const Json& item : array_at(document, "items")) {
+  if (const Json& items = document.is_array() ? document : member(document, "items");
+      items.is_array()) {
+    for (const Json& item : items) {
       collect_templates(item, where, clusters);
+      check_cluster_count(clusters);
     }
-  } else if (document.is_object() && !collect_blueprint(document, kind, where, clusters) &&
+  } else if (!is_meant_as_cluster_secret(document) &&
+             !collect_blueprint(document, kind, where, clusters) &&
              !has_cluster_label(member(document, "metadata")) && gives_cluster_label(document)) {
     Cluster& cluster = clusters.emplace_back(Cluster{.name = where, .place = where});
     cluster.out_of_sight = {

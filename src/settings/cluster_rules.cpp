@@ -59,7 +59,8 @@ void check_command(std::string_view command, std::string_view field, Cluster& cl
 
 void add_diagnostic(Cluster& cluster, Severity severity, std::string message, std::string help) {
   constexpr std::size_t kMostDiagnostics = 100;  // a huge wrong file must not make a huge report
-  if (cluster.diagnostics.size() < kMostDiagnostics) {
+  if (cluster.diagnostics.size() < kMostDiagnostics ||
+      (severity == Severity::kFault && !cluster.diagnostics.back().is_fault())) {
     cluster.diagnostics.push_back({.severity = severity,
                                    .code = Exit::kInvalid,
                                    .message = std::move(message),
@@ -146,6 +147,14 @@ void check_bearer_token(std::string_view field, Cluster& cluster) {
 }
 
 void check_stanza(const ExecStanza& stanza, std::string_view field, Cluster& cluster) {
+  constexpr std::size_t kMostItems = 1000;
+  if (std::max(stanza.arguments.size(), stanza.environment.size()) > kMostItems) {
+    add_fault(cluster, field,
+              fmt::format("passes the limit of {} items in args or env", kMostItems),
+              "keep only what the login needs");
+    cluster.unreadable = true;
+    return;
+  }
   const std::string version = fmt::format("{}.apiVersion", field);
   if (stanza.api_version != kExecApiV1 && stanza.api_version != kExecApiV1Beta1 &&
       !reject_placeholder(version, stanza.api_version, cluster)) {

@@ -32,6 +32,11 @@ bool has_key(const Json& secret, std::string_view key) {
 // As the API server would store it: `stringData` beats `data`. check_secret_object reports a value
 // that it would not store.
 std::string secret_value(const Json& secret, std::string_view key, Cluster& cluster) {
+  if (text_at(member(secret, "stringData"), key).size() > kMebibyte ||
+      text_at(member(secret, "data"), key).size() > 2 * kMebibyte) {
+    cluster.unreadable = true;
+    return "";
+  }
   if (const Json& plain = member(member(secret, "stringData"), key); !plain.is_null()) {
     return plain.is_string() ? plain.get<std::string>() : to_json_text(plain);
   }
@@ -62,10 +67,12 @@ std::string trimmed_value(const Json& secret, std::string_view key, Cluster& clu
 }
 
 void check_keys(const Json& secret, Cluster& cluster) {
+  std::vector<std::string_view> absent{kSecretKeys.begin(), kSecretKeys.end()};
+  std::erase_if(absent, [&](std::string_view key) { return has_key(secret, key); });
   for (const std::string_view section : {"data", "stringData"}) {
     for (const auto& item : object_at(secret, section).items()) {
       const auto meant = likely_meant(item.key(), kSecretKeys);
-      if (meant && *meant != item.key() && !has_key(secret, *meant)) {
+      if (meant && *meant != item.key() && std::ranges::count(absent, *meant) > 0) {
         add_diagnostic(cluster, *meant == "shard" ? Severity::kWarning : Severity::kFault,
                        fmt::format("Argo CD ignores the key {}", item.key()),
                        fmt::format("did you mean {}?", *meant));
@@ -107,7 +114,9 @@ void read_scope(const Json& secret, Cluster& cluster) {
   }
 }
 
-Cluster named_secret(const std::string& name, const std::string& where) {
+Cluster named_secret(std::string name, const std::string& where) {
+  constexpr std::size_t kLongestKept = 256;  // Kubernetes refuses it, and each finding repeats it
+  name.resize(std::min(name.size(), kLongestKept));
   std::string place = fmt::format("Secret {}{}({})", name, name.empty() ? "" : " ", where);
   return {.name = name, .secret_name = name, .place = std::move(place)};
 }
@@ -129,10 +138,9 @@ std::optional<std::vector<Assignment>> labels_of(const Json& metadata) {
 // Also those with our prefix in another form, which are then worth a warning.
 std::vector<Assignment> own_annotations_of(const Json& metadata) {
   std::vector<Assignment> own;
-  const Json& annotations = object_at(metadata, "annotations");
-  for (const auto& item : annotations.items()) {
-    if (item.key().starts_with("argocd-k8s-auth")) {
-      own.push_back({item.key(), item.value().is_string() ? item.value().get<std::string>() : ""});
+  for (const auto& [name, value] : object_at(metadata, "annotations").items()) {
+    if (name.starts_with("argocd-k8s-auth")) {
+      own.push_back({name, value.is_string() ? value.get<std::string>() : ""});
     }
   }
   return own;
@@ -141,6 +149,7 @@ std::vector<Assignment> own_annotations_of(const Json& metadata) {
 Cluster encrypted_secret(const Json& secret, const std::string& where) {
   const std::string name = text_at(member(secret, "metadata"), "name");
   Cluster cluster = named_secret(is_sops_value(name) ? "" : name, where);
+  cluster.secret_namespace = text_at(member(secret, "metadata"), "namespace");
   cluster.labels = labels_of(member(secret, "metadata"));
   cluster.out_of_sight = {.code = Exit::kInvalid,
                           .message = "the Secret is encrypted with SOPS",
@@ -149,16 +158,19 @@ Cluster encrypted_secret(const Json& secret, const std::string& where) {
   return cluster;
 }
 
-// Also when its kind or its label is mistyped, which is then worth a fault.
-bool is_meant_as_cluster_secret(const Json& document) {
-  const std::string kind = text_at(document, "kind");
-  if (!kind.empty() && !is_sops_value(kind) && !likely_meant(kind, std::array{kSecretKind})) {
+// Wherever it stands, and however its prefix or its value is spelt.
+bool attempts_cluster_label(const Json& value) {
+  constexpr std::array<std::string_view, 1> kLabel{"secret-type"};
+  constexpr std::array<std::string_view, 1> kType{"cluster"};
+  if (!value.is_object()) {
     return false;
   }
-  return has_cluster_label(member(document, "metadata")) ||
-         (has_key(document, "config") &&
-          (has_key(document, "server") ||
-           contains(text_at(member(document, "stringData"), "config"), "execProviderConfig")));
+  return std::ranges::any_of(value.get_ref<const Json::object_t&>(), [&](const auto& entry) {
+    const auto& [key, item] = entry;
+    return item.is_string() ? contains(key, "argo") && likely_meant(base_name(key), kLabel) &&
+                                  likely_meant(item.template get<std::string>(), kType)
+                            : attempts_cluster_label(item);
+  });
 }
 
 Cluster bare_cluster(const std::string& where) { return {.place = "the config in " + where}; }
@@ -176,6 +188,27 @@ std::string cluster_names(const std::vector<Cluster>& clusters) {
 
 bool has_cluster_label(const Json& metadata) {
   return text_at(member(metadata, "labels"), kSecretTypeLabel) == "cluster";
+}
+
+bool is_meant_as_cluster_secret(const Json& document) {
+  const std::string kind = text_at(document, "kind");
+  const bool has_label = has_cluster_label(member(document, "metadata"));
+  if (!kind.empty() && !is_sops_value(kind) && !likely_meant(kind, std::array{kSecretKind})) {
+    return has_label && has_key(document, "server");
+  }
+  return has_label || (!kind.empty() && attempts_cluster_label(document)) ||
+         (has_key(document, "config") &&
+          (has_key(document, "server") ||
+           contains(text_at(member(document, "stringData"), "config"), "execProviderConfig")));
+}
+
+void check_cluster_count(const std::vector<Cluster>& clusters) {
+  constexpr std::size_t kMostClusters = 20'000;
+  if (clusters.size() > kMostClusters) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("the input passes the limit of {} clusters", kMostClusters),
+          .help = "give a part of it at a time"});
+  }
 }
 
 Cluster read_cluster_secret(const Json& secret, const std::string& where) {
@@ -225,6 +258,7 @@ void collect_cluster_secrets(const Json& document, const std::string& where,
     clusters.push_back(is_encrypted ? encrypted_secret(document, where)
                                     : read_cluster_secret(document, where));
   }
+  check_cluster_count(clusters);
 }
 
 bool collect_bare_config(std::string_view text, const std::string& file,

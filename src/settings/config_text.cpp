@@ -58,9 +58,12 @@ Json salvage_config(std::string_view text, std::string& flaw) {
   if (trim(text).starts_with('{')) {
     return nullptr;
   }
+  // A file has many configs, so aliases must not make one larger than its text.
+  InputTally tally{.values = kValueLimit - std::min(kValueLimit, text.size()),
+                   .copied_bytes = kManifestLimit - std::min(kManifestLimit, text.size())};
   try {
-    read_documents(text, "config",
-                   [&config](Json document, int /*line*/) { config = std::move(document); });
+    const auto take = [&config](Json document, int /*line*/) { config = std::move(document); };
+    read_documents(text, "config", take, tally, 0);
   } catch (const Error&) {
     return nullptr;
   }

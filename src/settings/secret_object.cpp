@@ -52,6 +52,8 @@ constexpr auto kDemandedKeys = std::to_array<std::pair<std::string_view, std::st
     {"kubernetes.io/service-account-token", "token"},
 });
 
+std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
+
 void refuse_secret(Cluster& cluster, std::string_view reason, std::string_view help) {
   add_diagnostic(cluster, Severity::kFault, fmt::format("{}: {}", kSecretRefusal, reason),
                  std::string{help});
@@ -94,22 +96,25 @@ void check_metadata(const Json& metadata, Cluster& cluster) {
   }
   for (const auto& [key, value] : object_at(metadata, "labels").items()) {
     check_text("the label name " + shown_name(key), key, check_label_key, cluster);
-    check_text("the label " + shown_name(key), value.is_string() ? value.get<std::string>() : "",
-               check_label_value, cluster);
+    check_text("the label " + shown_name(key), text_of(value), check_label_value, cluster);
   }
+  std::size_t size = 0;
   for (const auto& item : object_at(metadata, "annotations").items()) {
+    size += item.key().size() + text_of(item.value()).size();
     check_text("the annotation name " + shown_name(item.key()), to_lower(item.key()),
                check_label_key, cluster);
+  }
+  if (size > kMebibyte / 4) {
+    refuse_secret(cluster, "its annotations are over 256 KiB", "shorten them");
   }
 }
 
 void check_content(const Json& secret, Cluster& cluster) {
   std::size_t size = 0;
   for (const std::string_view section : {"data", "stringData"}) {
-    const Json& values = object_at(secret, section);
-    for (const auto& item : values.items()) {
+    for (const auto& item : object_at(secret, section).items()) {
       check_text("the key " + shown_name(item.key()), item.key(), check_data_key, cluster);
-      const std::string text = item.value().is_string() ? item.value().get<std::string>() : "";
+      const std::string text = text_of(item.value());
       const auto bytes = section == "data" ? from_base64(text) : text;
       size += bytes.value_or("").size();
       if (!bytes) {

@@ -199,7 +199,8 @@ inline constexpr Setting kPopClaims{.flag = "pop-claims",
                                     .help = "the PoP token's claims: u=<the cluster's ARM id>",
                                     .group = kForOtherTokens,
                                     .check = check_pop_claims,
-                                    .remedy = "a PoP token needs u= and the cluster's ARM id"};
+                                    .remedy = "a PoP token needs u= and the cluster's ARM id",
+                                    .per_cluster = true};
 inline constexpr Setting kLegacy{.flag = "legacy",
                                  .help = "spn, devicecode: a token whose audience starts with spn:",
                                  .group = kForOtherTokens,

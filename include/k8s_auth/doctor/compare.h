@@ -10,4 +10,7 @@ namespace k8s_auth::doctor {
 void compare_logins(const Cluster& cluster, Attempt& attempt, const Secret& ours, const Plan& plan,
                     Examination& result);
 
+// People switch plugins on the exit code, so a comparison that could not be made is a failure.
+void fail_comparison(std::string_view reason, std::string help, Examination& result);
+
 }  // namespace k8s_auth::doctor

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,9 @@ struct Inputs {
   std::size_t passed_over = 0;  // files that hold no cluster Secret
 };
 
-// A file, `-`, or the YAML and JSON files below a folder in the order of their names.
-void gather_path(const std::string& path, const Deadline& deadline, Inputs& inputs);
+// Each is a file, `-`, or a folder, whose YAML and JSON files are read in the order of their names.
+// No file is read twice. Throws 22 past the limit of clusters, or of names in folders.
+void gather_paths(std::span<const std::string> paths, const Deadline& deadline, Inputs& inputs);
 
 // The cluster Secrets of a namespace, listed with the pod's service account. Empty is the pod's.
 void gather_in_cluster(SettingsReader& settings, std::string space, std::vector<Cluster>& clusters);

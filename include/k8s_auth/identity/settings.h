@@ -14,12 +14,14 @@ inline constexpr Setting kFrom{
     .flag = "identity-from",
     .variables = {"ARGOCD_K8S_AUTH_IDENTITY_FROM"},
     .help = "where to get the token that proves the caller's identity, such as github or file:PATH",
-    .remedy = "name a source of identity tokens, such as github or file:PATH"};
+    .remedy = "name a source of identity tokens, such as github or file:PATH",
+    .per_cluster = true};
 inline constexpr Setting kAudience{
     .flag = "identity-audience",
     .variables = {"ARGOCD_K8S_AUTH_IDENTITY_AUDIENCE"},
     .help = "the audience to ask the source for, in place of the login's usual one",
-    .group = kForSources};
+    .group = kForSources,
+    .per_cluster = true};
 inline constexpr Setting kHomeKubeconfig{
     .flag = "identity-kubeconfig",
     .variables = {"ARGOCD_K8S_AUTH_IDENTITY_KUBECONFIG"},

@@ -14,6 +14,12 @@ inline constexpr std::string_view kSecretTypeLabel = "argocd.argoproj.io/secret-
 
 bool has_cluster_label(const Json& metadata);
 
+// Also when its kind or its label is mistyped or misplaced, which is then worth a fault.
+bool is_meant_as_cluster_secret(const Json& document);
+
+// Throws 22 when there are more than one run takes.
+void check_cluster_count(const std::vector<Cluster>& clusters);
+
 // One Secret, with a diagnostic for whatever Kubernetes or Argo CD would refuse or misread.
 Cluster read_cluster_secret(const Json& secret, const std::string& where);
 

@@ -45,6 +45,7 @@ struct Setting {
   bool operator_only = false;        // a Secret or kubeconfig cannot supply it
   bool variables_beat_flag = false;  // kubelogin's order
   bool empty_is_unset = false;       // an empty variable gives way to its weaker aliases
+  bool per_cluster = false;          // no one value in a pod could serve all its clusters
 
   [[nodiscard]] constexpr bool is_verbatim() const {
     return kind == Kind::kSecret || kind == Kind::kText || kind == Kind::kTexts;

@@ -69,7 +69,7 @@ def test_it_gets_the_arguments_and_the_environment_of_the_client(clinic, plugin,
 def test_a_secret_does_not_choose_the_code_that_runs(clinic, plugin, other, name):
     report = clinic.examine(clinic.azure(**{name: "/chosen"}), other(f"env > env; {printing()}"))
     assert "/chosen" not in (plugin.home / "env").read_text()
-    assert report.names("compare", 0, "proves nothing", "ran without").cluster["not_checked"]
+    assert report.names("compare", 22, "proves nothing", "ran without").cluster["not_checked"]
 
 
 def test_only_the_named_program_runs_and_only_for_its_own_secrets(clinic, plugin, other):
@@ -120,13 +120,20 @@ def test_a_login_that_only_they_manage_names_our_setting(clinic, other):
                                          ("kill -9 $$", "killed"), ("yes", "larger than")])
 def test_a_run_that_is_cut_short_proves_nothing(clinic, other, script, why):
     report = clinic.examine(clinic.azure(), other(script), "--timeout=2s")
-    assert report.names("compare", 0, "proves nothing", why).cluster["not_checked"]
+    assert report.names("compare", 22, "proves nothing", why).cluster["not_checked"]
 
 
 def test_opaque_tokens_prove_nothing_without_the_cluster(clinic, other):
     clinic.api.always(Reply(404))
     report = clinic.examine(clinic.gcp(), other())
     assert report.cluster["not_checked"] and "nothing tells" in str(report.steps["compare"])
+    assert report.steps["compare"]["status"] == "failure"
+
+
+def test_a_secret_that_cannot_be_read_proves_nothing(clinic, other):
+    hidden = {**manifests.cluster_secret("ENC[AAAA]", "hidden"), "sops": {"version": "3.9.0"}}
+    report = clinic.report(clinic.save(hidden, clinic.azure()), other())
+    assert report.names("compare", 22, "proves nothing").outcomes == [("hidden", 22), ("prod", 0)]
 
 
 def test_a_refused_password_is_not_sent_again(clinic, plugin, other):

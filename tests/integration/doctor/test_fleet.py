@@ -60,8 +60,9 @@ def test_no_secret_at_all_is_a_failure(clinic, plugin):
 def test_another_plugin_is_linted_and_never_run(clinic):
     ran = clinic.folder / "ran"
     stanza = {"command": "/usr/bin/touch", "args": [str(ran)]}
-    path = clinic.save(clinic.edited(stanza), clinic.edited({**stanza, "apiVersion": "v2"}))
-    report = clinic.report(path, "--connect")
+    first = clinic.save(clinic.edited(stanza))
+    second = clinic.save(clinic.edited({**stanza, "apiVersion": "v2"}), name="other/secret.yaml")
+    report = clinic.report(first, second, "--connect")
     assert [code for _, code in report.outcomes] == [0, 22]
     assert "never run" in report.cluster["unchecked"] and not ran.exists()
 
@@ -93,7 +94,7 @@ def test_the_timeout_is_each_clusters_own(clinic):
     """The last cluster's turn comes only when the first 64 have used up their time."""
     pipe = clinic.folder / "pipe"
     os.mkfifo(pipe)
-    stuck = [clinic.azure(AZURE_FEDERATED_TOKEN_FILE=pipe) for _ in range(64)]
+    stuck = [clinic.azure(name=f"c{n}", AZURE_FEDERATED_TOKEN_FILE=pipe) for n in range(64)]
     report = clinic.report(clinic.save(*stuck, clinic.azure()), "--connect", "--timeout", "3s")
     assert [code for _, code in report.outcomes] == [24] * 64 + [0]
 

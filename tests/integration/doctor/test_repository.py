@@ -72,7 +72,7 @@ def lint(clinic):
     "broken.yaml": "a: b: c\n---\nkind: [\n",
     "set.yaml": manifests.to_yaml({"kind": "ApplicationSet", "spec": {"generators": [
         {"clusters": {"selector": {"matchLabels": LABELS["labels"]}}}]}}),
-    "password.yaml": manifests.to_yaml(external(metadata={})),
+    "password.yaml": manifests.to_yaml(external(metadata={}, data={"password": "{{ .word }}"})),
 }.items())
 def test_another_file_is_passed_over_and_counted(clinic, plugin, lint, name, text):
     clinic.save(clinic.azure(), name="repo/prod.yaml")
@@ -130,6 +130,7 @@ def test_what_a_template_shows_is_linted(lint, template, cause):
     ({**external(), "metadata": {"name": "north", **LABELS}, "spec": {}}, "does not show"),
     ({"kind": "ClusterPolicy", "spec": {"rules": [{"data": {"metadata": LABELS}}]}}, "follow"),
     ({"extraObjects": [{"kind": "Secret", "metadata": LABELS}]}, "follow"),
+    (manifests.to_yaml([{"k8s": {"definition": {"metadata": LABELS}}}]), "follow"),
     ({"kind": "Kustomization", "secretGenerator": [{"options": LABELS}]}, "follow"),
 ])
 def test_what_cannot_be_read_is_named_as_not_checked(lint, content, reason):
