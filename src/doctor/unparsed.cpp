@@ -58,8 +58,9 @@ bool is_text_template(std::string_view text, InputTally& tally) {
     return false;
   }
   try {
-    read_documents(without_expressions(text), "the template",
-                   [](const Json& /*document*/, int /*line*/) {}, tally, 0);
+    read_documents(
+        without_expressions(text), "the template", [](const Json& /*document*/, int /*line*/) {},
+        tally, 0);
     return true;
   } catch (const Error&) {
     return false;

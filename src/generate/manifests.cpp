@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "k8s_auth/base/encoding.h"
 #include "k8s_auth/base/json.h"
 #include "k8s_auth/base/text.h"
@@ -90,7 +92,7 @@ Json kubeconfig_credential(const Cluster& entry) {
 
 Json kubeconfig_user(const Cluster& entry) {
   const ActingAs& target = entry.acting_as;
-  Json extra = Json::object();
+  std::map<std::string, std::vector<std::string>> extra;
   for (const Assignment& each : target.extra) {
     extra[each.name].push_back(each.value);
   }

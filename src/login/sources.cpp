@@ -163,19 +163,33 @@ const Provider& add_cluster_layers(SettingsReader& settings, const Cluster& clus
 }
 
 void add_env_files(SettingsReader& settings) {
+  constexpr std::size_t kMostEnvFiles = 16;
+  constexpr std::size_t kMostVariables = 10'000;
+  const std::vector<Value> paths = settings.all(kEnvFile);
+  if (paths.size() > kMostEnvFiles) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("--env-file passes the limit of {} files", kMostEnvFiles),
+          .origin = paths.front().origin});
+  }
   const bool from_cluster = are_env_files_a_clusters(settings);
   if (from_cluster && !settings.has_process_environment()) {
     return;
   }
-  for (const Value& path : settings.all(kEnvFile)) {
+  for (const Value& path : paths) {
     if (auto fault = find_fault(kEnvFile, path, settings.files())) {
       settings.reject(kEnvFile, path, *std::move(fault));
       settings.raise_faults();
     }
     const std::string text = settings.files().read_text_input(path.text, {"the env file"});
+    std::vector<Assignment> variables = parse_env_file(text, path.text);
+    if (variables.size() > kMostVariables) {
+      fail({.code = Exit::kInvalid,
+            .message =
+                fmt::format("{} passes the limit of {} variables", path.text, kMostVariables)});
+    }
     settings.continue_with(settings.with({.rank = Layer::Rank::kFile,
                                           .place = path.text,
-                                          .assignments = parse_env_file(text, path.text),
+                                          .assignments = std::move(variables),
                                           .from_cluster = from_cluster}));
   }
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "k8s_auth/base/text.h"
 #include "k8s_auth/base/url.h"
@@ -32,6 +33,15 @@ Settings with_cache_folder(Settings settings) {
   folder.flag = kCacheDir.flag_alias;
   return implying(settings.redeclaring(kCacheDir, folder), folder.flag,
                   with_home(settings, given).text, "the expansion of " + given.origin);
+}
+
+Fields last_of_each(const Fields& fields) {
+  std::set<std::string_view> later;
+  Fields kept;
+  std::copy_if(fields.rbegin(), fields.rend(), std::back_inserter(kept),
+               [&](const auto& field) { return later.insert(field.first).second; });
+  std::ranges::reverse(kept);
+  return kept;
 }
 
 }  // namespace
@@ -106,9 +116,9 @@ std::optional<Fields> parse_pairs(std::string_view text) {
     if (equals == std::string::npos || equals == 0) {
       return std::nullopt;
     }
-    set_fields(pairs, {{item.substr(0, equals), item.substr(equals + 1)}});
+    pairs.emplace_back(item.substr(0, equals), item.substr(equals + 1));
   }
-  return pairs;
+  return last_of_each(pairs);
 }
 
 std::vector<std::string> read_list(SettingsReader& settings, const Setting& setting) {
@@ -127,7 +137,7 @@ Fields read_pairs(SettingsReader& settings, const Setting& setting) {
   Fields pairs;
   for (const Value& value : settings.all(setting)) {
     if (const auto more = parse_pairs(value.text)) {
-      set_fields(pairs, *more);
+      pairs.insert(pairs.end(), more->begin(), more->end());
     } else {
       settings.reject(setting, value,
                       {.code = Exit::kInvalid,
@@ -135,14 +145,12 @@ Fields read_pairs(SettingsReader& settings, const Setting& setting) {
                        .help = "separate several pairs with commas, or repeat the flag"});
     }
   }
-  return pairs;
+  return last_of_each(pairs);
 }
 
 void set_fields(Fields& fields, const Fields& more) {
-  for (const auto& field : more) {
-    std::erase_if(fields, [&](const auto& old) { return old.first == field.first; });
-    fields.push_back(field);
-  }
+  fields.insert(fields.end(), more.begin(), more.end());
+  fields = last_of_each(fields);
 }
 
 Value with_home(const Settings& settings, Value path) {

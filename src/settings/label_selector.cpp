@@ -16,6 +16,10 @@ class SelectorParser {
   SelectorParser(std::string_view text, std::string_view what) : rest_(text), what_(what) {}
 
   std::vector<LabelRequirement> parse() {
+    constexpr std::size_t kLongestSelector = 4096;  // each term is tried on every label
+    if (rest_.size() > kLongestSelector) {
+      refuse(fmt::format("it passes the limit of {} characters", kLongestSelector));
+    }
     std::vector<LabelRequirement> all;
     if (trim(rest_).empty()) {
       return all;

@@ -26,7 +26,8 @@ inline constexpr Setting kPath{
     .variables = {"ARGOCD_K8S_AUTH_VAULT_PATH"},
     .help = "where the cluster's token is: MOUNT/creds/ROLE or identity/oidc/token/ROLE",
     .check = check_token_path,
-    .remedy = "an example is kubernetes/creds/deployer"};
+    .remedy = "an example is kubernetes/creds/deployer",
+    .per_cluster = true};
 inline constexpr Setting kAccountNamespace{
     .flag = "vault-kubernetes-namespace",
     .variables = {"ARGOCD_K8S_AUTH_VAULT_KUBERNETES_NAMESPACE"},

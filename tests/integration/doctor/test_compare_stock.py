@@ -129,7 +129,7 @@ def test_a_session_name_that_only_we_read_changes_the_user(clinic, compare):
 def test_a_secret_cannot_make_the_stock_binary_another_component(clinic, compare):
     world = test_gcp.World(clinic.stage)
     world.env["ARGOCD_BINARY_NAME"] = "argocd"
-    report = compare(world, "3.4").names("compare", 0, "without ARGOCD_BINARY_NAME")
+    report = compare(world, "3.4").names("compare", 22, "without ARGOCD_BINARY_NAME")
     assert "also logs in as node" in report.steps["compare"]["summary"]
 
 
