@@ -148,7 +148,8 @@ Login federated_login(const Provider& provider, SettingsReader& settings, const 
                               .argument = argument,
                               .audience = audience ? audience.text : exchanger.audience,
                               .audience_is_chosen = static_cast<bool>(audience),
-                              .cloud = provider.cloud};
+                              .cloud = provider.cloud,
+                              .sets_expiry = exchanger.hops.empty() || exchanger.keeps_expiry};
   if (exchanger.hops.empty()) {
     return without_exchange(*source, query);
   }

@@ -137,3 +137,11 @@ def test_google_auth_asks_for_an_id_token_as_we_do(stage, plugin, peer):
     assert jwt.claims(reply.succeeded().stdout.strip())["email"] == cloud.presented["email"] == NODE
     ours, *_, theirs = source.server.requests
     assert (ours.path, ours.query) == (theirs.path, theirs.query)
+
+
+@pytest.mark.parametrize("make_cloud, life", [(Google, 900), (Azure, 60)])
+def test_aws_is_asked_for_a_long_token_only_where_it_sets_the_results_life(stage, make_cloud, life):
+    cloud, source = make_cloud(stage), sources.aws_role(stage, "")
+    cloud.trust(source)
+    assert cloud.run(source).token
+    assert cloud.presented["exp"] - cloud.presented["iat"] == life

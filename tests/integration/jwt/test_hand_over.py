@@ -89,3 +89,18 @@ def test_generate_writes_a_secret_that_logs_in(stage, plugin):
                     "--identity-from=github", "--identity-audience", AUDIENCE).succeeded().stdout
     token = plugin("--cluster-secret", "-", stdin=secret, env=source.env).token
     assert jwt.claims(token)["aud"] == [AUDIENCE]
+
+
+@pytest.mark.parametrize("keys_life, life", [(3600, 900), (600, 300), (200, 60)])
+def test_a_token_from_aws_lasts_as_long_as_the_keys_allow(stage, plugin, keys_life, life):
+    source = sources.aws_role(stage, AUDIENCE)
+    keys = source.server.iam.session(source.subject, life=keys_life)
+    claims = jwt.claims(plugin("jwt", "--identity-from=aws", "--identity-audience", AUDIENCE,
+                               env={**source.env, **keys.env}).token)
+    assert claims["exp"] - claims["iat"] == life
+
+
+def test_a_slow_clock_does_not_lengthen_a_token(from_file):
+    issued = int(time.time()) + 240
+    result = from_file(ISSUER.mint(POD, AUDIENCE, iat=issued, nbf=issued, exp=issued + 300))
+    assert 200 < result.expires_at - time.time() < 300
