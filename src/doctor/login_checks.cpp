@@ -38,6 +38,13 @@ std::vector<Reading> readings_to_show(const SettingsReader& settings) {
   return shown;
 }
 
+bool is_flag_alone(const Provider* provider, std::string_view name) {
+  return provider != nullptr &&
+         std::ranges::any_of(provider->settings, [&](const Setting* setting) {
+           return setting->name() == name && setting->variables[0].empty();
+         });
+}
+
 bool is_emptied(const SettingsReader& settings, std::string_view name) {
   return std::ranges::any_of(settings.readings(), [&](const Reading& reading) {
     return reading.name == name && !reading.value && !reading.value.origin.empty();
@@ -53,7 +60,7 @@ std::optional<Diagnostic> as_the_files_show(Diagnostic fault, Attempt& attempt) 
   const SettingList known = settings_of(attempt.provider());
   const auto found = std::ranges::find(known, fault.setting, &Setting::name);
   const Setting setting = found == known.end() ? Setting{} : **found;
-  if (!setting.flag.empty() && setting.variables[0].empty()) {
+  if (is_flag_alone(attempt.provider(), fault.setting)) {
     return fault;
   }
   if (attempt.settings().peek(kEnvFile)) {
@@ -90,6 +97,24 @@ void add_settings_warnings(Attempt& attempt, std::vector<Diagnostic>& diagnostic
     std::ranges::move(exposed_secrets(settings, *provider), more);
   }
   std::ranges::copy(settings.hints(), more);
+}
+
+// Only where a setting names the method, since a pod may replace a default or supply a password.
+void refuse_sign_in_by_person(const Attempt& attempt, const std::vector<Reading>& readings,
+                              std::vector<Diagnostic>& diagnostics) {
+  const Login& login = attempt.login();
+  const auto choice = std::ranges::find_if(readings, [&](const Reading& reading) {
+    return reading.value.text == login.method && !reading.value.source.empty();
+  });
+  if (login.may_prompt && login.method != "password" && choice != readings.end()) {
+    diagnostics.push_back(
+        {.code = Exit::kNeedsPerson,
+         .message = fmt::format("the login {} needs a person to sign in, so Argo CD cannot use it",
+                                login.method),
+         .setting = choice->name,
+         .origin = choice->value.origin,
+         .help = "choose a login for machines"});
+  }
 }
 
 // False when the credential cannot be used at all.
@@ -181,6 +206,9 @@ bool check_login(Attempt& attempt, const Cluster* cluster, const Plan& plan, Exa
     result.identity = attempt.login().identity();
   }
 
+  if (resolved && cluster != nullptr && plan.for_argocd && plan.depth != Depth::kConnect) {
+    refuse_sign_in_by_person(attempt, result.settings, diagnostics);
+  }
   add_settings_warnings(attempt, diagnostics);
   Step& step = result.steps[Stage::kSettings];
   for (Diagnostic& diagnostic : diagnostics) {

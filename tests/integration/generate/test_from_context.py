@@ -35,7 +35,8 @@ def runs(command, args, env=None):
                  "AAD_SERVICE_PRINCIPAL_CLIENT_ID": "c"}),
     (runs("argocd-k8s-auth", ["azure", "--client-id", "c", "--env-file", "/a", "--env-file", "/b"],
           {"AZURE_CLIENT_ID": "beaten"}),
-     ["azure", "--client-id", "c", "--env-file", "/a", "--env-file", "/b"], {"AZURE_CLIENT_ID": "beaten"}),
+     ["azure", "--client-id", "c", "--env-file", "/a", "--env-file", "/b"],
+     {"AZURE_CLIENT_ID": "beaten"}),
 ])
 def test_each_plugin_s_stanza_is_translated(secret_config, context, ca, user, args, env):
     config = secret_config(*context(user))
