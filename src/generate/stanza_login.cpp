@@ -34,6 +34,15 @@ bool goes_in_variable(const Provider& provider, const StanzaLogin& login, const 
   if (variable.empty() || (keeps_flag != nullptr && keeps_flag(login, setting))) {
     return false;
   }
+  // A host stands beside the entry's own secret. Without one it is a flag, so that a login can tell
+  // that it replaces the host of the pod's secret.
+  SettingList credentials{provider.settings.begin(), provider.settings.end()};
+  std::erase_if(credentials, [&](const Setting* each) { return each->goes_to != &setting; });
+  if (!credentials.empty()) {
+    return std::ranges::any_of(credentials, [&](const Setting* each) {
+      return each->kind == Kind::kSecret && login.as_settings().peek(*each);
+    });
+  }
   return setting.kind == Kind::kSecret ||
          (!variable.starts_with("ARGOCD_K8S_AUTH_") && !has_rival_to_variables(login) &&
           login.flags.value_of(identity::kFrom.flag).empty());

@@ -1,5 +1,6 @@
 """What no login sends on: the pod's own token, and a secret that was set for another host."""
 
+import json
 import os
 import shutil
 
@@ -130,6 +131,19 @@ def test_doctor_fails_a_secret_that_a_client_could_not_tell_from_the_pods(plugin
     report = plugin("doctor", "--offline", "-", stdin=secret, env=pod.env)
     assert report.code == 22 and "when a client runs this login" in report.stdout
     assert plugin("--cluster-secret=-", stdin=secret, env=pod.env).said("warning").token
+
+
+def test_a_generated_secret_is_not_given_the_pods_secret_and_may_bring_its_own(plugin, pod):
+    def as_argo_cd_runs(*flags):
+        secret = plugin("generate", "secret", *pod.elsewhere, *flags, "--server", manifests.SERVER,
+                        "--output=json").succeeded().json
+        stanza = json.loads(secret["stringData"]["config"])["execProviderConfig"]
+        return plugin(*stanza["args"], env={**pod.env, **stanza.get("env", {})})
+
+    as_argo_cd_runs().failed(22, "was set for")
+    assert pod.other.requests == []
+    assert as_argo_cd_runs("--include-secrets",
+                           f"--exec-env={pod.secret}={pod.others_secret[pod.secret]}").token
 
 
 def test_a_secret_that_the_login_does_not_read_is_no_obstacle(plugin, pods_token, serve, ca):
