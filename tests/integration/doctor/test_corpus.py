@@ -227,6 +227,6 @@ def test_a_slip_that_nothing_else_reports(clinic, case):
 def test_the_verdict_is_the_logins(clinic, plugin, case):
     build, step, code, cause = FAILED_LOGINS[case]
     path = clinic.save(build(clinic))
-    clinic.report(path).names(step, code, cause)
+    clinic.report(path, "--connect").names(step, code, cause)
     plugin("--cluster-secret", path).failed(code)
     assert clinic.api.requests == []
