@@ -18,22 +18,25 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
 
 # Each folder of src/ is a library, and may use only the layers that it names and theirs.
-add_layer(base LIBRARIES fmt::fmt spdlog::spdlog nlohmann_json::nlohmann_json utfcpp PkgConfig::yaml
-                         PkgConfig::curl OpenSSL::Crypto Threads::Threads)
+add_layer(util LIBRARIES fmt::fmt utfcpp PkgConfig::curl OpenSSL::Crypto)
+add_layer(diag USES util LIBRARIES nlohmann_json::nlohmann_json)
+add_layer(data USES diag LIBRARIES PkgConfig::yaml)
+add_layer(os USES diag LIBRARIES Threads::Threads)
 if(APPLE) # lets select watch a descriptor whose number is past FD_SETSIZE
-  target_compile_definitions(k8s_auth_base PRIVATE _DARWIN_UNLIMITED_SELECT)
+  target_compile_definitions(k8s_auth_os PRIVATE _DARWIN_UNLIMITED_SELECT)
 endif()
-add_layer(crypto USES base)
+add_layer(log USES data os LIBRARIES spdlog::spdlog)
+add_layer(crypto USES log)
 add_layer(http USES crypto LIBRARIES OpenSSL::SSL)
-add_layer(settings USES base LIBRARIES CLI11::CLI11)
 add_layer(cache USES crypto)
+add_layer(settings USES log LIBRARIES CLI11::CLI11)
 add_layer(kube USES settings http)
-add_layer(provider USES cache kube)
-add_layer(identity USES provider)
-add_layer(oauth USES provider)
+add_layer(providers/common USES cache kube)
+add_layer(identity USES providers/common)
+add_layer(oauth USES providers/common)
 
 # A folder with a provider.cpp is a provider. Only login may include its headers.
-file(GLOB providers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*/provider.cpp)
+file(GLOB providers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/providers/*/provider.cpp)
 list(TRANSFORM providers REPLACE "/provider.cpp" "")
 foreach(provider IN LISTS providers)
   add_layer(${provider} USES identity oauth)
@@ -55,8 +58,9 @@ target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
 if(K8S_AUTH_STATIC)
   target_link_options(argocd-k8s-auth PRIVATE LINKER:-Map=argocd-k8s-auth.map)
   # The rest is compiled for size. These read and report on a whole fleet.
-  target_compile_options(k8s_auth_base PRIVATE -O2)
-  target_compile_options(k8s_auth_doctor PRIVATE -O2)
+  foreach(layer util diag data os log doctor)
+    target_compile_options(k8s_auth_${layer} PRIVATE -O2)
+  endforeach()
   add_custom_command(TARGET argocd-k8s-auth POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E copy argocd-k8s-auth argocd-k8s-auth-unstripped # for profilers
     COMMAND ${CMAKE_STRIP} argocd-k8s-auth)

@@ -2,8 +2,8 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/system.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/os/system.h"
 
 int main(int count, char** arguments) {
   k8s_auth::harden_process();

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: tests/lint.sh [--quick | --tidy] [FOLDER...]
-# Runs the linters on the whole tree, or on the given folders, such as src/aws or tests/unit.
+# Runs the linters on the whole tree, or on the given folders, such as src/cache or tests/unit.
 # --quick leaves out clang-tidy, which takes minutes; --tidy runs nothing else.
 set -euo pipefail
 source "$(dirname "$0")/../cmake/common.sh"
@@ -67,6 +67,7 @@ tidy_units() {
   files '\.cpp$' | while IFS=/ read -r top folder rest; do
     source=$top/$folder${rest:+/$rest}
     case $source in
+      src/providers/*) source=$unity/k8s_auth_${rest%%/*}.dir/Unity/unity_0_cxx.cxx ;;
       src/*/*) source=$unity/k8s_auth_$folder.dir/Unity/unity_0_cxx.cxx ;;
       src/*) source=$unity/argocd-k8s-auth.dir/Unity/unity_0_cxx.cxx ;;
       tests/unit/*) source=$unity/unit-tests.dir/Unity/unity_0_cxx.cxx ;;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/render.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/render.h"
 
 namespace k8s_auth {
 namespace {

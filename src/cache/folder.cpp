@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <filesystem>
-#include "k8s_auth/cache/layout.h"
-#include "k8s_auth/cache/lock.h"
+#include "cache/layout.h"
+#include "cache/lock.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,10 +1,10 @@
-#include "k8s_auth/cache/lock.h"
+#include "cache/lock.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/log.h"
+#include "k8s_auth/log/log.h"
 
 // A lock file is removed only by whoever holds it. So a run that gets the lock on a file that still
 // has a name is the only holder, and one whose file has lost its name knows that the holder is

@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/private_folder.h"
+#include "k8s_auth/os/clock.h"
+#include "k8s_auth/os/private_folder.h"
 
 namespace k8s_auth {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/cache/layout.h"
-#include "k8s_auth/cache/lock.h"
+#include "cache/layout.h"
+#include "cache/lock.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

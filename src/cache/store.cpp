@@ -2,11 +2,11 @@
 
 #include <cerrno>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/cache/layout.h"
+#include "cache/layout.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/log.h"
+#include "cache/lock.h"
 #include "k8s_auth/cache/housekeeping.h"
-#include "k8s_auth/cache/lock.h"
 #include "k8s_auth/cache/store.h"
+#include "k8s_auth/log/log.h"
 
 namespace k8s_auth {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/render.h"
-#include "k8s_auth/base/unicode.h"
+#include "cli/cache_folders.h"
 #include "k8s_auth/cache/housekeeping.h"
-#include "k8s_auth/cli/cache_folders.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::cli {
 namespace {

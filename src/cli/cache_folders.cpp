@@ -1,12 +1,12 @@
-#include "k8s_auth/cli/cache_folders.h"
+#include "cli/cache_folders.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/log.h"
+#include "k8s_auth/kube/kubeconfig.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/login/sources.h"
-#include "k8s_auth/settings/kubeconfig.h"
 
 namespace k8s_auth::cli {
 namespace {

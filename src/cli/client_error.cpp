@@ -1,14 +1,14 @@
-#include "k8s_auth/cli/client_error.h"
+#include "cli/client_error.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/login/exec_info.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/validation.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::cli {
 namespace {

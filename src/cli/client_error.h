@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/settings/reader.h"
 
 // --errors-to-client. client-go discards all that a failing plugin prints. But when a plugin exits

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/render.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
 

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/render.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/log/render.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {

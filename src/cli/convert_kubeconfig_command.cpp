@@ -1,14 +1,14 @@
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/generate/convert.h"
 #include "k8s_auth/generate/own_command.h"
 #include "k8s_auth/generate/settings.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/cli/doctor_order.h"
+#include "cli/doctor_order.h"
+#include "k8s_auth/kube/cluster_secret.h"
 #include "k8s_auth/login/equivalent.h"
-#include "k8s_auth/settings/cluster_secret.h"
+#include "k8s_auth/os/files.h"
 
 // Which of the clusters that `doctor` found it is to examine.
 namespace k8s_auth::cli {

@@ -1,19 +1,19 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/keyboard.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
+#include "cli/doctor_order.h"
 #include "k8s_auth/cli/command.h"
-#include "k8s_auth/cli/doctor_order.h"
-#include "k8s_auth/doctor/expiry.h"
+#include "k8s_auth/doctor/checks/expiry.h"
+#include "k8s_auth/doctor/checks/variables.h"
 #include "k8s_auth/doctor/fleet.h"
-#include "k8s_auth/doctor/inputs.h"
-#include "k8s_auth/doctor/metrics.h"
-#include "k8s_auth/doctor/report.h"
-#include "k8s_auth/doctor/rivals.h"
-#include "k8s_auth/doctor/variables.h"
+#include "k8s_auth/doctor/inputs/inputs.h"
+#include "k8s_auth/doctor/inputs/rivals.h"
+#include "k8s_auth/doctor/report/metrics.h"
+#include "k8s_auth/doctor/report/report.h"
+#include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/login/sources.h"
-#include "k8s_auth/settings/cluster_rules.h"
+#include "k8s_auth/os/keyboard.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::cli {
 namespace {

@@ -1,12 +1,12 @@
-#include "k8s_auth/cli/doctor_order.h"
+#include "cli/doctor_order.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/doctor/compared_program.h"
-#include "k8s_auth/doctor/expiry.h"
-#include "k8s_auth/doctor/metrics.h"
+#include "k8s_auth/doctor/checks/expiry.h"
+#include "k8s_auth/doctor/compare/compared_program.h"
+#include "k8s_auth/doctor/report/metrics.h"
 #include "k8s_auth/kube/client.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"

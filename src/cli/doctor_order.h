@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/provider/provider.h"
-#include "k8s_auth/settings/label_selector.h"
+#include "k8s_auth/kube/label_selector.h"
+#include "k8s_auth/providers/common/provider.h"
 
 namespace k8s_auth::cli {
 

@@ -1,7 +1,7 @@
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/cli/command.h"
-#include "k8s_auth/doctor/explain.h"
+#include "k8s_auth/doctor/explain/explain.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {

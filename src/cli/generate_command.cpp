@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/render.h"
+#include "cli/output_file.h"
 #include "k8s_auth/cli/command.h"
-#include "k8s_auth/cli/output_file.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/generate/entry.h"
 #include "k8s_auth/generate/own_command.h"
 #include "k8s_auth/generate/settings.h"
+#include "k8s_auth/kube/kubeconfig.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
-#include "k8s_auth/settings/kubeconfig.h"
 
 namespace k8s_auth::cli {
 namespace {

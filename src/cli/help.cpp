@@ -1,11 +1,11 @@
-#include "k8s_auth/cli/help.h"
+#include "cli/help.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/render.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/flags.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {

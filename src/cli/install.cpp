@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/render.h"
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/log/render.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {

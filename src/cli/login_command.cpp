@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/log.h"
+#include "cli/output.h"
 #include "k8s_auth/cli/command.h"
-#include "k8s_auth/cli/output.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/login/exec_info.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"

@@ -1,15 +1,15 @@
-#include "k8s_auth/cli/output.h"
+#include "cli/output.h"
 
 #include <fmt/core.h>
 
 #include <array>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/render.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/cli/output_file.h"
+#include "cli/output_file.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/render.h"
 #include "k8s_auth/login/exec_info.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {

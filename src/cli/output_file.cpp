@@ -1,17 +1,17 @@
-#include "k8s_auth/cli/output_file.h"
+#include "cli/output_file.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/base/user_file.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/user_file.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::cli {
 namespace {
@@ -129,7 +129,10 @@ void write_variable(const std::string& path, const std::string& name, std::strin
                                      name, value));
   } else {
     make_private(path);
-    rewrite_file(path, encode_like(former, with_variable(text, name, value)));
+    if (const auto warning =
+            rewrite_file(path, encode_like(former, with_variable(text, name, value)))) {
+      log::warning(*warning);
+    }
   }
 }
 

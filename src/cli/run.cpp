@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/render.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/cli/client_error.h"
+#include "cli/client_error.h"
+#include "cli/help.h"
 #include "k8s_auth/cli/command.h"
-#include "k8s_auth/cli/help.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/flags.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/cli/output.h"
+#include "cli/output.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 

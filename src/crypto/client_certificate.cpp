@@ -5,11 +5,11 @@
 
 #include <ctime>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/crypto/pkcs12.h"
+#include "crypto/pkcs12.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth {
 namespace {

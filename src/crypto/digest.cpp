@@ -5,8 +5,8 @@
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 
-#include "k8s_auth/base/encoding.h"
 #include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/util/encoding.h"
 
 // OpenSSL 3 deprecates these functions in favour of EVP, whose start-up alone costs more than a
 // whole cache hit.

@@ -10,11 +10,11 @@
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/crypto/pkcs12.h"
+#include "crypto/pkcs12.h"
 
 #include <openssl/pkcs12.h>
 #include <openssl/rc2.h>

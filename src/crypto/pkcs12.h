@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/secret.h"
 #include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/diag/secret.h"
 
 namespace k8s_auth {
 

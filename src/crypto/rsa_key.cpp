@@ -4,9 +4,9 @@
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 
-#include "k8s_auth/base/diagnostic.h"
 #include "k8s_auth/crypto/jws.h"
 #include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/diag/diagnostic.h"
 
 namespace k8s_auth {
 namespace {

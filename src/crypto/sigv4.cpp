@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::sigv4 {
 namespace {

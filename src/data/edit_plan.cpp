@@ -1,4 +1,4 @@
-#include "k8s_auth/base/edit_plan.h"
+#include "k8s_auth/data/edit_plan.h"
 
 #include <algorithm>
 

@@ -1,12 +1,12 @@
-#include "k8s_auth/generate/hcl.h"
+#include "k8s_auth/data/hcl.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/runner_commands.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/runner_commands.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::generate {
 namespace {

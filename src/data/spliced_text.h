@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "k8s_auth/base/yaml_outline.h"
+#include "k8s_auth/data/yaml_outline.h"
 
 namespace k8s_auth {
 

@@ -1,11 +1,11 @@
-#include "k8s_auth/base/tree_builder.h"
+#include "data/tree_builder.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

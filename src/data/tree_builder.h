@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/limits.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/limits.h"
 
 namespace k8s_auth {
 

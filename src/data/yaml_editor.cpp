@@ -1,11 +1,11 @@
-#include "k8s_auth/base/yaml_editor.h"
+#include "k8s_auth/data/yaml_editor.h"
 
 #include <algorithm>
 
-#include "k8s_auth/base/edit_plan.h"
-#include "k8s_auth/base/spliced_text.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/yaml.h"
+#include "data/spliced_text.h"
+#include "k8s_auth/data/edit_plan.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,8 +1,8 @@
-#include "k8s_auth/base/yaml_outline.h"
+#include "k8s_auth/data/yaml_outline.h"
 
 #include <utf8.h>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <map>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/tree_builder.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/base/yaml.h"
-#include "k8s_auth/base/yaml_outline.h"
-#include "k8s_auth/base/yaml_scalar.h"
+#include "data/tree_builder.h"
+#include "data/yaml_scalar.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/data/yaml_outline.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,13 +1,12 @@
-#include "k8s_auth/base/yaml_scalar.h"
+#include "data/yaml_scalar.h"
 
 #include <utf8.h>
 
 #include <charconv>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/platform.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

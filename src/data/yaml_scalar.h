@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/data/json_fwd.h"
 
 namespace k8s_auth {
 

@@ -1,10 +1,10 @@
 #include <yaml.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/runner_commands.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/yaml.h"
-#include "k8s_auth/base/yaml_scalar.h"
+#include "data/yaml_scalar.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/util/runner_commands.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,11 +1,11 @@
-#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/diag/diagnostic.h"
 
 #include <algorithm>
 #include <array>
 #include <new>
 #include <system_error>
 
-#include "k8s_auth/base/secret.h"
+#include "k8s_auth/diag/secret.h"
 
 namespace k8s_auth {
 namespace {

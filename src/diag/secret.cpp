@@ -1,16 +1,16 @@
-#include "k8s_auth/base/secret.h"
+#include "k8s_auth/diag/secret.h"
 
 #include <algorithm>
 #include <mutex>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {
@@ -65,8 +65,8 @@ class SecretRegistry {
     const std::string encoded = percent_encode(secret);
     std::vector all{secret, encoded, replace_all(encoded, "%20", "+"), percent_encode(encoded)};
     for (const bool ascii_only : {false, true}) {
-      const std::string quoted =
-          Json(secret).dump(-1, ' ', ascii_only, Json::error_handler_t::replace);
+      const std::string quoted = nlohmann::ordered_json(secret).dump(
+          -1, ' ', ascii_only, nlohmann::ordered_json::error_handler_t::replace);
       all.push_back(quoted.substr(1, quoted.size() - 2));
     }
     return all;

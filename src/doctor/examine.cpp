@@ -1,10 +1,10 @@
 #include "k8s_auth/doctor/examine.h"
 
-#include "k8s_auth/doctor/certificates.h"
-#include "k8s_auth/doctor/compare.h"
-#include "k8s_auth/doctor/local_checks.h"
-#include "k8s_auth/doctor/templates.h"
-#include "k8s_auth/doctor/trial.h"
+#include "doctor/checks/certificates.h"
+#include "doctor/checks/local_checks.h"
+#include "doctor/compare/compare.h"
+#include "doctor/inputs/templates.h"
+#include "doctor/trial.h"
 #include "k8s_auth/login/sources.h"
 
 namespace k8s_auth::doctor {

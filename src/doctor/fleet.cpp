@@ -9,9 +9,9 @@
 #include <mutex>
 #include <tuple>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/resources.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/resources.h"
 
 namespace k8s_auth::doctor {
 namespace {

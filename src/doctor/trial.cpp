@@ -1,13 +1,13 @@
-#include "k8s_auth/doctor/trial.h"
+#include "doctor/trial.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/doctor/cluster_checks.h"
-#include "k8s_auth/doctor/compare.h"
-#include "k8s_auth/doctor/local_checks.h"
-#include "k8s_auth/doctor/login_checks.h"
+#include "doctor/checks/cluster_checks.h"
+#include "doctor/checks/local_checks.h"
+#include "doctor/checks/login_checks.h"
+#include "doctor/compare/compare.h"
 #include "k8s_auth/kube/client.h"
 #include "k8s_auth/login/diagnosis.h"
 

@@ -1,10 +1,10 @@
-#include "k8s_auth/doctor/unparsed.h"
+#include "doctor/unparsed.h"
 
 #include <string>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/yaml.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "k8s_auth/base/limits.h"
+#include "k8s_auth/util/limits.h"
 
 // What can be told of a manifest that is not valid YAML, from its text alone.
 namespace k8s_auth::doctor {

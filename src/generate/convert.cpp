@@ -7,10 +7,10 @@
 #include <set>
 
 #include "k8s_auth/generate/edited_kubeconfig.h"
+#include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
-#include "k8s_auth/settings/kubeconfig.h"
 
 namespace k8s_auth::generate {
 namespace {

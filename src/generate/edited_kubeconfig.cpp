@@ -5,16 +5,16 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "k8s_auth/base/edit_plan.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/render.h"
-#include "k8s_auth/base/runner_commands.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/base/yaml_editor.h"
+#include "k8s_auth/data/edit_plan.h"
+#include "k8s_auth/data/yaml_editor.h"
 #include "k8s_auth/generate/settings.h"
-#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/kube/kubeconfig.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/log/render.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/runner_commands.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::generate {
 namespace {
@@ -128,7 +128,9 @@ bool EditedKubeconfig::save() {
     if (gains_secret_ && make_private(path_)) {
       lines.emplace_back("the file may now hold a secret, so only its owner can read it");
     }
-    rewrite_file(path_, *new_bytes_);
+    if (const auto warning = rewrite_file(path_, *new_bytes_)) {
+      lines.push_back(warning->message);
+    }
   }
   report_change(fmt::format("{} {}:", is_dry_run_ ? "Would change" : "Changed",
                             path_ == "-" ? "the kubeconfig" : path_),

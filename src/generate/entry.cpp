@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "generate/stanza_login.h"
 #include "k8s_auth/generate/settings.h"
-#include "k8s_auth/generate/stanza_login.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
-#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::generate {
 namespace {

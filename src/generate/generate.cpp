@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/base/yaml.h"
+#include "generate/manifests.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/doctor/checks/expiry.h"
 #include "k8s_auth/doctor/examine.h"
-#include "k8s_auth/doctor/expiry.h"
 #include "k8s_auth/generate/entry.h"
-#include "k8s_auth/generate/manifests.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/identity/settings.h"
+#include "k8s_auth/kube/cluster_secret.h"
+#include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/login/identity.h"
-#include "k8s_auth/settings/cluster_secret.h"
 #include "k8s_auth/settings/flags.h"
-#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::generate {
 namespace {

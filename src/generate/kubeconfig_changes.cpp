@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/edit_plan.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/data/edit_plan.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
+#include "k8s_auth/kube/field_types.h"
+#include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/login/providers.h"
-#include "k8s_auth/provider/stanza.h"
-#include "k8s_auth/settings/field_types.h"
+#include "k8s_auth/providers/common/stanza.h"
 #include "k8s_auth/settings/flags.h"
-#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::generate {
 namespace {

@@ -1,16 +1,16 @@
-#include "k8s_auth/generate/manifests.h"
+#include "generate/manifests.h"
 
 #include <fmt/core.h>
 
 #include <map>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/generate/hcl.h"
+#include "k8s_auth/data/hcl.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/generate/settings.h"
-#include "k8s_auth/settings/cluster_secret.h"
+#include "k8s_auth/kube/cluster_secret.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::generate {
 namespace {

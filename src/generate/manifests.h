@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/kube/cluster.h"
 #include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::generate {

@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
-#include "k8s_auth/base/process.h"
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/user_file.h"
 #include "k8s_auth/generate/settings.h"
+#include "k8s_auth/os/process.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/os/user_file.h"
 
 namespace k8s_auth::generate {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
-#include "k8s_auth/doctor/expiry.h"
-#include "k8s_auth/generate/stanza_login.h"
+#include "generate/stanza_login.h"
+#include "k8s_auth/doctor/checks/expiry.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::generate {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/generate/stanza_login.h"
+#include "generate/stanza_login.h"
 
 #include <fmt/core.h>
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <vector>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

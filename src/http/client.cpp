@@ -6,10 +6,10 @@
 #include <list>
 #include <thread>
 
-#include "k8s_auth/base/log.h"
+#include "http/connection.h"
+#include "http/lookup.h"
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/http/connection.h"
-#include "k8s_auth/http/lookup.h"
+#include "k8s_auth/log/log.h"
 
 namespace k8s_auth {
 namespace {

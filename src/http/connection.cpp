@@ -1,4 +1,4 @@
-#include "k8s_auth/http/connection.h"
+#include "http/connection.h"
 
 #include <curl/curl.h>
 #include <fmt/core.h>
@@ -9,12 +9,12 @@
 #include <mutex>
 #include <system_error>
 
-#include "k8s_auth/base/resources.h"
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/text.h"
+#include "http/lookup.h"
+#include "http/transfer_error.h"
 #include "k8s_auth/crypto/openssl.h"
-#include "k8s_auth/http/lookup.h"
-#include "k8s_auth/http/transfer_error.h"
+#include "k8s_auth/os/resources.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

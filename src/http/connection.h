@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "k8s_auth/base/diagnostic.h"
+#include "http/trust.h"
+#include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/http/message.h"
 #include "k8s_auth/http/route.h"
-#include "k8s_auth/http/trust.h"
 
 namespace k8s_auth {
 

@@ -1,4 +1,4 @@
-#include "k8s_auth/http/lookup.h"
+#include "http/lookup.h"
 
 #include <fmt/core.h>
 

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/network.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/os/network.h"
 
 namespace k8s_auth {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 

@@ -1,4 +1,4 @@
-#include "k8s_auth/http/path_search.h"
+#include "http/path_search.h"
 
 #include <openssl/x509v3.h>
 

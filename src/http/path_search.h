@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
+#include "http/root_index.h"
 #include "k8s_auth/crypto/openssl.h"
 #include "k8s_auth/http/certificate_rules.h"
-#include "k8s_auth/http/root_index.h"
 
 namespace k8s_auth {
 

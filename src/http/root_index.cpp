@@ -1,4 +1,4 @@
-#include "k8s_auth/http/root_index.h"
+#include "http/root_index.h"
 
 #include <openssl/asn1.h>
 #include <openssl/err.h>
@@ -6,8 +6,8 @@
 
 #include <optional>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <mutex>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/network.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/http/message.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/network.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

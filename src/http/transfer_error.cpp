@@ -1,14 +1,14 @@
-#include "k8s_auth/http/transfer_error.h"
+#include "http/transfer_error.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/http/connection.h"
-#include "k8s_auth/http/lookup.h"
+#include "http/connection.h"
+#include "http/lookup.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

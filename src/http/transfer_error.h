@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/http/trust.h"
+#include "http/trust.h"
+#include "k8s_auth/os/clock.h"
 
 namespace k8s_auth {
 

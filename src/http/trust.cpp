@@ -1,4 +1,4 @@
-#include "k8s_auth/http/trust.h"
+#include "http/trust.h"
 
 #include <fmt/core.h>
 #include <openssl/err.h>
@@ -10,12 +10,12 @@
 #include <map>
 #include <mutex>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

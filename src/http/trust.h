@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/diagnostic.h"
+#include "http/path_search.h"
+#include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/http/message.h"
-#include "k8s_auth/http/path_search.h"
 #include "k8s_auth/http/route.h"
 
 namespace k8s_auth {

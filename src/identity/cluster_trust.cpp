@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::identity {
 namespace {

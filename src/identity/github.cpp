@@ -1,7 +1,7 @@
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::identity {
 

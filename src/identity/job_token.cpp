@@ -1,6 +1,6 @@
-#include "k8s_auth/base/json.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/identity/sources.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/providers/common/reply.h"
 
 namespace k8s_auth::identity {
 namespace {

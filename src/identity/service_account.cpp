@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
-#include "k8s_auth/provider/home_cluster.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/providers/common/home_cluster.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::identity {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,13 +1,13 @@
-#include "k8s_auth/settings/cluster_config.h"
+#include "k8s_auth/kube/cluster_config.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/settings/cluster_rules.h"
-#include "k8s_auth/settings/config_fields.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
+#include "kube/config_fields.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,12 +1,12 @@
-#include "k8s_auth/settings/cluster_rules.h"
+#include "k8s_auth/kube/cluster_rules.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,21 +1,21 @@
-#include "k8s_auth/settings/cluster_secret.h"
+#include "k8s_auth/kube/cluster_secret.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/base/url.h"
-#include "k8s_auth/base/yaml.h"
-#include "k8s_auth/settings/cluster_config.h"
-#include "k8s_auth/settings/cluster_rules.h"
-#include "k8s_auth/settings/names.h"
-#include "k8s_auth/settings/secret_object.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/kube/cluster_config.h"
+#include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/kube/names.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
+#include "k8s_auth/util/url.h"
+#include "kube/secret_object.h"
 
 namespace k8s_auth {
 namespace {

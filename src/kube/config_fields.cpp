@@ -1,14 +1,14 @@
-#include "k8s_auth/settings/config_fields.h"
+#include "kube/config_fields.h"
 
 #include <fmt/core.h>
 
 #include <array>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/settings/cluster_config.h"
-#include "k8s_auth/settings/cluster_rules.h"
-#include "k8s_auth/settings/field_types.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/kube/cluster_config.h"
+#include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/kube/field_types.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/kube/cluster.h"
 
 // The fields that a cluster Secret's `config` may have.
 namespace k8s_auth {

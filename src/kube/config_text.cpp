@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/yaml.h"
-#include "k8s_auth/settings/cluster_config.h"
-#include "k8s_auth/settings/cluster_rules.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/kube/cluster_config.h"
+#include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/settings/field_types.h"
+#include "k8s_auth/kube/field_types.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <array>
 #include <optional>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/settings/cluster_rules.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

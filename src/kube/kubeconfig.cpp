@@ -1,16 +1,16 @@
-#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/kube/kubeconfig.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/yaml.h"
-#include "k8s_auth/settings/cluster_rules.h"
-#include "k8s_auth/settings/kubeconfig_fields.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
+#include "kube/kubeconfig_fields.h"
 
 namespace k8s_auth {
 namespace {

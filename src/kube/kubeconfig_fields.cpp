@@ -1,14 +1,14 @@
-#include "k8s_auth/settings/kubeconfig_fields.h"
+#include "kube/kubeconfig_fields.h"
 
 #include <fmt/core.h>
 
 #include <array>
 #include <set>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/settings/cluster_rules.h"
-#include "k8s_auth/settings/field_types.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/kube/field_types.h"
+#include "k8s_auth/util/encoding.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,12 +1,12 @@
-#include "k8s_auth/settings/label_selector.h"
+#include "k8s_auth/kube/label_selector.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/settings/names.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/kube/names.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

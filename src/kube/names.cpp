@@ -1,8 +1,8 @@
-#include "k8s_auth/settings/names.h"
+#include "k8s_auth/kube/names.h"
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,17 +1,17 @@
-#include "k8s_auth/settings/secret_object.h"
+#include "kube/secret_object.h"
 
 #include <fmt/core.h>
 
 #include <array>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/limits.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/settings/cluster_rules.h"
-#include "k8s_auth/settings/field_types.h"
-#include "k8s_auth/settings/names.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/kube/field_types.h"
+#include "k8s_auth/kube/names.h"
 #include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/limits.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,16 +1,16 @@
-#include "k8s_auth/base/log.h"
+#include "k8s_auth/log/log.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/descriptor.h"
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/render.h"
-#include "k8s_auth/base/runner_commands.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/render.h"
+#include "k8s_auth/os/clock.h"
+#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/runner_commands.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::log {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/base/render.h"
+#include "k8s_auth/log/render.h"
 
 #include <fmt/core.h>
 
@@ -6,11 +6,11 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/runner_commands.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/runner_commands.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth {
 namespace {

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/cache/token_cache.h"
 #include "k8s_auth/http/client.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/login/consent.h"
 #include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/diagnosis.h"
@@ -15,6 +14,7 @@
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,7 +1,7 @@
 #include "k8s_auth/login/chain.h"
 
 #include "k8s_auth/cache/store.h"
-#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/providers/common/federation.h"
 
 namespace k8s_auth {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/login/diagnosis.h"
 #include "k8s_auth/login/near_misses.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

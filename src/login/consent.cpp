@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/kube/kubeconfig.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/login/providers.h"
-#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

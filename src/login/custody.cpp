@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 namespace {

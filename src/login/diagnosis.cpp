@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/log.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/login/providers.h"
 
 namespace k8s_auth {

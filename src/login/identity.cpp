@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "k8s_auth/aws/identity_token.h"
-#include "k8s_auth/azure/identity_token.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/identity_token.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
-#include "k8s_auth/jwt/hand_over.h"
 #include "k8s_auth/login/custody.h"
+#include "k8s_auth/providers/aws/identity_token.h"
+#include "k8s_auth/providers/azure/identity_token.h"
+#include "k8s_auth/providers/gcp/identity_token.h"
+#include "k8s_auth/providers/jwt/hand_over.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -3,16 +3,16 @@
 #include <array>
 #include <map>
 
-#include "k8s_auth/argocd/provider.h"
-#include "k8s_auth/aws/provider.h"
-#include "k8s_auth/azure/provider.h"
-#include "k8s_auth/gcp/provider.h"
 #include "k8s_auth/identity/settings.h"
-#include "k8s_auth/jwt/provider.h"
-#include "k8s_auth/oidc/provider.h"
+#include "k8s_auth/providers/argocd/provider.h"
+#include "k8s_auth/providers/aws/provider.h"
+#include "k8s_auth/providers/azure/provider.h"
+#include "k8s_auth/providers/gcp/provider.h"
+#include "k8s_auth/providers/jwt/provider.h"
+#include "k8s_auth/providers/oidc/provider.h"
+#include "k8s_auth/providers/vault/provider.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/flags.h"
-#include "k8s_auth/vault/provider.h"
 
 namespace k8s_auth {
 

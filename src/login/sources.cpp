@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/kube/cluster_secret.h"
+#include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
-#include "k8s_auth/settings/cluster_secret.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/env_file.h"
 #include "k8s_auth/settings/flags.h"
-#include "k8s_auth/settings/kubeconfig.h"
 #include "k8s_auth/settings/validation.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/process.h"
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/oauth/prompts.h"
-#include "k8s_auth/oauth/redirect_listener.h"
+#include "k8s_auth/os/process.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "oauth/redirect_listener.h"
 
 namespace k8s_auth::oauth {
 namespace {

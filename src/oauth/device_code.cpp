@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/oauth/prompts.h"
 
 namespace k8s_auth::oauth {

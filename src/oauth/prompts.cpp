@@ -1,6 +1,6 @@
 #include "k8s_auth/oauth/prompts.h"
 
-#include "k8s_auth/base/log.h"
+#include "k8s_auth/log/log.h"
 
 namespace k8s_auth::oauth {
 

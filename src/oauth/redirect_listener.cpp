@@ -1,14 +1,14 @@
-#include "k8s_auth/oauth/redirect_listener.h"
+#include "oauth/redirect_listener.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cerrno>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/limits.h"
-#include "k8s_auth/base/network.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/os/network.h"
+#include "k8s_auth/util/limits.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::oauth {
 namespace {

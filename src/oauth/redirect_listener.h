@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/files.h"
 #include "k8s_auth/oauth/prompts.h"
+#include "k8s_auth/os/clock.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/encoding.h"
 
 namespace k8s_auth::oauth {
 

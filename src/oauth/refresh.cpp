@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/process.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/os/process.h"
 
 namespace k8s_auth::oauth {
 namespace {

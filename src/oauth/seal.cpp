@@ -1,11 +1,11 @@
-#include "k8s_auth/oauth/seal.h"
+#include "oauth/seal.h"
 
 #include <fmt/core.h>
 
 #include <new>
 
-#include "k8s_auth/base/encoding.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/util/encoding.h"
 
 namespace k8s_auth::oauth {
 namespace {

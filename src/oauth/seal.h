@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/base/secret.h"
+#include "k8s_auth/diag/secret.h"
 
 // A sign-in that was made with a password serves only that password. So its refresh token is kept
 // as "SEAL TOKEN", where the seal is a slow digest of both. With no password there is no seal.

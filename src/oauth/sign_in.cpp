@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/oauth/prompts.h"
 #include "k8s_auth/oauth/refresh.h"
-#include "k8s_auth/oauth/seal.h"
+#include "k8s_auth/util/text.h"
+#include "oauth/seal.h"
 
 namespace k8s_auth::oauth {
 namespace {

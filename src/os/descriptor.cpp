@@ -1,4 +1,4 @@
-#include "k8s_auth/base/descriptor.h"
+#include "k8s_auth/os/descriptor.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -7,7 +7,7 @@
 #include <array>
 #include <cerrno>
 
-#include "k8s_auth/base/limits.h"
+#include "k8s_auth/util/limits.h"
 
 namespace k8s_auth {
 

@@ -1,4 +1,4 @@
-#include "k8s_auth/base/files.h"
+#include "k8s_auth/os/files.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -12,11 +12,10 @@
 
 #include <pwd.h>
 #include <filesystem>
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/resources.h"
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/os/resources.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth {
 namespace {
@@ -188,19 +187,20 @@ void write_atomically(const std::string& path, std::string_view bytes, unsigned 
   }
 }
 
-void rewrite_file(const std::string& path, std::string_view bytes) {
+std::optional<Diagnostic> rewrite_file(const std::string& path, std::string_view bytes) {
   std::error_code missing;
   const std::string target = fs::canonical(path, missing);
   struct stat status {};
   if (missing || stat(target.c_str(), &status) != 0) {
     write_atomically(path, bytes, 0600);
-    return;
+    return std::nullopt;
   }
   write_atomically(target, bytes, status.st_mode & 0777U);
   if (lchown(target.c_str(), status.st_uid, status.st_gid) != 0) {
-    log::warning(
-        {.message = fmt::format("{} could not keep its owner: {}", path, system_reason(errno))});
+    return Diagnostic{
+        .message = fmt::format("{} could not keep its owner: {}", path, system_reason(errno))};
   }
+  return std::nullopt;
 }
 
 bool overwrite_json(const Descriptor& file, std::string text) {

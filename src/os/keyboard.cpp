@@ -1,11 +1,11 @@
-#include "k8s_auth/base/keyboard.h"
+#include "k8s_auth/os/keyboard.h"
 
 #include <termios.h>
 #include <unistd.h>
 
-#include "k8s_auth/base/descriptor.h"
-#include "k8s_auth/base/limits.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/util/limits.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 

@@ -22,12 +22,12 @@
 #include <ctime>
 #include <mutex>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/network.h"
-#include "k8s_auth/base/platform.h"
-#include "k8s_auth/base/resources.h"
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/network.h"
+#include "k8s_auth/os/resources.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/util/text.h"
+#include "os/platform.h"
 
 namespace k8s_auth {
 namespace {
@@ -189,12 +189,6 @@ void harden_for_this_system() {
       static_cast<void>(open("/", O_PATH));
     }
   }
-}
-
-std::optional<double> parse_real(std::string_view text) {
-  double number = 0;
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && stop == text.end() ? std::optional{number} : std::nullopt;
 }
 
 }  // namespace k8s_auth

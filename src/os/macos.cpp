@@ -20,11 +20,11 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/network.h"
-#include "k8s_auth/base/platform.h"
-#include "k8s_auth/base/resources.h"
-#include "k8s_auth/base/system.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/network.h"
+#include "k8s_auth/os/resources.h"
+#include "k8s_auth/os/system.h"
+#include "os/platform.h"
 
 namespace k8s_auth {
 namespace {
@@ -135,17 +135,6 @@ void harden_for_this_system() {
 }
 
 // Before macOS 26, `from_chars` reads only integers. We never leave the C locale.
-std::optional<double> parse_real(std::string_view text) {
-  const std::string digits{text};
-  char* stop = nullptr;
-  errno = 0;
-  const double number = std::strtod(digits.c_str(), &stop);
-  const bool fits = errno != ERANGE || std::fpclassify(number) == FP_SUBNORMAL;
-  const bool is_decimal = !text.empty() && text.find_first_of("xX") == std::string_view::npos;
-  return fits && is_decimal && stop == digits.c_str() + digits.size() ? std::optional{number}
-                                                                      : std::nullopt;
-}
-
 }  // namespace k8s_auth
 
 #endif

@@ -1,4 +1,4 @@
-#include "k8s_auth/base/network.h"
+#include "k8s_auth/os/network.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -11,9 +11,9 @@
 #include <future>
 #include <thread>
 
-#include "k8s_auth/base/resources.h"
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/os/resources.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

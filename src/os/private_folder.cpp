@@ -1,4 +1,4 @@
-#include "k8s_auth/base/private_folder.h"
+#include "k8s_auth/os/private_folder.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -10,8 +10,8 @@
 #include <array>
 #include <cerrno>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/platform.h"
+#include "k8s_auth/os/files.h"
+#include "os/platform.h"
 
 namespace k8s_auth {
 namespace {

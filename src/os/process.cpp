@@ -1,4 +1,4 @@
-#include "k8s_auth/base/process.h"
+#include "k8s_auth/os/process.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -15,10 +15,10 @@
 #include <system_error>
 #include <thread>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/platform.h"
-#include "k8s_auth/base/resources.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/resources.h"
+#include "k8s_auth/util/text.h"
+#include "os/platform.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/base/resources.h"
+#include "k8s_auth/os/resources.h"
 
 #include <fcntl.h>
 
@@ -7,7 +7,7 @@
 #include <system_error>
 #include <vector>
 
-#include "k8s_auth/base/descriptor.h"
+#include "k8s_auth/os/descriptor.h"
 
 namespace k8s_auth {
 

@@ -1,4 +1,4 @@
-#include "k8s_auth/base/system.h"
+#include "k8s_auth/os/system.h"
 
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <csignal>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/platform.h"
+#include "k8s_auth/os/files.h"
+#include "os/platform.h"
 
 // POSIX leaves this declaration to the program, though glibc has one too.
 // NOLINTNEXTLINE(readability-redundant-declaration,*-avoid-non-const-global-variables)

@@ -1,4 +1,4 @@
-#include "k8s_auth/base/user_file.h"
+#include "k8s_auth/os/user_file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "k8s_auth/base/files.h"
+#include "k8s_auth/os/files.h"
 
 namespace k8s_auth {
 namespace {

@@ -8,8 +8,8 @@
 
 #include <map>
 #include <set>
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

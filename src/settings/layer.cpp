@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/system.h"
+#include "k8s_auth/os/system.h"
 
 namespace k8s_auth {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

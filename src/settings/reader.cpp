@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/settings/validation.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth {
 namespace {

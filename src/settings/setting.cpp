@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/time.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 

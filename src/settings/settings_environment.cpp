@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/settings.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/util/encoding.h"
 
 #include <curl/curl.h>
 #include <fmt/format.h>
@@ -9,8 +9,8 @@
 #include <memory>
 
 #include <cstring>
-#include "k8s_auth/base/limits.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/limits.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

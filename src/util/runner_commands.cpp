@@ -1,7 +1,7 @@
-#include "k8s_auth/base/runner_commands.h"
+#include "k8s_auth/util/runner_commands.h"
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth {
 namespace {

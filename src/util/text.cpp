@@ -1,9 +1,11 @@
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
 #include <numeric>
 
 namespace k8s_auth {
@@ -125,6 +127,17 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
     return std::nullopt;
   }
   return number;
+}
+
+// Apple's library has no `from_chars` for a double.
+std::optional<double> parse_real(std::string_view text) {
+  const std::string digits{text};
+  char* stop = nullptr;
+  const double number = std::strtod(digits.c_str(), &stop);
+  const bool is_decimal = !text.empty() && text.find_first_of("xX") == std::string_view::npos;
+  return is_decimal && std::isfinite(number) && stop == digits.c_str() + digits.size()
+             ? std::optional{number}
+             : std::nullopt;
 }
 
 std::optional<bool> parse_boolean(std::string_view text) {

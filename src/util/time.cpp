@@ -1,4 +1,4 @@
-#include "k8s_auth/base/clock.h"
+#include "k8s_auth/util/time.h"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,7 @@
 #include <cmath>
 
 #include <curl/curl.h>
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/platform.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {
@@ -56,8 +54,6 @@ std::optional<Seconds> parse_zone(std::string_view zone) {
 }
 
 }  // namespace
-
-TimePoint system_now() { return std::chrono::floor<Seconds>(std::chrono::system_clock::now()); }
 
 TimePoint from_epoch(std::int64_t seconds) {
   return TimePoint{Seconds{std::clamp<std::int64_t>(seconds, 0, kEndOfYear9999)}};
@@ -145,33 +141,6 @@ std::string format_duration(Milliseconds duration) {
   text += seconds / 60 % 60 > 0 ? fmt::format("{}m", seconds / 60 % 60) : "";
   text += seconds % 60 > 0 || text.empty() ? fmt::format("{}s", seconds % 60) : "";
   return text;
-}
-
-Deadline::Deadline(Milliseconds length, bool binding)
-    : length_(length), binding_(binding), end_(std::chrono::steady_clock::now() + length) {}
-
-Milliseconds Deadline::remaining() const {
-  return std::max(Milliseconds{0},
-                  std::chrono::ceil<Milliseconds>(end_ - std::chrono::steady_clock::now()));
-}
-
-Deadline Deadline::within(Milliseconds limit) const {
-  Deadline earlier = limit < remaining() ? Deadline{limit} : *this;
-  earlier.binding_ = true;
-  return earlier;
-}
-
-Deadline Deadline::resized(Milliseconds length, bool binding) const {
-  Deadline changed{length, binding};
-  changed.end_ = end_ - length_ + length;
-  return changed;
-}
-
-void Deadline::expire(std::string_view activity, std::string help) const {
-  fail({.code = Exit::kNetwork,
-        .message = fmt::format("timed out after {} {}", format_duration(length_), activity),
-        .help = std::move(help),
-        .own_deadline = true});
 }
 
 }  // namespace k8s_auth

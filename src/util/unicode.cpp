@@ -1,4 +1,4 @@
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/util/unicode.h"
 
 #include <fmt/core.h>
 #include <utf8.h>

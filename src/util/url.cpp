@@ -1,10 +1,10 @@
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/util/url.h"
 
 #include <algorithm>
 
 #include <curl/curl.h>
 #include <memory>
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

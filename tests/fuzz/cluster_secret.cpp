@@ -1,10 +1,10 @@
-#include "k8s_auth/settings/cluster_secret.h"
+#include "k8s_auth/kube/cluster_secret.h"
 
 #include "fuzz.h"
-#include "k8s_auth/base/render.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/kube/cluster_config.h"
+#include "k8s_auth/log/render.h"
 #include "k8s_auth/login/attempt.h"
-#include "k8s_auth/settings/cluster_config.h"
+#include "k8s_auth/util/unicode.h"
 
 // A Secret or a `config`, and then its args and env as `doctor --lint` takes them.
 void k8s_auth::try_input(std::string_view input) {

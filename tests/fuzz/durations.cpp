@@ -1,6 +1,6 @@
 #include "fuzz.h"
-#include "k8s_auth/base/clock.h"
 #include "k8s_auth/http/route.h"
+#include "k8s_auth/os/clock.h"
 
 // Durations, and the other small grammars: times, URLs and NO_PROXY.
 void k8s_auth::try_input(std::string_view input) {

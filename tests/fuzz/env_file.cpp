@@ -1,8 +1,8 @@
 #include "k8s_auth/settings/env_file.h"
 
 #include "fuzz.h"
-#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/util/unicode.h"
 
 void k8s_auth::try_input(std::string_view input) {
   allow_diagnosis([input] {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/diag/diagnostic.h"
 
 // What every fuzz target shares. Each defines `try_input`.
 namespace k8s_auth {

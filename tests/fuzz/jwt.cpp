@@ -1,6 +1,6 @@
 #include "fuzz.h"
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/providers/common/federation.h"
+#include "k8s_auth/util/encoding.h"
 
 void k8s_auth::try_input(std::string_view input) {
   insist(from_base64url(to_base64url(input)) == input && from_base64(to_base64(input)) == input);

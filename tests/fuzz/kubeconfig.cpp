@@ -1,11 +1,11 @@
-#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/kube/kubeconfig.h"
 
 #include "fuzz.h"
-#include "k8s_auth/base/edit_plan.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/base/yaml.h"
-#include "k8s_auth/base/yaml_editor.h"
+#include "k8s_auth/data/edit_plan.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/data/yaml_editor.h"
+#include "k8s_auth/util/unicode.h"
 
 void k8s_auth::try_input(std::string_view input) {
   Json files = Json::object();

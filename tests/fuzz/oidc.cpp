@@ -1,7 +1,7 @@
 #include "fuzz.h"
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/oidc/inputs.h"
-#include "k8s_auth/oidc/session.h"
+#include "k8s_auth/util/encoding.h"
+#include "providers/oidc/inputs.h"
+#include "providers/oidc/session.h"
 
 // The input is a list of pairs, and also a provider's keys beside the parts of a token.
 void k8s_auth::try_input(std::string_view input) {

@@ -1,6 +1,6 @@
 #include "../unit/attempts.h"
 #include "fuzz.h"
-#include "k8s_auth/base/json.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/login/providers.h"
 
 namespace k8s_auth {

@@ -1,4 +1,4 @@
-#include "k8s_auth/http/root_index.h"
+#include "http/root_index.h"
 
 #include <openssl/err.h>
 #include <openssl/x509.h>
@@ -7,8 +7,8 @@
 #include <string>
 
 #include "fuzz.h"
-#include "k8s_auth/base/encoding.h"
 #include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/util/encoding.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "attempts.h"
-#include "k8s_auth/aws/endpoints.h"
-#include "k8s_auth/aws/provider.h"
+#include "k8s_auth/providers/aws/provider.h"
+#include "providers/aws/endpoints.h"
 
 // Addresses that no stand-in can have. Resolving a login sends no request.
 namespace k8s_auth::aws {

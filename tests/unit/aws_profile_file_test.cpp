@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "k8s_auth/aws/profile_file.h"
+#include "providers/aws/profile_file.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "k8s_auth/aws/credentials.h"
-#include "k8s_auth/aws/eks_token.h"
 #include "k8s_auth/crypto/sigv4.h"
+#include "providers/aws/credentials/credentials.h"
+#include "providers/aws/eks_token.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 
 #include "attempts.h"
-#include "k8s_auth/azure/provider.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/providers/azure/provider.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

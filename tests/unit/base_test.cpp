@@ -1,15 +1,15 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/limits.h"
-#include "k8s_auth/base/secret.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/base/url.h"
-#include "k8s_auth/base/yaml.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/diag/secret.h"
 #include "k8s_auth/http/route.h"
+#include "k8s_auth/util/limits.h"
+#include "k8s_auth/util/time.h"
+#include "k8s_auth/util/unicode.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 namespace {

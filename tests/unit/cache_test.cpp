@@ -4,12 +4,12 @@
 
 #include <filesystem>
 
-#include "k8s_auth/base/encoding.h"
 #include "k8s_auth/cache/housekeeping.h"
 #include "k8s_auth/cache/sign_ins.h"
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/cache/token_cache.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/util/encoding.h"
 
 namespace k8s_auth {
 namespace {

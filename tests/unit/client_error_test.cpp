@@ -1,10 +1,10 @@
-#include "k8s_auth/cli/client_error.h"
+#include "cli/client_error.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

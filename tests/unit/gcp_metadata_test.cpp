@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "attempts.h"
-#include "k8s_auth/gcp/provider.h"
+#include "k8s_auth/providers/gcp/provider.h"
 
 // Everything here would reach a real metadata address, so the transport is a lambda.
 namespace k8s_auth::gcp {

@@ -2,15 +2,15 @@
 
 #include <map>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/process.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/yaml.h"
 #include "k8s_auth/cache/store.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/os/process.h"
 #include "k8s_auth/settings/env_file.h"
 #include "k8s_auth/settings/flags.h"
 #include "k8s_auth/settings/reader.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 #include "random_text.h"
 
 namespace k8s_auth {

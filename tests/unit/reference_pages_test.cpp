@@ -2,11 +2,11 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/diagnostic.h"
 #include "k8s_auth/cache/token.h"
+#include "k8s_auth/diag/diagnostic.h"
 
 namespace k8s_auth {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/private_folder.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/private_folder.h"
 
 namespace k8s_auth {
 

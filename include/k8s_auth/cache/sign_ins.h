@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/secret.h"
 #include "k8s_auth/cache/folder.h"
+#include "k8s_auth/diag/secret.h"
 
 namespace k8s_auth {
 

@@ -5,9 +5,9 @@
 #include <variant>
 #include <vector>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/secret.h"
 #include "k8s_auth/crypto/sigv4.h"
+#include "k8s_auth/diag/secret.h"
+#include "k8s_auth/util/time.h"
 
 namespace k8s_auth {
 

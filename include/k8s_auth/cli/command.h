@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/providers/common/provider.h"
 #include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::cli {

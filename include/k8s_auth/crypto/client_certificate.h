@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/secret.h"
 #include "k8s_auth/crypto/rsa_key.h"
+#include "k8s_auth/diag/secret.h"
+#include "k8s_auth/util/time.h"
 
 namespace k8s_auth {
 

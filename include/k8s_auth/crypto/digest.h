@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/system.h"
+#include "k8s_auth/os/system.h"
 
 // Only `slow_digest` starts OpenSSL's provider machinery, so any cache hit may use the others. All
 // return raw bytes.

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/base/secret.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/diag/secret.h"
 
 // The signatures of JWTs: RS, PS and ES, each with SHA-256, SHA-384 or SHA-512.
 namespace k8s_auth {

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/base/secret.h"
 #include "k8s_auth/crypto/rsa_key.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/diag/secret.h"
+#include "k8s_auth/util/time.h"
 
 namespace k8s_auth {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/secret.h"
+#include "k8s_auth/diag/secret.h"
 
 namespace k8s_auth {
 

@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/secret.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/diag/secret.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/time.h"
+#include "k8s_auth/util/url.h"
 
 // AWS Signature Version 4. It uses only crypto/digest.h, so a cache hit may sign.
 namespace k8s_auth::sigv4 {

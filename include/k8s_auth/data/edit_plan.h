@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/yaml_outline.h"
+#include "k8s_auth/data/yaml_outline.h"
 
 // Which entries of a written mapping or sequence stay, change, go or are added.
 namespace k8s_auth {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/data/json_fwd.h"
 
 // Writes Terraform's language, laid out as `terraform fmt` would.
 namespace k8s_auth::generate {

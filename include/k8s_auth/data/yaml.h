@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/base/limits.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/util/limits.h"
 
 namespace k8s_auth {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/data/json_fwd.h"
 
 namespace k8s_auth {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/json.h"
+#include "k8s_auth/data/json.h"
 
 namespace k8s_auth {
 

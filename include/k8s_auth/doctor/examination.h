@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/providers/common/login.h"
 #include "k8s_auth/settings/reader.h"
 
 // What `doctor` found, as data. Everything in it may be shown.

@@ -4,14 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "k8s_auth/doctor/compared_program.h"
+#include "k8s_auth/doctor/checks/program.h"
+#include "k8s_auth/doctor/compare/compared_program.h"
 #include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/doctor/program.h"
 #include "k8s_auth/doctor/shared_exchanges.h"
 #include "k8s_auth/http/route.h"
+#include "k8s_auth/kube/cluster.h"
 #include "k8s_auth/login/consent.h"
-#include "k8s_auth/provider/provider.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/providers/common/provider.h"
 
 namespace k8s_auth::doctor {
 

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "k8s_auth/base/diagnostic.h"
 #include "k8s_auth/cache/token.h"
-#include "k8s_auth/doctor/traffic.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/doctor/checks/traffic.h"
 
 namespace k8s_auth::doctor {
 

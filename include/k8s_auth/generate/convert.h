@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/provider/stanza.h"
+#include "k8s_auth/providers/common/stanza.h"
 
 namespace k8s_auth::generate {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/user_file.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/os/user_file.h"
 #include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::generate {

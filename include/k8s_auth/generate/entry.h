@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "k8s_auth/provider/provider.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
+#include "k8s_auth/providers/common/provider.h"
 
 namespace k8s_auth::generate {
 

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "k8s_auth/settings/cluster_rules.h"
+#include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/kube/names.h"
 #include "k8s_auth/settings/common.h"
-#include "k8s_auth/settings/names.h"
 
 // What `generate` takes beyond the login's own flags.
 namespace k8s_auth::generate {

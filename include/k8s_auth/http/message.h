@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/limits.h"
-#include "k8s_auth/base/secret.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/diag/secret.h"
+#include "k8s_auth/os/clock.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/limits.h"
 
 namespace k8s_auth {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 

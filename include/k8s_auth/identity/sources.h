@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/providers/common/federation.h"
 
 // Sources of identity tokens that need no cloud, each in the file of its name. One notes its
 // settings' faults, and returns a login that yields the token. login/identity.cpp lists them.

@@ -3,9 +3,9 @@
 #include <functional>
 #include <string>
 
-#include "k8s_auth/base/secret.h"
+#include "k8s_auth/diag/secret.h"
 #include "k8s_auth/http/message.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
 #include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth {

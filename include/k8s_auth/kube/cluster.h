@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/secret.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/diag/secret.h"
 #include "k8s_auth/settings/layer.h"
+#include "k8s_auth/util/time.h"
 
 namespace k8s_auth {
 

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/kube/cluster.h"
 
 // The `config` of a cluster Secret, read as Argo CD reads it.
 namespace k8s_auth {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
 
 // What client-go demands of a cluster's entry, whether a Secret or a kubeconfig holds it. `field`
 // is the name that the file gives the value.

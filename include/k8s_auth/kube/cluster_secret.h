@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/kube/cluster.h"
+#include "k8s_auth/os/clock.h"
 
 namespace k8s_auth {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/kube/cluster.h"
 
 // The fields of a document that a Go program decodes. One value of the wrong type makes that
 // program refuse the whole document.

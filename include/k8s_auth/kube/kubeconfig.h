@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/kube/cluster.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/reader.h"
 

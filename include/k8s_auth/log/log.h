@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/diag/diagnostic.h"
 
 // Everything that goes to stderr. Control characters are escaped on the way.
 namespace k8s_auth::log {

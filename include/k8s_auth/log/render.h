@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/diag/diagnostic.h"
 
 namespace k8s_auth {
 

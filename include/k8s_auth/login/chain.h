@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
 
 namespace k8s_auth {
 

@@ -7,10 +7,10 @@
 #include <set>
 #include <string>
 
-#include "k8s_auth/base/process.h"
 #include "k8s_auth/http/message.h"
 #include "k8s_auth/http/route.h"
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/os/process.h"
+#include "k8s_auth/providers/common/provider.h"
 
 namespace k8s_auth {
 

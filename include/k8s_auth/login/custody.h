@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/providers/common/provider.h"
 
 // Where a credential came from, and where no login may send it. The rules read what the settings
 // reader and the file access saw, so a provider has nothing to call.

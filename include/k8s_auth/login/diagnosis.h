@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "k8s_auth/provider/evidence.h"
+#include "k8s_auth/providers/common/evidence.h"
 
 // Consulting the rules: first the provider's, and then those that hold for every login.
 namespace k8s_auth {

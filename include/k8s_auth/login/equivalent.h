@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/providers/common/provider.h"
 
 // Other plugins' stanzas, in our terms. Every reader of a Secret or a kubeconfig goes through
 // these.

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/providers/common/provider.h"
 
 // What was written a little wrong, and so is passed over in silence.
 namespace k8s_auth {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/provider/provider.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
+#include "k8s_auth/providers/common/provider.h"
 
 namespace k8s_auth {
 

@@ -4,8 +4,8 @@
 
 #include "k8s_auth/cache/folder.h"
 #include "k8s_auth/http/route.h"
-#include "k8s_auth/provider/provider.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
+#include "k8s_auth/providers/common/provider.h"
 #include "k8s_auth/settings/reader.h"
 
 // Where a login's settings come from.

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/keyboard.h"
 #include "k8s_auth/oauth/sign_in.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/os/keyboard.h"
+#include "k8s_auth/providers/common/reply.h"
 
 // The ways to ask a person to sign in. Each throws 29 when nobody finishes in time.
 namespace k8s_auth::oauth {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/provider/io.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/providers/common/io.h"
 
 // A refresh token may work only once, and a provider that sees one twice may end the sign-in.
 namespace k8s_auth::oauth {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
 
 // What the logins of people share: a kept sign-in comes first, and a new one is kept.
 namespace k8s_auth::oauth {

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/descriptor.h"
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/limits.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/util/limits.h"
 
 namespace k8s_auth {
 
@@ -37,7 +37,8 @@ std::optional<std::string> read_regular_file(const Descriptor& file, std::size_t
 void write_atomically(const std::string& path, std::string_view bytes, unsigned mode);
 
 // The same for a file that other programs share: its mode, its owner and any link to it stay.
-void rewrite_file(const std::string& path, std::string_view bytes);
+// Returns a warning if the owner could not.
+[[nodiscard]] std::optional<Diagnostic> rewrite_file(const std::string& path, std::string_view bytes);
 
 // The rename itself, in an open folder. `durable` waits for the disk, and `errno` tells a failure.
 bool replace_file(int folder, const std::string& name, std::string_view bytes, unsigned mode,

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/clock.h"
+#include "k8s_auth/os/clock.h"
 
 namespace k8s_auth {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/descriptor.h"
+#include "k8s_auth/os/descriptor.h"
 
 // What libcurl does not do for us: addresses, names, and listening.
 namespace k8s_auth {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/descriptor.h"
+#include "k8s_auth/os/descriptor.h"
 
 namespace k8s_auth {
 

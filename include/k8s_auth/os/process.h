@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/clock.h"
+#include "k8s_auth/os/clock.h"
 
 namespace k8s_auth {
 

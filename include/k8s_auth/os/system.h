@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/descriptor.h"
+#include "k8s_auth/os/descriptor.h"
 
 // What the operating system knows of this process and this machine.
 namespace k8s_auth {

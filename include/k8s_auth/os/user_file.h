@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/process.h"
+#include "k8s_auth/os/clock.h"
+#include "k8s_auth/os/process.h"
 
 // For changing a file that is the user's, and that other programs use too. Everything throws 22.
 namespace k8s_auth {

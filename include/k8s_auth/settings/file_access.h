@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/clock.h"
-#include "k8s_auth/base/files.h"
+#include "k8s_auth/os/clock.h"
+#include "k8s_auth/os/files.h"
 
 namespace k8s_auth {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/secret.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/diag/secret.h"
 #include "k8s_auth/settings/file_access.h"
 #include "k8s_auth/settings/settings.h"
 

@@ -31,6 +31,9 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// All of `text`, which starts with a digit or a point, as a decimal number that a double can hold.
+std::optional<double> parse_real(std::string_view text);
+
 // Go's spellings: 1 t T true TRUE True, and their opposites.
 std::optional<bool> parse_boolean(std::string_view text);
 

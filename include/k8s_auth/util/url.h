@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/encoding.h"
+#include "k8s_auth/util/encoding.h"
 
 namespace k8s_auth {
 

@@ -1,8 +1,8 @@
-#include "k8s_auth/doctor/api.h"
+#include "doctor/checks/api.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
+#include "k8s_auth/data/json.h"
 
 namespace k8s_auth::doctor {
 namespace {

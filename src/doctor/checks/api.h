@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/http/message.h"
 
 // Reading a Kubernetes API server's replies.

@@ -1,4 +1,4 @@
-#include "k8s_auth/doctor/certificates.h"
+#include "doctor/checks/certificates.h"
 
 #include <fmt/core.h>
 #include <openssl/err.h>
@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <ctime>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
+#include "doctor/checks/go_pem.h"
 #include "k8s_auth/crypto/openssl.h"
-#include "k8s_auth/doctor/go_pem.h"
 #include "k8s_auth/http/certificate_rules.h"
-#include "k8s_auth/settings/cluster_rules.h"
+#include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string_view>
 
-#include "k8s_auth/base/clock.h"
 #include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
+#include "k8s_auth/util/time.h"
 
 // A cluster's CA and client certificate, read as strictly as Go reads them. OpenSSL, and a login,
 // forgive more.

@@ -1,17 +1,17 @@
-#include "k8s_auth/doctor/cluster_checks.h"
+#include "doctor/checks/cluster_checks.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/doctor/api.h"
+#include "doctor/checks/api.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/kube/client.h"
 #include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/diagnosis.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

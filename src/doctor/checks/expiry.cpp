@@ -1,13 +1,13 @@
-#include "k8s_auth/doctor/expiry.h"
+#include "k8s_auth/doctor/checks/expiry.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
+#include "doctor/checks/certificates.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/doctor/certificates.h"
-#include "k8s_auth/settings/field_types.h"
+#include "k8s_auth/kube/field_types.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -1,9 +1,9 @@
-#include "k8s_auth/doctor/go_pem.h"
+#include "doctor/checks/go_pem.h"
 
 #include <optional>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/doctor/local_checks.h"
+#include "doctor/checks/local_checks.h"
 
 #include <fmt/core.h>
 
@@ -6,13 +6,13 @@
 #include <array>
 #include <cerrno>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "doctor/checks/certificates.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/doctor/certificates.h"
-#include "k8s_auth/doctor/expiry.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/doctor/checks/expiry.h"
 #include "k8s_auth/login/sources.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
 
 // The checks that need neither a login nor a request.
 namespace k8s_auth::doctor {

@@ -1,21 +1,21 @@
-#include "k8s_auth/doctor/login_checks.h"
+#include "doctor/checks/login_checks.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "doctor/checks/local_checks.h"
 #include "k8s_auth/cache/store.h"
-#include "k8s_auth/doctor/expiry.h"
-#include "k8s_auth/doctor/local_checks.h"
-#include "k8s_auth/doctor/traffic.h"
-#include "k8s_auth/doctor/variables.h"
+#include "k8s_auth/doctor/checks/expiry.h"
+#include "k8s_auth/doctor/checks/traffic.h"
+#include "k8s_auth/doctor/checks/variables.h"
 #include "k8s_auth/login/diagnosis.h"
 #include "k8s_auth/login/near_misses.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/doctor/program.h"
+#include "k8s_auth/doctor/checks/program.h"
 
 #include <fmt/core.h>
 
@@ -6,14 +6,14 @@
 #include <array>
 #include <filesystem>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/process.h"
-#include "k8s_auth/base/system.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/doctor/examine.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/process.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

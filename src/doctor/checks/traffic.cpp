@@ -1,12 +1,12 @@
-#include "k8s_auth/doctor/traffic.h"
+#include "k8s_auth/doctor/checks/traffic.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/http/client.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -1,9 +1,9 @@
-#include "k8s_auth/doctor/variables.h"
+#include "k8s_auth/doctor/checks/variables.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

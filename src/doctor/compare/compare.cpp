@@ -1,11 +1,11 @@
-#include "k8s_auth/doctor/compare.h"
+#include "doctor/compare/compare.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/doctor/compared_identity.h"
+#include "doctor/compare/compared_identity.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

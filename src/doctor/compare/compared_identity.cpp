@@ -1,13 +1,13 @@
-#include "k8s_auth/doctor/compared_identity.h"
+#include "doctor/compare/compared_identity.h"
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
+#include "doctor/checks/cluster_checks.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/doctor/cluster_checks.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

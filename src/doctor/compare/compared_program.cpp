@@ -1,18 +1,18 @@
-#include "k8s_auth/doctor/compared_program.h"
+#include "k8s_auth/doctor/compare/compared_program.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/process.h"
-#include "k8s_auth/base/resources.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/login/equivalent.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/process.h"
+#include "k8s_auth/os/resources.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/doctor/client_messages.h"
+#include "doctor/explain/client_messages.h"
 
 namespace k8s_auth::doctor {
 namespace {

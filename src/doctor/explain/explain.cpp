@@ -1,13 +1,13 @@
-#include "k8s_auth/doctor/explain.h"
+#include "k8s_auth/doctor/explain/explain.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/doctor/client_messages.h"
+#include "doctor/explain/client_messages.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/doctor/inputs.h"
+#include "k8s_auth/doctor/inputs/inputs.h"
 
 #include <fmt/core.h>
 
@@ -8,15 +8,15 @@
 #include <set>
 #include <utility>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/yaml.h"
-#include "k8s_auth/doctor/templates.h"
-#include "k8s_auth/doctor/unparsed.h"
-#include "k8s_auth/settings/cluster_config.h"
-#include "k8s_auth/settings/cluster_rules.h"
-#include "k8s_auth/settings/cluster_secret.h"
+#include "doctor/inputs/templates.h"
+#include "doctor/unparsed.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/kube/cluster_config.h"
+#include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/kube/cluster_secret.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -4,20 +4,20 @@
 #include <array>
 #include <utility>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/limits.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/doctor/api.h"
-#include "k8s_auth/doctor/inputs.h"
+#include "doctor/checks/api.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/doctor/inputs/inputs.h"
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/kube/client.h"
+#include "k8s_auth/kube/cluster_secret.h"
+#include "k8s_auth/kube/kubeconfig.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/login/attempt.h"
 #include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/sources.h"
-#include "k8s_auth/settings/cluster_secret.h"
 #include "k8s_auth/settings/common.h"
-#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/util/limits.h"
 
 // Listing the cluster Secrets through the Kubernetes API.
 namespace k8s_auth::doctor {

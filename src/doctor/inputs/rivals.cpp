@@ -1,4 +1,4 @@
-#include "k8s_auth/doctor/rivals.h"
+#include "k8s_auth/doctor/inputs/rivals.h"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,8 @@
 #include <map>
 #include <tuple>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

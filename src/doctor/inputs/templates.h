@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/kube/cluster.h"
 
 // Cluster Secrets that a controller will make from a template.
 namespace k8s_auth::doctor {

@@ -1,15 +1,15 @@
-#include "k8s_auth/doctor/metrics.h"
+#include "k8s_auth/doctor/report/metrics.h"
 
 #include <fmt/core.h>
 
 #include <map>
 
-#include "k8s_auth/base/runner_commands.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/login/sources.h"
+#include "k8s_auth/util/runner_commands.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -1,10 +1,10 @@
-#include "k8s_auth/doctor/page.h"
+#include "k8s_auth/doctor/report/page.h"
 
 #include <algorithm>
 
-#include "k8s_auth/base/descriptor.h"
-#include "k8s_auth/base/runner_commands.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/util/runner_commands.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/doctor/report.h"
+#include "k8s_auth/doctor/report/report.h"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 #include <array>
 #include <utility>
 
-#include "k8s_auth/base/text.h"
+#include "doctor/report/settings_table.h"
 #include "k8s_auth/doctor/fleet.h"
-#include "k8s_auth/doctor/settings_table.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/runner_commands.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/doctor/fleet.h"
-#include "k8s_auth/doctor/report.h"
+#include "k8s_auth/doctor/report/report.h"
+#include "k8s_auth/util/runner_commands.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::doctor {
 namespace {

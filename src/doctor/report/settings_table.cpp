@@ -1,10 +1,10 @@
-#include "k8s_auth/doctor/settings_table.h"
+#include "doctor/report/settings_table.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/doctor/page.h"
+#include "k8s_auth/doctor/report/page.h"
 
 namespace k8s_auth::doctor {
 

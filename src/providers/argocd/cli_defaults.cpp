@@ -1,13 +1,13 @@
-#include "k8s_auth/argocd/cli_defaults.h"
+#include "providers/argocd/cli_defaults.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/argocd/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/yaml.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/data/yaml.h"
+#include "k8s_auth/util/text.h"
+#include "providers/argocd/settings.h"
 
 namespace k8s_auth::argocd {
 namespace {

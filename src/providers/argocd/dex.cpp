@@ -1,11 +1,11 @@
-#include "k8s_auth/argocd/dex.h"
+#include "providers/argocd/dex.h"
 
-#include "k8s_auth/argocd/errors.h"
-#include "k8s_auth/argocd/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/util/text.h"
+#include "providers/argocd/errors.h"
+#include "providers/argocd/settings.h"
 
 namespace k8s_auth::argocd {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/argocd/errors.h"
+#include "providers/argocd/errors.h"
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/provider/catalogue.h"
+#include "k8s_auth/providers/common/catalogue.h"
 
 namespace k8s_auth::argocd {
 

@@ -1,12 +1,12 @@
-#include "k8s_auth/argocd/password.h"
+#include "providers/argocd/password.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/argocd/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/provider/home_cluster.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/providers/common/home_cluster.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/util/text.h"
+#include "providers/argocd/settings.h"
 
 namespace k8s_auth::argocd {
 namespace {

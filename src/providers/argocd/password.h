@@ -4,7 +4,7 @@
 #include <string>
 
 #include "k8s_auth/kube/client.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
 
 namespace k8s_auth::argocd {
 

@@ -1,12 +1,12 @@
-#include "k8s_auth/argocd/provider.h"
+#include "k8s_auth/providers/argocd/provider.h"
 
-#include "k8s_auth/argocd/dex.h"
-#include "k8s_auth/argocd/errors.h"
-#include "k8s_auth/argocd/session.h"
-#include "k8s_auth/argocd/settings.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/provider/home_cluster.h"
+#include "k8s_auth/providers/common/home_cluster.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
+#include "providers/argocd/dex.h"
+#include "providers/argocd/errors.h"
+#include "providers/argocd/session.h"
+#include "providers/argocd/settings.h"
 
 namespace k8s_auth::argocd {
 namespace {

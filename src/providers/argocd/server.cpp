@@ -1,12 +1,12 @@
-#include "k8s_auth/argocd/server.h"
+#include "providers/argocd/server.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/argocd/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
-#include "k8s_auth/provider/home_cluster.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/providers/common/home_cluster.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/argocd/settings.h"
 
 namespace k8s_auth::argocd {
 namespace {

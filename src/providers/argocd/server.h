@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "k8s_auth/argocd/cli_defaults.h"
-#include "k8s_auth/provider/home_cluster.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/home_cluster.h"
+#include "k8s_auth/providers/common/login.h"
+#include "providers/argocd/cli_defaults.h"
 
 namespace k8s_auth::argocd {
 

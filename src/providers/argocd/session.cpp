@@ -1,13 +1,13 @@
-#include "k8s_auth/argocd/session.h"
+#include "providers/argocd/session.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/argocd/errors.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
+#include "providers/argocd/errors.h"
 
 namespace k8s_auth::argocd {
 namespace {

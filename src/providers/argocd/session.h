@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "k8s_auth/argocd/password.h"
-#include "k8s_auth/argocd/server.h"
+#include "providers/argocd/password.h"
+#include "providers/argocd/server.h"
 
 namespace k8s_auth::argocd {
 

@@ -1,6 +1,6 @@
-#include "k8s_auth/argocd/settings.h"
+#include "providers/argocd/settings.h"
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::argocd {
 

@@ -1,8 +1,8 @@
-#include "k8s_auth/aws/arn.h"
+#include "providers/aws/arn.h"
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::aws {
 

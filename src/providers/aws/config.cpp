@@ -1,12 +1,12 @@
-#include "k8s_auth/aws/config.h"
+#include "providers/aws/config.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/settings/validation.h"
+#include "k8s_auth/util/text.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/aws/profile_file.h"
 #include "k8s_auth/settings/reader.h"
+#include "providers/aws/profile_file.h"
 
 namespace k8s_auth::aws {
 

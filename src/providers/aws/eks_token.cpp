@@ -1,4 +1,4 @@
-#include "k8s_auth/aws/eks_token.h"
+#include "providers/aws/eks_token.h"
 
 #include <algorithm>
 

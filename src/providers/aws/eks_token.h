@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "k8s_auth/aws/endpoints.h"
 #include "k8s_auth/cache/token.h"
+#include "providers/aws/endpoints.h"
 
 namespace k8s_auth::aws {
 

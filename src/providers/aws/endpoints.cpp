@@ -1,12 +1,12 @@
-#include "k8s_auth/aws/endpoints.h"
+#include "providers/aws/endpoints.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -3,10 +3,10 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/aws/config.h"
-#include "k8s_auth/aws/settings.h"
 #include "k8s_auth/cache/token.h"
 #include "k8s_auth/http/message.h"
+#include "providers/aws/config.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 

@@ -1,4 +1,4 @@
-#include "k8s_auth/aws/credentials.h"
+#include "providers/aws/credentials/credentials.h"
 
 #include <array>
 

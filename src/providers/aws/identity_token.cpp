@@ -1,10 +1,10 @@
-#include "k8s_auth/aws/identity_token.h"
+#include "k8s_auth/providers/aws/identity_token.h"
 
 #include <algorithm>
 
-#include "k8s_auth/aws/chain.h"
-#include "k8s_auth/aws/sign_in.h"
 #include "k8s_auth/identity/settings.h"
+#include "providers/aws/credentials/chain.h"
+#include "providers/aws/credentials/sign_in.h"
 
 namespace k8s_auth::aws {
 namespace {

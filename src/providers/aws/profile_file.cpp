@@ -1,10 +1,10 @@
-#include "k8s_auth/aws/profile_file.h"
+#include "providers/aws/profile_file.h"
 
 #include <algorithm>
 #include <array>
 #include <optional>
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -1,15 +1,15 @@
-#include "k8s_auth/aws/provider.h"
+#include "k8s_auth/providers/aws/provider.h"
 
 #include <fmt/core.h>
 
 #include <utility>
 
-#include "k8s_auth/aws/chain.h"
-#include "k8s_auth/aws/credentials.h"
-#include "k8s_auth/aws/eks_token.h"
-#include "k8s_auth/aws/rules.h"
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/aws/token_holder.h"
+#include "providers/aws/credentials/chain.h"
+#include "providers/aws/credentials/credentials.h"
+#include "providers/aws/eks_token.h"
+#include "providers/aws/rules.h"
+#include "providers/aws/settings.h"
+#include "providers/aws/token_holder.h"
 
 namespace k8s_auth::aws {
 namespace {

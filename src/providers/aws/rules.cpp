@@ -1,14 +1,14 @@
-#include "k8s_auth/aws/rules.h"
+#include "providers/aws/rules.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/aws/arn.h"
-#include "k8s_auth/aws/endpoints.h"
-#include "k8s_auth/aws/provider.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/providers/aws/provider.h"
+#include "k8s_auth/util/text.h"
+#include "providers/aws/arn.h"
+#include "providers/aws/endpoints.h"
 
 namespace k8s_auth::aws {
 namespace {

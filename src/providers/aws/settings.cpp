@@ -1,7 +1,7 @@
-#include "k8s_auth/aws/settings.h"
+#include "providers/aws/settings.h"
 
-#include "k8s_auth/aws/arn.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
+#include "providers/aws/arn.h"
 
 namespace k8s_auth::aws {
 

@@ -4,11 +4,11 @@
 #include <array>
 #include <set>
 
-#include "k8s_auth/aws/config.h"
-#include "k8s_auth/aws/rules.h"
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/identity/settings.h"
+#include "k8s_auth/util/text.h"
+#include "providers/aws/config.h"
+#include "providers/aws/rules.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {

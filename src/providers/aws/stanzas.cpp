@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "k8s_auth/aws/provider.h"
-#include "k8s_auth/aws/settings.h"
+#include "k8s_auth/providers/aws/provider.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {

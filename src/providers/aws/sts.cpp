@@ -1,18 +1,18 @@
-#include "k8s_auth/aws/sts.h"
+#include "providers/aws/sts.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <pugixml.hpp>
 
-#include "k8s_auth/aws/arn.h"
-#include "k8s_auth/aws/credentials.h"
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/util/text.h"
+#include "providers/aws/arn.h"
+#include "providers/aws/credentials/credentials.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "k8s_auth/aws/endpoints.h"
-#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/providers/common/federation.h"
+#include "providers/aws/endpoints.h"
 
 namespace k8s_auth::aws {
 

@@ -1,12 +1,12 @@
-#include "k8s_auth/aws/token_holder.h"
+#include "providers/aws/token_holder.h"
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/aws/sts.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/aws/sts.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/provider/io.h"
+#include "k8s_auth/providers/common/io.h"
 #include "k8s_auth/settings/reader.h"
 
 // Whose an EKS token is, whichever plugin made it. See `Provider::ask_holder` and `steady_name`.

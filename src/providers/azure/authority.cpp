@@ -1,12 +1,12 @@
-#include "k8s_auth/azure/authority.h"
+#include "providers/azure/authority.h"
 
 #include <algorithm>
 
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "k8s_auth/azure/inputs.h"
+#include "providers/azure/inputs.h"
 
 // Where Entra is: clouds and regions.
 namespace k8s_auth::azure {

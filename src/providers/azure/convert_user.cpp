@@ -3,14 +3,14 @@
 
 #include <algorithm>
 
-#include "k8s_auth/azure/dialects.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/azure/stanzas.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/flags.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/dialects.h"
+#include "providers/azure/settings.h"
+#include "providers/azure/stanzas.h"
 
 namespace k8s_auth::azure {
 namespace {

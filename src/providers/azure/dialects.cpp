@@ -1,12 +1,12 @@
-#include "k8s_auth/azure/dialects.h"
+#include "providers/azure/dialects.h"
 
 #include <algorithm>
 
-#include "k8s_auth/azure/older_argocd.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/azure/terraform.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/settings/common.h"
+#include "providers/azure/older_argocd.h"
+#include "providers/azure/settings.h"
+#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

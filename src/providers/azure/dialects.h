@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/azure/inputs.h"
+#include "providers/azure/inputs.h"
 
 // Where `azure` and `get-token` differ over what a setting means.
 namespace k8s_auth::azure {

@@ -1,16 +1,16 @@
-#include "k8s_auth/azure/entra.h"
+#include "providers/azure/entra.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/azure/pop.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/azure/terraform.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/crypto/jwt.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/refresh.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/azure/pop.h"
+#include "providers/azure/settings.h"
+#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

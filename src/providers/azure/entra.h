@@ -3,11 +3,11 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/azure/authority.h"
-#include "k8s_auth/azure/inputs.h"
 #include "k8s_auth/oauth/sign_in.h"
-#include "k8s_auth/provider/catalogue.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/providers/common/catalogue.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "providers/azure/authority.h"
+#include "providers/azure/inputs.h"
 
 // Microsoft Entra ID's token endpoint, which every login but msi and the helpers' ends at.
 namespace k8s_auth::azure {

@@ -1,4 +1,4 @@
-#include "k8s_auth/azure/entra.h"
+#include "providers/azure/entra.h"
 
 #include <array>
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "k8s_auth/azure/authority.h"
-#include "k8s_auth/azure/rules.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/authority.h"
+#include "providers/azure/rules.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -1,9 +1,9 @@
-#include "k8s_auth/azure/identity_token.h"
+#include "k8s_auth/providers/azure/identity_token.h"
 
-#include "k8s_auth/azure/federation.h"
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/settings.h"
 #include "k8s_auth/identity/settings.h"
+#include "providers/azure/logins/federation.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 

@@ -1,6 +1,6 @@
-#include "k8s_auth/azure/inputs.h"
+#include "providers/azure/inputs.h"
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::azure {
 

@@ -1,10 +1,10 @@
-#include "k8s_auth/azure/older_argocd.h"
+#include "providers/azure/older_argocd.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/azure/authority.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/authority.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/azure/inputs.h"
 #include "k8s_auth/crypto/rsa_key.h"
+#include "providers/azure/inputs.h"
 
 // Proof-of-possession tokens, which Arc clusters demand.
 namespace k8s_auth::azure {

@@ -1,15 +1,15 @@
-#include "k8s_auth/azure/provider.h"
+#include "k8s_auth/providers/azure/provider.h"
 
-#include "k8s_auth/azure/dialects.h"
-#include "k8s_auth/azure/entra.h"
-#include "k8s_auth/azure/federation.h"
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/rules.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/azure/stanzas.h"
-#include "k8s_auth/azure/terraform.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
+#include "providers/azure/dialects.h"
+#include "providers/azure/entra.h"
+#include "providers/azure/logins/federation.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/rules.h"
+#include "providers/azure/settings.h"
+#include "providers/azure/stanzas.h"
+#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -1,14 +1,14 @@
-#include "k8s_auth/azure/rules.h"
+#include "providers/azure/rules.h"
 
 #include <fmt/core.h>
 
 #include <array>
 
-#include "k8s_auth/azure/authority.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/identity/settings.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/authority.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/provider/evidence.h"
+#include "k8s_auth/providers/common/evidence.h"
 
 namespace k8s_auth::azure {
 

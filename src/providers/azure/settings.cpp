@@ -1,8 +1,8 @@
-#include "k8s_auth/azure/settings.h"
+#include "providers/azure/settings.h"
 
-#include "k8s_auth/azure/pop.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/azure/pop.h"
 
 namespace k8s_auth::azure {
 

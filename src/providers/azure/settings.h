@@ -3,8 +3,8 @@
 #include <array>
 #include <string_view>
 
-#include "k8s_auth/azure/methods.h"
 #include "k8s_auth/settings/setting.h"
+#include "providers/azure/logins/methods.h"
 
 // The settings as `azure` reads them. dialects.cpp and terraform.cpp give some other meanings.
 namespace k8s_auth::azure {

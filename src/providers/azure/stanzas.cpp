@@ -1,14 +1,14 @@
-#include "k8s_auth/azure/stanzas.h"
+#include "providers/azure/stanzas.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/azure/dialects.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/identity/settings.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/dialects.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -1,9 +1,9 @@
-#include "k8s_auth/azure/terraform.h"
+#include "providers/azure/terraform.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "k8s_auth/azure/inputs.h"
-#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/providers/common/federation.h"
+#include "providers/azure/inputs.h"
 
 // The values that Terraform's azurerm provider may supply too, once the user opts in.
 namespace k8s_auth::azure {

@@ -1,6 +1,6 @@
-#include "k8s_auth/provider/catalogue.h"
+#include "k8s_auth/providers/common/catalogue.h"
 
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 

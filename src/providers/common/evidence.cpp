@@ -1,14 +1,14 @@
-#include "k8s_auth/provider/evidence.h"
+#include "k8s_auth/providers/common/evidence.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/providers/common/provider.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 namespace {

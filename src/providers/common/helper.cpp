@@ -1,10 +1,10 @@
-#include "k8s_auth/provider/helper.h"
+#include "k8s_auth/providers/common/helper.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth {
 

@@ -1,12 +1,12 @@
-#include "k8s_auth/provider/home_cluster.h"
+#include "k8s_auth/providers/common/home_cluster.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/url.h"
-#include "k8s_auth/provider/federation.h"
-#include "k8s_auth/provider/reply.h"
-#include "k8s_auth/settings/kubeconfig.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/kube/kubeconfig.h"
+#include "k8s_auth/providers/common/federation.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,8 +1,8 @@
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
 
 #include <algorithm>
 
-#include "k8s_auth/base/system.h"
+#include "k8s_auth/os/system.h"
 
 namespace k8s_auth {
 

@@ -1,12 +1,12 @@
-#include "k8s_auth/provider/stanza.h"
+#include "k8s_auth/providers/common/stanza.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/flags.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,7 +1,7 @@
 #include <array>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/services.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/services.h"
 
 namespace k8s_auth::gcp {
 namespace {

@@ -1,11 +1,11 @@
-#include "k8s_auth/gcp/federation.h"
+#include "providers/gcp/federation.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

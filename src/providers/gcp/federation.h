@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "k8s_auth/gcp/credential_fields.h"
-#include "k8s_auth/gcp/services.h"
-#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/providers/common/federation.h"
+#include "providers/gcp/credentials/credential_fields.h"
+#include "providers/gcp/services.h"
 
 // Workload and workforce identity federation: another issuer's word, traded for a Google token.
 namespace k8s_auth::gcp {

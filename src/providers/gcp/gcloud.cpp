@@ -1,13 +1,13 @@
-#include "k8s_auth/gcp/gcloud.h"
+#include "providers/gcp/gcloud.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/services.h"
-#include "k8s_auth/gcp/settings.h"
-#include "k8s_auth/provider/helper.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/providers/common/helper.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/services.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/process.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/os/process.h"
+#include "k8s_auth/providers/common/login.h"
 #include "k8s_auth/settings/reader.h"
 
 // `gcp --gcloud`: the account that gcloud is signed in to.

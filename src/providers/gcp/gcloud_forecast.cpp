@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <map>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/gcloud.h"
-#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/gcloud.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

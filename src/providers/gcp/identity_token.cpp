@@ -1,9 +1,9 @@
-#include "k8s_auth/gcp/identity_token.h"
+#include "k8s_auth/providers/gcp/identity_token.h"
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
-#include "k8s_auth/gcp/metadata.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/providers/gcp/metadata.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::gcp {
 namespace {

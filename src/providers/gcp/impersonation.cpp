@@ -1,12 +1,12 @@
-#include "k8s_auth/gcp/impersonation.h"
+#include "providers/gcp/impersonation.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
-#include "k8s_auth/gcp/services.h"
-#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/gcp/services.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/gcp/credentials_file.h"
+#include "providers/gcp/credentials/credentials_file.h"
 
 namespace k8s_auth::gcp {
 

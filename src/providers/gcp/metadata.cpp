@@ -1,16 +1,16 @@
-#include "k8s_auth/gcp/metadata.h"
+#include "k8s_auth/providers/gcp/metadata.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/log.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
-#include "k8s_auth/gcp/services.h"
-#include "k8s_auth/gcp/settings.h"
 #include "k8s_auth/http/client.h"
+#include "k8s_auth/log/log.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/gcp/services.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

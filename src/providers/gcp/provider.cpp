@@ -1,10 +1,10 @@
-#include "k8s_auth/gcp/provider.h"
+#include "k8s_auth/providers/gcp/provider.h"
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/gcp/federation.h"
-#include "k8s_auth/gcp/gcloud.h"
-#include "k8s_auth/gcp/impersonation.h"
-#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/os/files.h"
+#include "providers/gcp/federation.h"
+#include "providers/gcp/gcloud.h"
+#include "providers/gcp/impersonation.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/gcloud.h"
-#include "k8s_auth/gcp/provider.h"
-#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/providers/gcp/provider.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/gcloud.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

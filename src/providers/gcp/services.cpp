@@ -1,9 +1,9 @@
-#include "k8s_auth/gcp/services.h"
+#include "providers/gcp/services.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/log.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
 
 namespace k8s_auth::gcp {
 namespace {

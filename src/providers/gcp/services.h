@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/provider/login.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/providers/common/login.h"
+#include "k8s_auth/providers/common/reply.h"
 
 // What the calls to Google have in common.
 namespace k8s_auth::gcp {

@@ -1,11 +1,11 @@
-#include "k8s_auth/gcp/settings.h"
+#include "providers/gcp/settings.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::gcp {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/gcloud.h"
-#include "k8s_auth/gcp/provider.h"
-#include "k8s_auth/gcp/settings.h"
 #include "k8s_auth/identity/settings.h"
+#include "k8s_auth/providers/gcp/provider.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/gcloud.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

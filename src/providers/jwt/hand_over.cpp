@@ -1,9 +1,9 @@
-#include "k8s_auth/jwt/hand_over.h"
+#include "k8s_auth/providers/jwt/hand_over.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::jwt {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/jwt/provider.h"
+#include "k8s_auth/providers/jwt/provider.h"
 
 #include "k8s_auth/identity/cluster_trust.h"
 #include "k8s_auth/identity/settings.h"

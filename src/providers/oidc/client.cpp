@@ -1,10 +1,10 @@
-#include "k8s_auth/oidc/client.h"
+#include "providers/oidc/client.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/oidc/inputs.h"
-#include "k8s_auth/oidc/settings.h"
+#include "k8s_auth/util/text.h"
+#include "providers/oidc/inputs.h"
+#include "providers/oidc/settings.h"
 
 namespace k8s_auth::oidc {
 namespace {

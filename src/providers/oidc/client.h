@@ -3,7 +3,7 @@
 #include <string>
 
 #include "k8s_auth/crypto/jws.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
 #include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::oidc {

@@ -1,4 +1,4 @@
-#include "k8s_auth/oidc/session.h"
+#include "providers/oidc/session.h"
 
 namespace k8s_auth::oidc {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/providers/common/federation.h"
 
 namespace k8s_auth::oidc {
 

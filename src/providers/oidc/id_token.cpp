@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/jws.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/oidc/session.h"
+#include "k8s_auth/util/text.h"
+#include "providers/oidc/session.h"
 
 namespace k8s_auth::oidc {
 namespace {

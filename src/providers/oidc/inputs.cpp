@@ -1,15 +1,15 @@
-#include "k8s_auth/oidc/inputs.h"
+#include "providers/oidc/inputs.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/identity/settings.h"
-#include "k8s_auth/oidc/settings.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/oidc/settings.h"
 
 namespace k8s_auth::oidc {
 namespace {

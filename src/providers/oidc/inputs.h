@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/encoding.h"
 #include "k8s_auth/settings/reader.h"
+#include "k8s_auth/util/encoding.h"
 
 // Reading settings as int128's kubelogin reads its flags.
 namespace k8s_auth::oidc {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <memory>
 
-#include "k8s_auth/base/descriptor.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/oidc/grants.h"
-#include "k8s_auth/oidc/prompts.h"
-#include "k8s_auth/oidc/settings.h"
+#include "k8s_auth/os/descriptor.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
+#include "providers/oidc/grants.h"
+#include "providers/oidc/prompts.h"
+#include "providers/oidc/settings.h"
 
 namespace k8s_auth::oidc {
 namespace {

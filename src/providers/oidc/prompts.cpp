@@ -1,16 +1,16 @@
-#include "k8s_auth/oidc/prompts.h"
+#include "providers/oidc/prompts.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/oauth/prompts.h"
-#include "k8s_auth/oidc/inputs.h"
-#include "k8s_auth/oidc/settings.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/oidc/inputs.h"
+#include "providers/oidc/settings.h"
 
 namespace k8s_auth::oidc {
 namespace {

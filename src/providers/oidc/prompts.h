@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "k8s_auth/oidc/session.h"
+#include "providers/oidc/session.h"
 
 // The ways to ask a person. Each reads its settings at once, and asks only when it is called.
 namespace k8s_auth::oidc {

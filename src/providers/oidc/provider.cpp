@@ -1,10 +1,10 @@
-#include "k8s_auth/oidc/provider.h"
+#include "k8s_auth/providers/oidc/provider.h"
 
 #include "k8s_auth/identity/settings.h"
-#include "k8s_auth/oidc/grants.h"
-#include "k8s_auth/oidc/inputs.h"
-#include "k8s_auth/oidc/session.h"
-#include "k8s_auth/oidc/settings.h"
+#include "providers/oidc/grants.h"
+#include "providers/oidc/inputs.h"
+#include "providers/oidc/session.h"
+#include "providers/oidc/settings.h"
 
 namespace k8s_auth::oidc {
 namespace {

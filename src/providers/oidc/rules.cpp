@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/identity/cluster_trust.h"
-#include "k8s_auth/oidc/provider.h"
+#include "k8s_auth/providers/oidc/provider.h"
 
 namespace k8s_auth::oidc {
 namespace {

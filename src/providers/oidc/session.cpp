@@ -1,16 +1,16 @@
-#include "k8s_auth/oidc/session.h"
+#include "providers/oidc/session.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/oauth/refresh.h"
-#include "k8s_auth/oidc/grants.h"
-#include "k8s_auth/oidc/inputs.h"
-#include "k8s_auth/oidc/settings.h"
+#include "k8s_auth/util/text.h"
+#include "providers/oidc/grants.h"
+#include "providers/oidc/inputs.h"
+#include "providers/oidc/settings.h"
 
 namespace k8s_auth::oidc {
 namespace {

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/json.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/sign_in.h"
-#include "k8s_auth/oidc/client.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "providers/oidc/client.h"
 
 namespace k8s_auth::oidc {
 

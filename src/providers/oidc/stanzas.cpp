@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/identity/settings.h"
-#include "k8s_auth/oidc/inputs.h"
-#include "k8s_auth/oidc/provider.h"
-#include "k8s_auth/oidc/settings.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/providers/oidc/provider.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
+#include "providers/oidc/inputs.h"
+#include "providers/oidc/settings.h"
 
 namespace k8s_auth::oidc {
 namespace {

@@ -1,12 +1,12 @@
-#include "k8s_auth/vault/auth.h"
+#include "providers/vault/auth.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/settings/validation.h"
-#include "k8s_auth/vault/errors.h"
-#include "k8s_auth/vault/settings.h"
+#include "k8s_auth/util/text.h"
+#include "providers/vault/errors.h"
+#include "providers/vault/settings.h"
 
 namespace k8s_auth::vault {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "k8s_auth/vault/server.h"
+#include "providers/vault/server.h"
 
 // Logging in to Vault. The result is a Vault token, with the time at which it ends.
 namespace k8s_auth::vault {

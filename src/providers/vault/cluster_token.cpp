@@ -1,14 +1,14 @@
-#include "k8s_auth/vault/cluster_token.h"
+#include "providers/vault/cluster_token.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/vault/errors.h"
-#include "k8s_auth/vault/settings.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "providers/vault/errors.h"
+#include "providers/vault/settings.h"
 
 namespace k8s_auth::vault {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/vault/server.h"
+#include "providers/vault/server.h"
 
 namespace k8s_auth::vault {
 

@@ -1,10 +1,10 @@
-#include "k8s_auth/vault/errors.h"
+#include "providers/vault/errors.h"
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::vault {
 namespace {

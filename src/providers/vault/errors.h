@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/providers/common/reply.h"
 
 // Vault's errors have no codes, so these are our own. Its phrases would not do: `explain` finds a
 // code in any pasted text, and "not found" is in many.

@@ -1,11 +1,11 @@
-#include "k8s_auth/vault/provider.h"
+#include "k8s_auth/providers/vault/provider.h"
 
 #include "k8s_auth/identity/cluster_trust.h"
 #include "k8s_auth/identity/settings.h"
-#include "k8s_auth/vault/auth.h"
-#include "k8s_auth/vault/cluster_token.h"
-#include "k8s_auth/vault/errors.h"
-#include "k8s_auth/vault/settings.h"
+#include "providers/vault/auth.h"
+#include "providers/vault/cluster_token.h"
+#include "providers/vault/errors.h"
+#include "providers/vault/settings.h"
 
 namespace k8s_auth::vault {
 namespace {

@@ -1,15 +1,15 @@
-#include "k8s_auth/vault/server.h"
+#include "providers/vault/server.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/http/route.h"
-#include "k8s_auth/vault/errors.h"
-#include "k8s_auth/vault/settings.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/vault/errors.h"
+#include "providers/vault/settings.h"
 
 namespace k8s_auth::vault {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/providers/common/login.h"
 #include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::vault {

@@ -12,24 +12,25 @@ PROJECT = f"""
 cmake_minimum_required(VERSION 3.22)
 project(layers CXX)
 include("{REPOSITORY}/cmake/Layer.cmake")
-add_layer(base)
-add_layer(left USES base)
-add_layer(right USES base)
+add_layer(os)
+add_layer(left USES os)
+add_layer(right USES os)
 add_layer(middle USES left HIDES right)
 add_layer(top USES middle)
 """
 SOUND = {
     "CMakeLists.txt": PROJECT,
-    "include/k8s_auth/base/base.h": "#include <cstddef>\n",
+    "include/k8s_auth/os/os.h": "#include <cstddef>\n",
     "include/k8s_auth/right/right.h": "",
     "include/k8s_auth/top/top.h": "",
-    "src/base/linux.cpp": "#include <fcntl.h>\n#include <sys/prctl.h>\nint flags = O_PATH;\n",
-    "src/base/macos.cpp": "#ifdef __APPLE__\n#include <mach-o/dyld.h>\n#endif\n",
-    "src/base/posix.cpp": "#include <unistd.h>\n",
-    "src/left/left.cpp": "",
+    "src/os/linux.cpp": "#include <fcntl.h>\n#include <sys/prctl.h>\nint flags = O_PATH;\n",
+    "src/os/macos.cpp": "#ifdef __APPLE__\n#include <mach-o/dyld.h>\n#endif\n",
+    "src/os/posix.cpp": "#include <unistd.h>\n",
+    "src/left/left.cpp": '#include "left/own.h"\n',
+    "src/left/own.h": "",
     "src/middle/middle.cpp": '#include "k8s_auth/right/right.h"\n',
     "src/right/right.cpp": "",
-    "src/top/top.cpp": '#include "k8s_auth/base/base.h"\n',
+    "src/top/top.cpp": '#include "k8s_auth/os/os.h"\n',
 }
 
 
@@ -55,14 +56,17 @@ def project(tmp_path_factory):
     ("src/left/left.cpp", '#include "k8s_auth/right/right.h"', "left does not use the layer"),
     ("src/top/top.cpp", "#include <k8s_auth/right/right.h>", "top does not use the layer"),
     ("src/top/top.cpp", '#include "../right/right.cpp"', "is not known"),
-    ("src/top/top.cpp", "#include <unistd.h>", "unistd.h belongs in a source file of src/base"),
-    ("include/k8s_auth/base/base.h", "#include <sys/stat.h>", "belongs in a source file"),
-    ("src/base/posix.cpp", "#include <sys/prctl.h>", "belongs in src/base/linux.cpp"),
-    ("src/base/posix.cpp", 'auto self = "/proc/self";', "belongs in src/base/linux.cpp"),
-    ("src/base/posix.cpp", "// SOCK_CLOEXEC", "belongs in src/base/linux.cpp"),
-    ("src/base/macos.cpp", 'auto self = "/proc/self";', "belongs in src/base/linux.cpp"),
-], ids=["upwards", "sideways", "hidden", "relative", "posix-above-base", "posix-in-a-header",
-        "linux-header", "linux-path", "linux-flag", "linux-path-on-macos"])
+    ("src/top/top.cpp", '#include "left/own.h"', "is not known"),
+    ("include/k8s_auth/top/top.h", '#include "top/own.h"', "other layers read this file"),
+    ("src/top/top.cpp", "#include <unistd.h>", "unistd.h belongs in a source file of src/os"),
+    ("include/k8s_auth/os/os.h", "#include <sys/stat.h>", "belongs in a source file"),
+    ("src/os/posix.cpp", "#include <sys/prctl.h>", "belongs in src/os/linux.cpp"),
+    ("src/os/posix.cpp", 'auto self = "/proc/self";', "belongs in src/os/linux.cpp"),
+    ("src/os/posix.cpp", "// SOCK_CLOEXEC", "belongs in src/os/linux.cpp"),
+    ("src/os/macos.cpp", 'auto self = "/proc/self";', "belongs in src/os/linux.cpp"),
+], ids=["upwards", "sideways", "hidden", "relative", "private", "private-in-a-public-header",
+        "posix-above-os", "posix-in-a-header", "linux-header", "linux-path", "linux-flag",
+        "linux-path-on-macos"])
 def test_a_line_that_would_compile_is_refused(project, name, line, complaint):
     (project / name).write_text(f"{SOUND[name]}{line}\n")
     result = build(project)

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
 
 // The ends of what a person has to renew. Tokens that rotate by themselves are not among them.
 namespace k8s_auth::doctor {

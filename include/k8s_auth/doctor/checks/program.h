@@ -5,7 +5,7 @@
 #include <string>
 
 #include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
 
 // The program that a client would really run for a cluster. It is looked up, and never run.
 namespace k8s_auth::doctor {

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/doctor/examination.h"
 #include "k8s_auth/http/message.h"
 #include "k8s_auth/http/route.h"
+#include "k8s_auth/util/url.h"
 
 // What the requests of a login or a cluster check reveal about the network and the clock.
 namespace k8s_auth::doctor {

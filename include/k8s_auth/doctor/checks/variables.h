@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/providers/common/provider.h"
 #include "k8s_auth/settings/reader.h"
 
 // What the layers hold that a login would pass over in silence.

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/doctor/program.h"
+#include "k8s_auth/doctor/checks/program.h"
 #include "k8s_auth/settings/reader.h"
 
 // The plugin that `doctor --compare` names, and running it as a client would.

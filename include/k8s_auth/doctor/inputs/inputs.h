@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "k8s_auth/kube/cluster.h"
 #include "k8s_auth/login/consent.h"
-#include "k8s_auth/settings/cluster.h"
 #include "k8s_auth/settings/reader.h"
 
 // Gathering the clusters to examine. An input that cannot be read becomes an unreadable cluster,

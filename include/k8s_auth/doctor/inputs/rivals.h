@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
 
 namespace k8s_auth::doctor {
 

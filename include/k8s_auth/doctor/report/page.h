@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/render.h"
+#include "k8s_auth/log/render.h"
 
 namespace k8s_auth::doctor {
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "k8s_auth/base/diagnostic.h"
+#include "k8s_auth/diag/diagnostic.h"
 
 namespace k8s_auth {
 

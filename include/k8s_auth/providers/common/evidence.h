@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/providers/common/federation.h"
 
 // Finding the cause of a failure: small rules over one record of what is known. Only a failed login
 // and `doctor` consult them, through login/diagnosis.h.

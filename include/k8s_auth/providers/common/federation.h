@@ -4,7 +4,7 @@
 #include <string>
 
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
 #include "k8s_auth/settings/reader.h"
 
 // Federation: one issuer's token says who we are, and a cloud exchanges it for its own.

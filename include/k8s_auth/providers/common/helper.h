@@ -2,9 +2,9 @@
 
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/base/process.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/os/process.h"
+#include "k8s_auth/providers/common/login.h"
 
 namespace k8s_auth {
 

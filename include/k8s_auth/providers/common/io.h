@@ -2,11 +2,11 @@
 
 #include <functional>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/process.h"
 #include "k8s_auth/cache/sign_ins.h"
+#include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/http/message.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/kube/cluster.h"
+#include "k8s_auth/os/process.h"
 
 namespace k8s_auth {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "k8s_auth/cache/token.h"
-#include "k8s_auth/provider/io.h"
+#include "k8s_auth/providers/common/io.h"
 
 // A login has three parts: a source says who we are, hops trade that for other credentials, and a
 // presentation makes what the cluster gets. login/chain.cpp runs them.

@@ -3,10 +3,10 @@
 #include <array>
 #include <string_view>
 
-#include "k8s_auth/provider/catalogue.h"
-#include "k8s_auth/provider/evidence.h"
-#include "k8s_auth/provider/federation.h"
-#include "k8s_auth/provider/stanza.h"
+#include "k8s_auth/providers/common/catalogue.h"
+#include "k8s_auth/providers/common/evidence.h"
+#include "k8s_auth/providers/common/federation.h"
+#include "k8s_auth/providers/common/stanza.h"
 
 namespace k8s_auth {
 

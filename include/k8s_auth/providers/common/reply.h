@@ -3,10 +3,10 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
 #include "k8s_auth/cache/token.h"
+#include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/http/message.h"
-#include "k8s_auth/provider/catalogue.h"
+#include "k8s_auth/providers/common/catalogue.h"
 
 // Reading providers' replies, good and bad.
 namespace k8s_auth {

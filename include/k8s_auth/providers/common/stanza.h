@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/settings/cluster.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/kube/cluster.h"
 #include "k8s_auth/settings/reader.h"
 
 // What a provider tells the commands that read and write exec stanzas, and the tools for that.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
 #include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::gcp {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "k8s_auth/gcp/metadata.h"
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/providers/common/provider.h"
+#include "k8s_auth/providers/gcp/metadata.h"
 
 namespace k8s_auth::gcp {
 

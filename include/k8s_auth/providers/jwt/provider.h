@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/provider/provider.h"
+#include "k8s_auth/providers/common/provider.h"
 
 namespace k8s_auth::jwt {
 

@@ -1,14 +1,14 @@
-#include "k8s_auth/aws/chain.h"
+#include "providers/aws/credentials/chain.h"
 
 #include <fmt/core.h>
 
 #include <set>
 
-#include "k8s_auth/aws/mfa.h"
-#include "k8s_auth/aws/older_sdk.h"
-#include "k8s_auth/aws/plan.h"
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/aws/sources.h"
+#include "providers/aws/credentials/mfa.h"
+#include "providers/aws/credentials/older_sdk.h"
+#include "providers/aws/credentials/plan.h"
+#include "providers/aws/credentials/sources.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "k8s_auth/aws/sts.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
+#include "providers/aws/sts.h"
 
 namespace k8s_auth::aws {
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/aws/plan.h"
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/aws/sources.h"
+#include "providers/aws/credentials/plan.h"
+#include "providers/aws/credentials/sources.h"
+#include "providers/aws/settings.h"
 
 // The AWS CLI reads the same files as the SDK for Go, but ranks what it finds differently.
 namespace k8s_auth::aws {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/aws/credentials.h"
-#include "k8s_auth/aws/sources.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/provider/helper.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/providers/common/helper.h"
+#include "providers/aws/credentials/credentials.h"
+#include "providers/aws/credentials/sources.h"
 
 namespace k8s_auth::aws {
 

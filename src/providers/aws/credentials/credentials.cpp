@@ -1,11 +1,11 @@
-#include "k8s_auth/aws/credentials.h"
+#include "providers/aws/credentials/credentials.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <string_view>
 
-#include "k8s_auth/base/diagnostic.h"
-#include "k8s_auth/base/json_fwd.h"
 #include "k8s_auth/cache/token.h"
 #include "k8s_auth/crypto/sigv4.h"
-#include "k8s_auth/provider/catalogue.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/providers/common/catalogue.h"
+#include "k8s_auth/providers/common/login.h"
 
 // Reading the keys that a service or a program hands out.
 namespace k8s_auth::aws {

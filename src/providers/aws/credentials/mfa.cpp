@@ -1,20 +1,20 @@
-#include "k8s_auth/aws/mfa.h"
+#include "providers/aws/credentials/mfa.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/aws/credentials.h"
-#include "k8s_auth/aws/sign_in.h"
-#include "k8s_auth/base/descriptor.h"
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/prompts.h"
+#include "k8s_auth/os/descriptor.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/encoding.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
+#include "providers/aws/credentials/credentials.h"
+#include "providers/aws/credentials/sign_in.h"
 
 namespace k8s_auth::aws {
 namespace {

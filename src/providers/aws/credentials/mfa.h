@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/aws/sts.h"
+#include "providers/aws/sts.h"
 
 namespace k8s_auth::aws {
 

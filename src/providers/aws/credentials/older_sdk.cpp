@@ -1,9 +1,9 @@
-#include "k8s_auth/aws/older_sdk.h"
+#include "providers/aws/credentials/older_sdk.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/aws/mfa.h"
-#include "k8s_auth/base/unicode.h"
+#include "k8s_auth/util/unicode.h"
+#include "providers/aws/credentials/mfa.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "k8s_auth/aws/config.h"
-#include "k8s_auth/provider/io.h"
+#include "k8s_auth/providers/common/io.h"
+#include "providers/aws/config.h"
 
 // Argo CD up to 3.3 used version 1 of the AWS SDK for Go, which reads the shared files differently.
 namespace k8s_auth::aws {

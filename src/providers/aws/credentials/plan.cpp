@@ -1,13 +1,13 @@
-#include "k8s_auth/aws/plan.h"
+#include "providers/aws/credentials/plan.h"
 
 #include <fmt/core.h>
 
-#include "k8s_auth/aws/arn.h"
-#include "k8s_auth/aws/older_sdk.h"
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/aws/sources.h"
-#include "k8s_auth/base/limits.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/util/limits.h"
+#include "k8s_auth/util/text.h"
+#include "providers/aws/arn.h"
+#include "providers/aws/credentials/older_sdk.h"
+#include "providers/aws/credentials/sources.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {

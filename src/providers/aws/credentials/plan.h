@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "k8s_auth/aws/sts.h"
+#include "providers/aws/sts.h"
 
 // The steps from the settings and profiles to a login, which each order of the sources takes.
 namespace k8s_auth::aws {

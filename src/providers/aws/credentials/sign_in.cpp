@@ -1,7 +1,7 @@
-#include "k8s_auth/aws/sign_in.h"
+#include "providers/aws/credentials/sign_in.h"
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/common.h"
 
 namespace k8s_auth::aws {
@@ -15,7 +15,9 @@ void save_sign_in(const std::string& path, const Json& earlier, const Json& sign
     return;  // a login or a logout during the refresh stands
   }
   try {
-    rewrite_file(path, to_json_text(sign_in));
+    if (const auto warning = rewrite_file(path, to_json_text(sign_in))) {
+      io.warn(*warning);
+    }
   } catch (Error& error) {
     if (overwrite_json(path, to_json_text(sign_in))) {
       return;

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "k8s_auth/base/json_fwd.h"
-#include "k8s_auth/provider/io.h"
+#include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/providers/common/io.h"
 #include "k8s_auth/settings/reader.h"
 
 // What the logins of people share.

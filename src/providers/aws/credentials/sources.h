@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "k8s_auth/aws/config.h"
-#include "k8s_auth/aws/sts.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
+#include "providers/aws/config.h"
+#include "providers/aws/sts.h"
 
 // The sources of credentials, each in the file of its name. Each is a login that yields keys.
 namespace k8s_auth::aws {

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "k8s_auth/aws/credentials.h"
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/aws/sign_in.h"
-#include "k8s_auth/aws/sources.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/refresh.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/util/text.h"
+#include "providers/aws/credentials/credentials.h"
+#include "providers/aws/credentials/sign_in.h"
+#include "providers/aws/credentials/sources.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/aws/credentials.h"
-#include "k8s_auth/aws/settings.h"
-#include "k8s_auth/aws/sources.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/util/text.h"
+#include "providers/aws/credentials/credentials.h"
+#include "providers/aws/credentials/sources.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -1,7 +1,7 @@
-#include "k8s_auth/azure/arc.h"
+#include "providers/azure/logins/arc.h"
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/provider/reply.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/providers/common/reply.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
 
 namespace k8s_auth::azure {
 

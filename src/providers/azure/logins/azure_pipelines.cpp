@@ -1,8 +1,8 @@
-#include "k8s_auth/azure/federation.h"
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/azure/terraform.h"
 #include "k8s_auth/identity/sources.h"
+#include "providers/azure/logins/federation.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/settings.h"
+#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 

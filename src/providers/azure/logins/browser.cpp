@@ -1,11 +1,11 @@
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/person.h"
-#include "k8s_auth/azure/pop.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/prompts.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/logins/person.h"
+#include "providers/azure/pop.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -1,11 +1,11 @@
-#include "k8s_auth/azure/certificate.h"
+#include "providers/azure/logins/certificate.h"
 
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/client_certificate.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/crypto/jwt.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/azure/entra.h"
+#include "providers/azure/entra.h"
 
 namespace k8s_auth::azure {
 

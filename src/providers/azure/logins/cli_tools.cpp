@@ -3,14 +3,14 @@
 #include <ctime>
 #include <filesystem>
 
-#include "k8s_auth/azure/entra.h"
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/azure/terraform.h"
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/provider/helper.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/providers/common/helper.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/entra.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/settings.h"
+#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

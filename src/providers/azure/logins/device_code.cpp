@@ -1,8 +1,8 @@
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/person.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/json.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/prompts.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/logins/person.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -1,4 +1,4 @@
-#include "k8s_auth/azure/federation.h"
+#include "providers/azure/logins/federation.h"
 
 namespace k8s_auth::azure {
 

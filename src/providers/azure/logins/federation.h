@@ -1,7 +1,7 @@
 #pragma once
 
-#include "k8s_auth/azure/entra.h"
-#include "k8s_auth/provider/federation.h"
+#include "k8s_auth/providers/common/federation.h"
+#include "providers/azure/entra.h"
 
 namespace k8s_auth::azure {
 

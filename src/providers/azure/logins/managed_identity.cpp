@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include "k8s_auth/azure/arc.h"
-#include "k8s_auth/azure/entra.h"
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/azure/terraform.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
 #include "k8s_auth/crypto/jwt.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/azure/entra.h"
+#include "providers/azure/logins/arc.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/settings.h"
+#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

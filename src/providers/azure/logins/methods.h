@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "k8s_auth/azure/inputs.h"
+#include "providers/azure/inputs.h"
 
 // The logins, each in the file of its name (the two tools' in cli_tools.cpp). One notes its
 // settings' faults and returns; the caller raises them.

@@ -1,12 +1,12 @@
-#include "k8s_auth/azure/person.h"
+#include "providers/azure/logins/person.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/azure/settings.h"
 #include "k8s_auth/settings/common.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "k8s_auth/azure/entra.h"
+#include "providers/azure/entra.h"
 
 // What Entra's logins of people share.
 namespace k8s_auth::azure {

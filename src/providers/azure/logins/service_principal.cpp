@@ -1,7 +1,7 @@
-#include "k8s_auth/azure/certificate.h"
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/pop.h"
-#include "k8s_auth/azure/settings.h"
+#include "providers/azure/logins/certificate.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/pop.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/person.h"
-#include "k8s_auth/azure/pop.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/logins/person.h"
+#include "providers/azure/pop.h"
+#include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "k8s_auth/azure/federation.h"
-#include "k8s_auth/azure/methods.h"
-#include "k8s_auth/azure/settings.h"
-#include "k8s_auth/azure/terraform.h"
-#include "k8s_auth/base/files.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
+#include "k8s_auth/os/files.h"
+#include "providers/azure/logins/federation.h"
+#include "providers/azure/logins/methods.h"
+#include "providers/azure/settings.h"
+#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

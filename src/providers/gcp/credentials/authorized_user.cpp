@@ -1,5 +1,5 @@
-#include "k8s_auth/gcp/credentials_file.h"
-#include "k8s_auth/gcp/services.h"
+#include "providers/gcp/credentials/credentials_file.h"
+#include "providers/gcp/services.h"
 
 // A person's refresh token, as `gcloud auth application-default login` saves it.
 namespace k8s_auth::gcp {

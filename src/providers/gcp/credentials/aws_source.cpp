@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/sigv4.h"
-#include "k8s_auth/gcp/federation.h"
-#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/federation.h"
+#include "providers/gcp/settings.h"
 
 // The subject token is a signed GetCallerIdentity request, which Google sends to AWS for us.
 namespace k8s_auth::gcp {

@@ -1,13 +1,13 @@
-#include "k8s_auth/gcp/credential_fields.h"
+#include "providers/gcp/credentials/credential_fields.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/settings/placeholder.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/base/encoding.h"
-#include "k8s_auth/base/json_fwd.h"
+#include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/settings/reader.h"
+#include "k8s_auth/util/encoding.h"
 
 namespace k8s_auth::gcp {
 

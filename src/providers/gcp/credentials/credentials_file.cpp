@@ -1,11 +1,11 @@
-#include "k8s_auth/gcp/credentials_file.h"
+#include "providers/gcp/credentials/credentials_file.h"
 
 #include <array>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {

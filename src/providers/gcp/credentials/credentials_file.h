@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "k8s_auth/gcp/credential_fields.h"
-#include "k8s_auth/provider/login.h"
+#include "k8s_auth/providers/common/login.h"
+#include "providers/gcp/credentials/credential_fields.h"
 
 namespace k8s_auth::gcp {
 

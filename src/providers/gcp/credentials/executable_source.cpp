@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/process.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/unicode.h"
-#include "k8s_auth/gcp/federation.h"
-#include "k8s_auth/gcp/settings.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/process.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
+#include "providers/gcp/federation.h"
+#include "providers/gcp/settings.h"
 
 // A program that prints the subject token, by the protocol of Google's AIP 4117.
 namespace k8s_auth::gcp {

@@ -1,8 +1,8 @@
 #include <array>
 
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/federation.h"
-#include "k8s_auth/gcp/impersonation.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/federation.h"
+#include "providers/gcp/impersonation.h"
 
 namespace k8s_auth::gcp {
 namespace {

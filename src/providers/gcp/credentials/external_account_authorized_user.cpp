@@ -1,5 +1,5 @@
-#include "k8s_auth/gcp/credentials_file.h"
-#include "k8s_auth/gcp/services.h"
+#include "providers/gcp/credentials/credentials_file.h"
+#include "providers/gcp/services.h"
 
 // The refresh token of a person who signed in through a workforce pool.
 namespace k8s_auth::gcp {

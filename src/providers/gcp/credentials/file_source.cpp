@@ -1,6 +1,6 @@
-#include "k8s_auth/base/files.h"
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/gcp/federation.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/federation.h"
 
 namespace k8s_auth::gcp {
 

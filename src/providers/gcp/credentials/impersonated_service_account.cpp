@@ -1,4 +1,4 @@
-#include "k8s_auth/gcp/impersonation.h"
+#include "providers/gcp/impersonation.h"
 
 namespace k8s_auth::gcp {
 

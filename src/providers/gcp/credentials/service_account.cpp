@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "k8s_auth/base/json.h"
-#include "k8s_auth/base/text.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/gcp/credentials_file.h"
-#include "k8s_auth/gcp/services.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "providers/gcp/credentials/credentials_file.h"
+#include "providers/gcp/services.h"
 
 namespace k8s_auth::gcp {
 namespace {

@@ -1,6 +1,6 @@
-#include "k8s_auth/base/text.h"
-#include "k8s_auth/base/url.h"
-#include "k8s_auth/gcp/federation.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/gcp/federation.h"
 
 namespace k8s_auth::gcp {
 namespace {

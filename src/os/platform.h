@@ -2,15 +2,13 @@
 
 #include <array>
 #include <ctime>
-#include <optional>
 #include <string>
-#include <string_view>
 
-#include "k8s_auth/base/descriptor.h"
+#include "k8s_auth/os/descriptor.h"
 
 struct stat;
 
-// What `base` itself needs, and each system does in its own way. linux.cpp and macos.cpp define
+// What `os` itself needs, and each system does in its own way. linux.cpp and macos.cpp define
 // these, `time_since_boot`, `wait_for_input`, and what other headers mark as the system's own.
 namespace k8s_auth {
 
@@ -28,8 +26,5 @@ int isolating_spawn_flags();
 // The part of `harden_process` that differs. It fills any of descriptors 0 to 2 that is closed: the
 // next file opened would get stdout's number, and the token with it.
 void harden_for_this_system();
-
-// All of `text`, which starts with a digit or a point, as a decimal number that a double can hold.
-std::optional<double> parse_real(std::string_view text);
 
 }  // namespace k8s_auth
