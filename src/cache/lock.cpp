@@ -57,8 +57,9 @@ KeyLock::KeyLock(const PrivateFolder& folder, const std::string& key, const Dead
 
 std::optional<KeyLock::Outcome> KeyLock::wait_for_holder() {
   const Milliseconds affordable = std::max(deadline_.remaining() / 2, kShortestPatience);
-  const Deadline limit{patience_ == Patience::kBrief ? std::min(affordable, kBriefPatience)
-                                                     : affordable};
+  const Deadline limit{deadline_.clock(), patience_ == Patience::kBrief
+                                              ? std::min(affordable, kBriefPatience)
+                                              : affordable};
   // The sum of our pauses, and not the clock's time: on a busy machine, where the pauses run over,
   // the holder is slow too.
   Milliseconds silence{0};
@@ -89,7 +90,7 @@ std::optional<KeyLock::Outcome> KeyLock::wait_for_holder() {
         (is_overdue && patience_ != Patience::kWhileAlive)) {
       return std::nullopt;
     }
-    std::this_thread::sleep_for(pause);
+    deadline_.clock().sleep(pause);
     silence += pause;
     pause = std::min(pause * 2, kLongestPause);
   }
@@ -114,7 +115,8 @@ bool KeyLock::has_another_finished() const {
 }
 
 void KeyLock::start_heartbeat(bool to_the_end) {
-  const Deadline healthy{deadline_.length() * kHealthyPercent / 100 - kLongestSilence};
+  const Deadline healthy{deadline_.clock(),
+                         deadline_.length() * kHealthyPercent / 100 - kLongestSilence};
   const auto is_due = [to_the_end, healthy] { return to_the_end || !healthy.passed(); };
   if (!held_ || !is_due()) {
     return;

@@ -156,7 +156,7 @@ class Renewal {
       return *std::move(stale);
     }
     // A person may take longer than any deadline, so the rest of that wait is left to the login.
-    const Deadline half{request_.deadline.remaining() / 2};
+    const Deadline half{request_.deadline.clock(), request_.deadline.remaining() / 2};
     const auto is_over = [&] {
       return is_news(slot_.read()) || (request_.may_prompt && half.passed());
     };
@@ -216,7 +216,7 @@ class Renewal {
   TokenAnswer exchange_and_keep(KeyLock& lock, const Exchange& exchange) {
     log::debug("cache: miss");
     lock.start_heartbeat(is_harmful_to_repeat());
-    const Deadline prompt{kSlowFailure};
+    const Deadline prompt{request_.deadline.clock(), kSlowFailure};
     try {
       TokenAnswer fresh = fresh_answer(request_, exchange);
       keep_token(fresh.token);

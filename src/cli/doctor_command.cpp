@@ -22,8 +22,8 @@ using doctor::Depth;
 
 bool ask_at_terminal(const std::string& question) {
   constexpr Seconds kPatience{600};
-  const std::string answer = to_lower(
-      trim(read_typed_line(escape_controls(question) + " [y/N] ", Echo::kOn, Deadline{kPatience})));
+  const std::string answer = to_lower(trim(read_typed_line(
+      escape_controls(question) + " [y/N] ", Echo::kOn, Deadline{real_clock(), kPatience})));
   return answer == "y" || answer == "yes";
 }
 

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <list>
-#include <thread>
+#include <memory>
 
 #include "http/connection.h"
 #include "http/lookup.h"
@@ -56,7 +57,7 @@ class Retries {
       return false;
     }
     log::debug("trying again in {}", format_duration(length));
-    std::this_thread::sleep_for(length);
+    deadline_.clock().sleep(length);
     backoff_ = std::min(backoff_ * 2, longest_pause_);
     ++attempt_;
     return true;
@@ -71,41 +72,48 @@ class Retries {
   int attempt_ = 1;
 };
 
+Response send_with_retries(const Transport& send_once, const Request& request,
+                           const Deadline& deadline) {
+  const Url url = checked_url(request);
+  if (deadline.passed()) {
+    deadline.expire("before asking " + url.host_and_port(),
+                    "earlier steps used all the time: raise --timeout, or add -v to see them");
+  }
+  const auto own_wait = request.retry.only_reply_wait;
+  const auto may_retry = request.repeatable ? request.retry.transient : request.retry.turned_away;
+  for (Retries retries{request.retry, deadline};;) {
+    log::debug("{} {}", request.method, printable_url(request.url));
+    try {
+      const TimePoint asked_at = deadline.clock().now();
+      Response response =
+          send_once(request, own_wait ? Deadline{deadline.clock(), *own_wait} : deadline);
+      response.asked_at = asked_at;
+      log::debug("HTTP {}, {} bytes", response.status, response.body.size());
+      if (response.ok() || !may_retry(response) || !retries.pause(response.retry_after())) {
+        return response;
+      }
+    } catch (TransientError& error) {
+      log::debug("{}", error.what());
+      if (error.connected() && !request.repeatable) {
+        error.first().notes.emplace_back(
+            "the request may have taken effect, so it was not sent again");
+        throw Unanswered{error.faults()};
+      }
+      const bool is_absent =
+          request.retry.may_be_absent && retries.is_first_attempt() && !error.connected();
+      if (is_absent || !retries.pause()) {
+        throw;
+      }
+    }
+  }
+}
+
 class Client {
  public:
   explicit Client(Route route) : route_(std::move(route)) {}
 
-  Response send(const Request& request, const Deadline& deadline) {
-    const Url url = checked_url(request);
-    if (deadline.passed()) {
-      deadline.expire("before asking " + url.host_and_port(),
-                      "earlier steps used all the time: raise --timeout, or add -v to see them");
-    }
-    const auto own_wait = request.retry.only_reply_wait;
-    const auto may_retry = request.repeatable ? request.retry.transient : request.retry.turned_away;
-    for (Retries retries{request.retry, deadline};;) {
-      log::debug("{} {}", request.method, printable_url(request.url));
-      try {
-        Response response = connection_for(request.tls)
-                                .send(request, url, own_wait ? Deadline{*own_wait} : deadline);
-        log::debug("HTTP {}, {} bytes", response.status, response.body.size());
-        if (response.ok() || !may_retry(response) || !retries.pause(response.retry_after())) {
-          return response;
-        }
-      } catch (TransientError& error) {
-        log::debug("{}", error.what());
-        if (error.connected() && !request.repeatable) {
-          error.first().notes.emplace_back(
-              "the request may have taken effect, so it was not sent again");
-          throw Unanswered{error.faults()};
-        }
-        const bool is_absent =
-            request.retry.may_be_absent && retries.is_first_attempt() && !error.connected();
-        if (is_absent || !retries.pause()) {
-          throw;
-        }
-      }
-    }
+  Response send_once(const Request& request, const Deadline& deadline) {
+    return connection_for(request.tls).send(request, checked_url(request), deadline);
   }
 
  private:
@@ -125,11 +133,13 @@ class Client {
 
 }  // namespace
 
+Transport with_retries(Transport send_once) {
+  return std::bind_front(send_with_retries, std::move(send_once));
+}
+
 Transport make_transport(Route route) {
-  return [client = std::make_shared<Client>(std::move(route))](const Request& request,
-                                                               const Deadline& deadline) {
-    return client->send(request, deadline);
-  };
+  return with_retries(
+      std::bind_front(&Client::send_once, std::make_shared<Client>(std::move(route))));
 }
 
 std::vector<std::string> resolve_host(const std::string& host, const Deadline& deadline) {

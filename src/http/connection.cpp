@@ -280,8 +280,7 @@ Response Connection::send(const Request& request, const Url& url, const Deadline
     append_to(detour, fmt::format("::{}:{}", url.host, url.effective_port()));
     append_to(headers, "Host: " + url.host_and_port());
   }
-  Receiver receiver{.response = {.url = printable_url(request.url), .asked_at = system_now()},
-                    .limit = request.reply_limit};
+  Receiver receiver{.response = {.url = printable_url(request.url)}, .limit = request.reply_limit};
   std::array<char, CURL_ERROR_SIZE> detail{};
   set_option(handle, CURLOPT_URL, addressed.text().c_str());
   set_option(handle, CURLOPT_CONNECT_TO, detour.get());

@@ -155,10 +155,7 @@ TokenRequest Attempt::request_for(const CacheKey& key) {
                        .min_validity = min_validity_,
                        .guards_lockout = login_.guards_lockout,
                        .may_prompt = login_.may_prompt && io_.person_present,
-                       .deadline = io_.deadline,
-                       .now = [this] {
-                         return Moment{io_.now(), time_since_boot()};
-                       }};
+                       .deadline = io_.deadline};
   if (login_.confirm) {
     request.confirm = [this](const Token& token) { return login_.confirm(token, io_); };
   }

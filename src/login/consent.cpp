@@ -52,7 +52,7 @@ std::set<std::string> servers_named_by(const Settings& own) {
   const std::string pod = own.process_variable("KUBERNETES_SERVICE_HOST");
   servers.insert(fmt::format("{}:{}", contains(pod, ":") ? "[" + pod + "]" : pod,
                              own.process_variable("KUBERNETES_SERVICE_PORT")));
-  const Deadline deadline{Seconds{1}};
+  const Deadline deadline{real_clock(), Seconds{1}};
   for (const std::string& path : default_kubeconfigs({own, FileAccess{deadline}})) {
     try {
       const std::string text = read_if_present(path, kManifestLimit).value_or("");

@@ -98,7 +98,7 @@ Fields authorize_in_browser(const Browser& browser, const std::string& page,
       browser, browser.redirect_uri.empty()
                    ? fmt::format("http://{}:{}", browser.redirect_host, listener.port())
                    : browser.redirect_uri};
-  const Deadline end{std::min(persons_time(io).length(), browser.patience)};
+  const Deadline end{io.clock(), std::min(persons_time(io).length(), browser.patience)};
   Json answer = Json::object();
   for (const auto& [name, value] : await_browser(listener, browser, request.link(page), end)) {
     answer[name] = value;

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/log.h"
@@ -61,7 +60,7 @@ Issued sign_in_by_device(const Service& service, const Json& codes,
       }
     }
     const Seconds pause = std::max(interval, Seconds{outage ? outage->retry_after_seconds : 0});
-    std::this_thread::sleep_for(std::min<Milliseconds>(pause, end.remaining() + Milliseconds{1}));
+    io.clock().sleep(std::min<Milliseconds>(pause, end.remaining() + Milliseconds{1}));
   }
   if (outage) {
     fail(*std::move(outage));

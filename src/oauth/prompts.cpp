@@ -5,7 +5,7 @@
 namespace k8s_auth::oauth {
 
 Deadline persons_time(const Io& io) {
-  return Deadline{io.person_present ? Milliseconds{kLongestSignIn} : io.deadline.remaining()};
+  return {io.clock(), io.person_present ? Milliseconds{kLongestSignIn} : io.deadline.remaining()};
 }
 
 void fail_unfinished_sign_in(const Deadline& end) {

@@ -1,7 +1,6 @@
 #include "k8s_auth/oauth/refresh.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/log.h"
@@ -40,7 +39,7 @@ LockFile lock_for_refresh(const std::function<LockFile()>& open, const Deadline&
     if (is_first) {
       log::debug("waiting for another run to refresh the sign-in");
     }
-    std::this_thread::sleep_for(Milliseconds{20});
+    deadline.clock().sleep(Milliseconds{20});
   }
 }
 

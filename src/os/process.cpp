@@ -13,7 +13,6 @@
 #include <csignal>
 #include <set>
 #include <system_error>
-#include <thread>
 
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/resources.h"
@@ -256,8 +255,8 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
   output.writer = Descriptor{};
   errors.writer = Descriptor{};
 
-  const Deadline limit =
-      deadline.binding() ? deadline.within(program.limit) : Deadline{program.limit};
+  const Deadline limit = deadline.binding() ? deadline.within(program.limit)
+                                            : Deadline{deadline.clock(), program.limit};
   ProgramResult result;
   // Its exit is the end: something that it left running may hold the pipes open for ever.
   for (std::optional<int> status; !status; result.status = status.value_or(0)) {
@@ -288,8 +287,8 @@ bool launch_program(const Program& program) {
   if (!path || spawn(*path, program, {-1, -1, -1}, true, pid) != 0) {
     return false;
   }
-  for (const Deadline moment{Milliseconds{500}}; !moment.passed();
-       std::this_thread::sleep_for(Milliseconds{10})) {
+  for (const Deadline moment{real_clock(), Milliseconds{500}}; !moment.passed();
+       moment.clock().sleep(Milliseconds{10})) {
     if (int status = 0; waitpid(pid, &status, WNOHANG) == pid) {
       return status == 0;
     }

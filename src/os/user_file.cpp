@@ -7,7 +7,6 @@
 
 #include <cerrno>
 #include <filesystem>
-#include <thread>
 
 #include "k8s_auth/os/files.h"
 
@@ -40,7 +39,7 @@ FileLock::FileLock(const std::string& path, const Deadline& deadline) {
             .message = fmt::format("another program is writing {}", path),
             .help = fmt::format("if none is, remove {}", name)});
     }
-    std::this_thread::sleep_for(Milliseconds{10});
+    deadline.clock().sleep(Milliseconds{10});
   }
   held_ = name;
 }

@@ -17,7 +17,7 @@ void k8s_auth::try_input(std::string_view input) {
       insist(to_line(diagnostic).find('\n') == std::string::npos);
     }
     allow_diagnosis([&] {
-      Attempt attempt{Settings{}, Deadline{Seconds{20}}, true};
+      Attempt attempt{Settings{}, Deadline{real_clock(), Seconds{20}}, true};
       attempt.configure(nullptr, &cluster);
       attempt.io().transport = [](const Request&, const Deadline&) -> Response { std::abort(); };
       attempt.resolve();

@@ -7,7 +7,7 @@ void k8s_auth::try_input(std::string_view input) {
   if (const auto duration = parse_duration(input)) {
     const auto again = parse_duration(format_duration(*duration));
     insist(again && std::chrono::abs(*again - *duration) < Seconds{1});
-    insist(Deadline{*duration}.remaining() >= Milliseconds{0});
+    insist(Deadline{real_clock(), *duration}.remaining() >= Milliseconds{0});
   }
   if (const auto time = parse_time(input)) {
     insist(parse_time(format_time(*time)) == time);

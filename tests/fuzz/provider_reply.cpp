@@ -52,7 +52,7 @@ void try_input(std::string_view input) {
       .headers = {{"retry-after", body}, {"location", body}},
       .body = body,
       .asked_at = system_now()};
-  Attempt attempt{settings_from(login.variables, login.flags), Deadline{Seconds{20}}};
+  Attempt attempt{settings_from(login.variables, login.flags), Deadline{real_clock(), Seconds{20}}};
   allow_diagnosis([&] {
     const Grant grant =
         log_in_through(attempt, *find_provider(login.command),

@@ -10,7 +10,7 @@ namespace {
 
 Login resolve_aws(std::vector<Assignment> variables) {
   Attempt attempt{settings_from(std::move(variables), {{"cluster-name", "demo"}}),
-                  Deadline{Seconds{20}}};
+                  Deadline{real_clock(), Seconds{20}}};
   attempt.configure(&provider(), nullptr);
   return attempt.resolve();
 }
@@ -42,7 +42,7 @@ TEST(AwsEndpoints, TheMetadataServiceHasAnAddressForEachIpVersion) {
 
 // As in the AWS CLI's endpoint rules.
 TEST(AwsEndpoints, SignInHasTheConsolesHosts) {
-  const Deadline deadline{Seconds{20}};
+  const Deadline deadline{real_clock(), Seconds{20}};
   SettingsReader settings{settings_from({}, {}), FileAccess{deadline}};
   Config config{settings};
   for (const auto& [region, host] : std::vector<std::pair<Region, std::string>>{
@@ -102,7 +102,7 @@ TEST(AwsEndpoints, AProfileIsNotMissedWhereThePodIsUnseen) {
   const Settings flags_alone =
       Settings{}.with({.rank = Layer::Rank::kCommandLine,
                        .assignments = {{"cluster-name", "demo"}, {"profile", "in-the-pod"}}});
-  Attempt attempt{flags_alone, Deadline{Seconds{20}}, true};
+  Attempt attempt{flags_alone, Deadline{real_clock(), Seconds{20}}, true};
   attempt.configure(&provider(), nullptr);
   EXPECT_NO_THROW(attempt.resolve());
 }

@@ -24,7 +24,7 @@ AzureRun run_azure(const std::vector<Assignment>& variables,
                                       {"AZURE_TENANT_ID", "tenant"},
                                       {"AZURE_CLIENT_SECRET", "a client secret"}};
   environment.insert(environment.end(), variables.begin(), variables.end());
-  Attempt attempt{settings_from(environment, flags), Deadline{Seconds{20}}};
+  Attempt attempt{settings_from(environment, flags), Deadline{real_clock(), Seconds{20}}};
   AzureRun run;
   log_in_through(attempt, command, [&run](const Request& request, const Deadline&) {
     run.urls.push_back(request.url);

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "fake_clock.h"
 #include "k8s_auth/cache/housekeeping.h"
 #include "k8s_auth/cache/sign_ins.h"
 #include "k8s_auth/cache/store.h"
@@ -24,20 +25,20 @@ class Cache : public testing::Test {
   }
   void TearDown() override { std::filesystem::remove_all(base); }
 
-  void pass(Seconds time) { now = {now.wall + time, now.since_boot + time}; }
+  void pass(Seconds time) { clock.sleep(time); }
 
   TokenAnswer ask(const std::string& key = "key") {
     return obtain_token(&*folder, {.key = {key},
                                    .lockout_key = lockout_key,
                                    .max_age = Seconds{600},
-                                   .now = [this] { return now; },
+                                   .deadline = {clock, Seconds{20}},
                                    .exchange =
                                        [this] {
                                          ++exchanges;
                                          if (trouble) {
                                            fail(*trouble);
                                          }
-                                         return Token{Secret{"t0ken"}, now.wall + life};
+                                         return Token{Secret{"t0ken"}, clock.now() + life};
                                        },
                                    .confirm = confirm});
   }
@@ -53,7 +54,7 @@ class Cache : public testing::Test {
 
   std::string base = testing::TempDir() + "cache-XXXXXX";
   std::optional<CacheFolder> folder;
-  Moment now{system_now(), Seconds{1000}};
+  FakeClock clock;
   Seconds life{3600};
   std::optional<Diagnostic> trouble;
   std::function<bool(const Token&)> confirm;
@@ -125,7 +126,7 @@ TEST_F(Cache, AHoldLastsAsLongAsItSays) {
     EXPECT_EQ(failure_of_asking(key), Exit::kRefused);
     trouble.reset();
     pass(Seconds{hold - 1});
-    sweep_cache(*folder, now.wall);
+    sweep_cache(*folder, clock.now());
     EXPECT_EQ(failure_of_asking(key), Exit::kRefused) << hold;
     pass(Seconds{1});
     EXPECT_EQ(failure_of_asking(key), Exit::kOk) << hold;
@@ -149,7 +150,7 @@ TEST_F(Cache, AClockSetBackDoesNotEndAHold) {
   trouble = {.code = Exit::kRefused, .message = "no", .retry_after_seconds = 900};
   EXPECT_EQ(failure_of_asking(), Exit::kRefused);
   trouble.reset();
-  now.wall -= Seconds{3600};
+  clock.start -= Seconds{3600};
   pass(Seconds{899});
   EXPECT_EQ(failure_of_asking(), Exit::kRefused);
   pass(Seconds{1});
@@ -166,18 +167,19 @@ TEST_F(Cache, AClockSetBackCannotMakeATokenYounger) {
   life = Seconds{60};
   ask();
   pass(Seconds{120});
-  now.wall -= Seconds{110};
+  clock.start -= Seconds{110};
   EXPECT_EQ(ask().source, TokenSource::kFresh);
-  now.wall -= Seconds{3600};
+  clock.start -= Seconds{3600};
   EXPECT_EQ(ask().source, TokenSource::kFresh);
 }
 
 TEST_F(Cache, ARebootKeepsATokenThatIsStillYoung) {
   ask();
-  now = {now.wall + Seconds{100}, Seconds{5}};
+  clock.start += Seconds{100};
+  clock.uptime = Seconds{5};
   const TokenAnswer answer = ask();
   EXPECT_EQ(answer.source, TokenSource::kCache);
-  EXPECT_EQ(answer.token.expires_at, now.wall + Seconds{3500});
+  EXPECT_EQ(answer.token.expires_at, clock.now() + Seconds{3500});
 }
 
 TEST_F(Cache, PastItsBoundItDropsWhatExpiresFirstAndNoSignIn) {
@@ -188,11 +190,11 @@ TEST_F(Cache, PastItsBoundItDropsWhatExpiresFirstAndNoSignIn) {
     ask(key);
     pass(Seconds{10});
   }
-  sweep_cache(*folder, now.wall, 2);
+  sweep_cache(*folder, clock.now(), 2);
   EXPECT_EQ(ask("c").source, TokenSource::kCache);
   EXPECT_EQ(ask("b").source, TokenSource::kCache);
   EXPECT_EQ(ask("a").source, TokenSource::kFresh);
-  sweep_cache(*folder, now.wall + Seconds{100'000'000}, 0);
+  sweep_cache(*folder, clock.now() + Seconds{100'000'000}, 0);
   EXPECT_THAT(list_cache(*folder), testing::IsEmpty());
   EXPECT_EQ(sign_ins.list().size(), 1U);
 }

@@ -46,7 +46,7 @@ TEST(Property, TheStrongestDefinitionWinsEvenWhenEmpty) {
       layers.at(layer).rank = kRanks.at(layer);
       layered = layered.with(layers.at(layer));
     }
-    const Deadline deadline{Seconds{20}};
+    const Deadline deadline{real_clock(), Seconds{20}};
     SettingsReader settings{layered, FileAccess{deadline}};
     const bool falls_back = defined.empty() || defined.front().empty();
     ASSERT_EQ(settings.get(kTwoNames).text, falls_back ? "fallback" : defined.front()) << round;
@@ -84,7 +84,7 @@ TEST(Property, QuotedTextSurvivesARealShellAndAnEnvFile) {
     expected += text + '\0';
     ASSERT_EQ(parse_env_file("export K=" + shell_quote(text) + "\n", "it").at(0).value, text);
   }
-  Deadline deadline{Seconds{60}};
+  Deadline deadline{real_clock(), Seconds{60}};
   EXPECT_EQ(
       run_program({.name = "sh", .arguments = {"/bin/sh", "-c", script}, .limit = Seconds{60}},
                   deadline)

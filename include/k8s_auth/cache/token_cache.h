@@ -22,14 +22,17 @@ struct TokenRequest {
   bool keeps_token = true;  // when false, only a failure that binds later runs is kept
   bool guards_lockout = false;
   bool may_prompt = false;
-  Deadline deadline{Seconds{20}};
+  Deadline deadline{real_clock(), Seconds{20}};
 
-  std::function<Moment()> now;
   std::function<Token()> exchange;
   std::function<bool(const Token&)> confirm;  // optional
 
   // Optional: tried first while the old token is valid. If it needs a person, that token stays.
   std::function<Token()> exchange_unattended;
+
+  [[nodiscard]] Moment now() const {
+    return {deadline.clock().now(), deadline.clock().since_boot()};
+  }
 };
 
 struct TokenAnswer {

@@ -14,7 +14,7 @@ namespace k8s_auth::cli {
 inline constexpr std::string_view kProgramName = "argocd-k8s-auth";
 
 struct Invocation {
-  Deadline deadline{Seconds{20}};
+  Deadline deadline{real_clock(), Seconds{20}};
   SettingsReader settings{
       {}, FileAccess{deadline}};       // the command line's flags and the process environment
   std::vector<std::string> words;      // after the command's name

@@ -23,7 +23,7 @@ struct Plan {
   bool for_argocd = true;              // false for a kubeconfig's context
   bool strict = false;                 // warnings become failures
 
-  Deadline deadline{Seconds{20}};  // each cluster gets it anew, when its turn comes
+  Deadline deadline{real_clock(), Seconds{20}};  // each cluster gets it anew, when its turn comes
   Route cluster_route;
   std::optional<Step> cache;
   Programs programs;

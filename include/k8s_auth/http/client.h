@@ -5,6 +5,9 @@
 
 namespace k8s_auth {
 
+// Follows each request's `RetryPolicy`. `send_once` makes one attempt.
+Transport with_retries(Transport send_once);
+
 // libcurl with retries. Nothing is set up before the first request. Copies share connections, so
 // each thread makes its own.
 Transport make_transport(Route route);

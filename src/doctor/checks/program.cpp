@@ -84,7 +84,7 @@ std::optional<std::vector<std::string>> shown_equivalent(const ExecStanza& stanz
   if (provider == nullptr) {
     return std::nullopt;
   }
-  const Deadline unused{Seconds{1}};
+  const Deadline unused{real_clock(), Seconds{1}};
   SettingsReader settings{Settings{}, FileAccess{unused, true}};
   try {
     return equivalent_arguments(*provider, stanza, settings, true);

@@ -123,7 +123,7 @@ PluginRun ComparedProgram::run(const Cluster& cluster, Milliseconds limit) {
 
   const std::scoped_lock turn{lanes_[runs_++ % lanes_.size()]};
   log::debug("running {} for {}", path(), cluster.place);
-  Deadline deadline{limit};
+  Deadline deadline{real_clock(), limit};
   try {
     return read_as_client(run_program(program, deadline), stanza);
   } catch (const Error& error) {

@@ -16,8 +16,7 @@ struct IdentityToken;
 struct Io {
   Transport transport;
   std::function<ProgramResult(const Program&, Deadline&)> run = run_program;
-  std::function<TimePoint()> now = system_now;
-  Deadline deadline{Seconds{20}};  // the attempt's only one
+  Deadline deadline{real_clock(), Seconds{20}};  // the attempt's only one; it holds the clock
   std::function<void(const Diagnostic&)> warn = [](const Diagnostic&) {};
 
   // Opens the cache's folder on first use.
@@ -32,6 +31,8 @@ struct Io {
   // Lets the rules explain why the exchange of a token failed. `audience` is the exchanger's.
   std::function<void(const IdentityToken&, const std::string& audience, Diagnostic&)> diagnose;
 
+  [[nodiscard]] Clock& clock() const { return deadline.clock(); }
+  [[nodiscard]] TimePoint now() const { return clock().now(); }
   [[nodiscard]] Response send(const Request& request) const { return transport(request, deadline); }
 };
 
