@@ -165,7 +165,7 @@ Exit run_doctor(Invocation& invocation) {
     results.push_back(
         doctor::examine(clusters.empty() ? nullptr : clusters.data(), plan, exchanges));
   } else {
-    results = doctor::examine_fleet(clusters, plan);
+    results = doctor::examine_fleet(clusters, plan, order.jobs);
   }
   for (doctor::Examination& result : results) {
     finish_examination(order, plan.depth, result);

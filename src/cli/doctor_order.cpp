@@ -6,10 +6,12 @@
 
 #include "k8s_auth/doctor/checks/expiry.h"
 #include "k8s_auth/doctor/compare/compared_program.h"
+#include "k8s_auth/doctor/fleet.h"
 #include "k8s_auth/doctor/report/metrics.h"
 #include "k8s_auth/kube/client.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {
@@ -91,7 +93,7 @@ SettingList doctor_settings() {
       &kDoctorLint,      &kDoctorOffline,         &kDoctorConnect,     &kDoctorStrict,
       &kDoctorInCluster, &kDoctorNamespace,       &kServiceAccountDir, &kDoctorSelector,
       &kDoctorCluster,   &doctor::kExpiresWithin, &kDoctorOutput,      &kDoctorPush,
-      &doctor::kCompare};
+      &doctor::kCompare, &doctor::kJobs};
   SettingList of_logins = k8s_auth::settings_of(nullptr);
   std::erase_if(of_logins, [](const Setting* setting) {
     return std::ranges::count(kOutputSettings, setting) > 0;  // no token is printed
@@ -107,6 +109,7 @@ DoctorOrder read_order(const std::vector<std::string>& words, SettingsReader& se
       .space = settings.get(kDoctorNamespace).text,
       .depth = read_depth(settings),
       .notice = doctor::parse_notice(settings.get(doctor::kExpiresWithin).text).value_or(Seconds{}),
+      .jobs = static_cast<std::size_t>(parse_integer(settings.get(doctor::kJobs).text).value_or(1)),
       .strict = settings.is_on(kDoctorStrict),
       .output = settings.get(kDoctorOutput).text,
       .push_url = settings.get(kDoctorPush).text};

@@ -22,6 +22,7 @@ struct DoctorOrder {
   std::vector<LabelRequirement> selector;
   std::optional<doctor::Depth> depth;
   Seconds notice{};
+  std::size_t jobs = 1;
   bool strict = false;
   std::string output;
   std::string push_url;

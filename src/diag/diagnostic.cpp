@@ -64,11 +64,6 @@ int report_order(const Diagnostic& fault) {
   }
 }
 
-Error shortage(Exit code, std::string message, std::string help) {
-  return Error{Diagnostic{
-      .code = code, .message = std::move(message), .help = std::move(help), .own_shortage = true}};
-}
-
 }  // namespace
 
 std::span<const ExitMeaning> exit_meanings() { return kExitMeanings; }
@@ -99,29 +94,42 @@ const char* Error::what() const noexcept { return faults_.front().message.c_str(
 
 void fail(Diagnostic fault) { throw Error{std::move(fault)}; }
 
+std::optional<Diagnostic> current_shortage() {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    return Diagnostic{
+        .code = Exit::kInvalid,
+        .message = "this process has reached its own memory limit",
+        .help = "raise the limit (`ulimit -v`, or the container's), or split the input"};
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::too_many_files_open) {
+      return Diagnostic{.message = "this process has run out of file descriptors",
+                        .help = "raise its limit on open files (`ulimit -n`)"};
+    }
+    if (error.code() == std::errc::resource_unavailable_try_again) {
+      return Diagnostic{
+          .message = "this process cannot start another thread or program",
+          .help =
+              "raise its limits on processes and memory (`ulimit -u` and `-v`, or the "
+              "container's)"};
+    }
+    return std::nullopt;
+  } catch (...) {
+    return std::nullopt;
+  }
+}
+
 Error current_error() {
   try {
     throw;
   } catch (const Error& error) {
     return error;
-  } catch (const std::bad_alloc&) {
-    return shortage(Exit::kInvalid, "this process has reached its own memory limit",
-                    "raise the limit (`ulimit -v`, or the container's), or split the input");
-  } catch (const std::system_error& error) {
-    if (error.code() == std::errc::too_many_files_open) {
-      return shortage(Exit::kUnclassified, "this process has run out of file descriptors",
-                      "raise its limit on open files (`ulimit -n`)");
-    }
-    if (error.code() == std::errc::resource_unavailable_try_again) {
-      return shortage(Exit::kUnclassified, "this process cannot start another thread or program",
-                      "raise its limits on processes and memory (`ulimit -u` and `-v`, or the "
-                      "container's)");
-    }
-  } catch (...) {  // NOLINT(bugprone-empty-catch): it is reported below
+  } catch (...) {
+    return Error{current_shortage().value_or(
+        Diagnostic{.message = "an internal error occurred",
+                   .help = "please report it, with the output of the same run under -v"})};
   }
-  return Error{Diagnostic{.code = Exit::kUnclassified,
-                          .message = "an internal error occurred",
-                          .help = "please report it, with the output of the same run under -v"}};
 }
 
 }  // namespace k8s_auth

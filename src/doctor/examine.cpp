@@ -58,15 +58,6 @@ void walk_template(const Cluster& cluster, const Plan& plan, SharedExchanges& ex
   }
 }
 
-void promote_warnings(Examination& result) {
-  for (auto& [stage, step] : result.steps) {
-    for (Diagnostic& diagnostic : step.diagnostics) {
-      diagnostic.severity = Severity::kFault;
-      diagnostic.code = Exit::kInvalid;
-    }
-  }
-}
-
 }  // namespace
 
 Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline) {
@@ -102,14 +93,14 @@ Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& e
                       "compare in Argo CD's pod, with --in-cluster", result);
     }
   } catch (...) {
+    if (current_shortage()) {
+      throw;  // it is no finding about this cluster
+    }
     // One cluster's surprise must not stop a fleet. It is charged to the step under way.
     Step& last =
         result.steps.empty() ? result.steps[Stage::kSource] : result.steps.rbegin()->second;
     last.add(current_error());
     result.unchecked = kAfterFailure;
-  }
-  if (plan.strict && result.status() == Status::kWarning) {
-    promote_warnings(result);
   }
   return result;
 }

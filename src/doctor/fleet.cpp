@@ -7,46 +7,33 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <system_error>
 #include <tuple>
 
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/resources.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {
 
-// A check mostly waits.
-constexpr std::size_t kConnectingThreads = 64;
-constexpr std::size_t kOfflineThreads = 4;
+// Without requests a check does not wait, so more threads would gain nothing.
+constexpr std::size_t kOfflineJobs = 4;
 
-// A check keeps up to three libcurl handles, each with a socket and a pair of its own, and runs a
-// resolver or a helper program. The resolver has a thread too.
-constexpr std::size_t kDescriptorsPerCheck = 12;
-constexpr std::size_t kMemoryPerCheck = 2 * kThreadStack + kMebibyte / 2;
-
-// Half of the memory is left for the results and the report, and for the rest of the pod.
-std::size_t threads_that_fit(std::size_t wanted) {
-  return std::max<std::size_t>(1, std::min({wanted, spare_descriptors() / kDescriptorsPerCheck,
-                                            spare_memory() / 2 / kMemoryPerCheck}));
-}
-
-// On this thread too, and on fewer when no more can be started.
+// On this thread too, and on fewer when no more can be started. Throws what `work` throws.
 void run_on_threads(std::size_t count, const std::function<void()>& work) {
+  make_threads_small();
   std::vector<std::future<void>> threads;  // each waits for its thread as it is destroyed
   try {
     while (threads.size() + 1 < count) {
       threads.push_back(std::async(std::launch::async, work));
     }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others do its work
+  } catch (const std::system_error&) {
+    log::debug("only {} threads could be started", threads.size());
   }
   work();
-}
-
-bool ran_short(const Examination& result) {
-  return std::ranges::any_of(result.steps, [](const auto& step) {
-    return std::ranges::any_of(step.second.diagnostics, &Diagnostic::own_shortage);
-  });
+  std::ranges::for_each(threads, &std::future<void>::get);
 }
 
 class Progress {
@@ -54,6 +41,7 @@ class Progress {
   Progress(std::size_t total, bool wanted) : total_(total), shown_(wanted && is_terminal(kStderr)) {
     draw();
   }
+  ~Progress() { show(std::string(width_, ' ') + '\r'); }
 
   void count(const Examination& result) {
     const std::scoped_lock lock{mutex_};
@@ -61,8 +49,6 @@ class Progress {
     failed_ += result.status() == Status::kFailure ? 1U : 0U;
     draw();
   }
-
-  void erase() const { show(std::string(width_, ' ') + '\r'); }
 
  private:
   void draw() {
@@ -86,85 +72,37 @@ class Progress {
   std::size_t width_ = 0;
 };
 
-class FleetRun {
- public:
-  FleetRun(std::span<const Cluster> clusters, const Plan& plan)
-      : clusters_(clusters),
-        plan_(plan),
-        results_(clusters.size()),
-        progress_(clusters.size(), plan.depth == Depth::kConnect) {}
-
-  // A thread that runs short of something stops, and leaves its cluster for a later round.
-  void try_together(std::size_t threads) {
-    std::atomic<std::size_t> next = 0;
-    run_on_threads(threads, [&] {
-      for (std::size_t index = next++; index < clusters_.size() && try_one(index);) {
-        index = next++;
-      }
-    });
-  }
-
-  [[nodiscard]] bool is_complete() const {
-    return std::ranges::all_of(results_, [](const Slot& slot) { return slot.has_value(); });
-  }
-
-  // Examines what is left one at a time. A shortage is now part of the result.
-  std::vector<Examination> finish() {
-    std::vector<Examination> all;
-    all.reserve(clusters_.size());
-    for (Slot& result : results_) {
-      if (!result) {
-        result = examine(&clusters_[all.size()], plan_, exchanges_);
-        progress_.count(*result);
-      }
-      if (ran_short(*result)) {
-        result->unchecked = "doctor reached a limit of its own, which says nothing of this cluster";
-      }
-      all.push_back(*std::move(result));
-    }
-    progress_.erase();
-    return all;
-  }
-
- private:
-  using Slot = std::optional<Examination>;
-
-  bool try_one(std::size_t index) {
-    if (results_[index]) {
-      return true;
-    }
-    try {
-      Examination result = examine(&clusters_[index], plan_, exchanges_);
-      if (ran_short(result)) {
-        return false;
-      }
-      progress_.count(result);
-      results_[index] = std::move(result);
-      return true;
-    } catch (const std::bad_alloc&) {
-      return false;  // there was not even room to say so
-    }
-  }
-
-  std::span<const Cluster> clusters_;
-  const Plan& plan_;
-  std::vector<Slot> results_;
-  SharedExchanges exchanges_;
-  Progress progress_;
-};
-
 }  // namespace
 
-std::vector<Examination> examine_fleet(std::span<const Cluster> clusters, const Plan& plan) {
-  make_threads_small();
-  FleetRun run{clusters, plan};
-  const std::size_t wanted = plan.depth == Depth::kConnect ? kConnectingThreads : kOfflineThreads;
-  for (std::size_t threads = threads_that_fit(std::min(wanted, clusters.size()));
-       threads > 1 && !run.is_complete(); threads /= 2) {
-    log::debug("checking {} clusters at a time", threads);
-    run.try_together(threads);
-  }
-  return run.finish();
+std::string_view check_jobs(std::string_view value) {
+  return parse_integer(value).value_or(0) > 0 ? "" : "must be a whole number, 1 or more";
+}
+
+std::vector<Examination> examine_fleet(std::span<const Cluster> clusters, const Plan& plan,
+                                       std::size_t jobs) {
+  jobs = std::min({jobs, clusters.size(), plan.depth == Depth::kConnect ? jobs : kOfflineJobs});
+  std::vector<Examination> results(clusters.size());
+  SharedExchanges exchanges;
+  Progress progress{clusters.size(), plan.depth == Depth::kConnect};
+  std::atomic<std::size_t> next = 0;
+  run_on_threads(jobs, [&] {
+    try {
+      for (std::size_t index = next++; index < clusters.size(); index = next++) {
+        results[index] = examine(&clusters[index], plan, exchanges);
+        progress.count(results[index]);
+      }
+    } catch (...) {
+      next = clusters.size();
+      Error shortage = current_error();
+      shortage.first().notes.emplace_back("this says nothing about the clusters");
+      if (std::string& help = shortage.first().help; jobs > 1) {
+        help =
+            fmt::format("check fewer clusters at a time with `--jobs {}`, or {}", jobs / 2, help);
+      }
+      throw Error{shortage};
+    }
+  });
+  return results;
 }
 
 std::vector<std::size_t> Cause::clusters() const {

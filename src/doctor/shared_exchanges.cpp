@@ -19,12 +19,8 @@ Token SharedExchanges::once(const std::string& key, Traffic& traffic,
   } else {
     try {
       outcome.token = exchange();
-    } catch (...) {
-      Error error = current_error();
-      if (error.first().own_shortage) {
-        throw;  // the next caller may have more room
-      }
-      outcome.failure = std::move(error);
+    } catch (const Error& error) {
+      outcome.failure = error;
     }
     outcome.traffic = traffic;
     outcome.settled = true;

@@ -16,9 +16,7 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <climits>
-#include <cstdlib>
 #include <ctime>
 #include <mutex>
 
@@ -26,66 +24,10 @@
 #include "k8s_auth/os/network.h"
 #include "k8s_auth/os/resources.h"
 #include "k8s_auth/os/system.h"
-#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/limits.h"
 #include "os/platform.h"
 
 namespace k8s_auth {
-namespace {
-
-// The number after `label` in one of the kernel's files. A limit of "max" gives nothing.
-std::optional<std::size_t> kernel_number(const std::string& path, std::string_view label = "") {
-  const std::string text = "\n" + read_bytes_if_present(path).value_or("");
-  const std::size_t line = text.find(std::string{"\n"}.append(label));
-  if (line == std::string::npos) {
-    return std::nullopt;
-  }
-  const char* digits = &text[line + 1 + label.size()];
-  char* end = nullptr;
-  const std::size_t number = std::strtoull(digits, &end, 10);
-  return end == digits ? std::nullopt : std::optional{number};
-}
-
-std::size_t own_limit(int resource) {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(resource, &limit);
-  return limit.rlim_cur;
-}
-
-std::size_t left_of(std::size_t limit, std::size_t used) { return limit - std::min(limit, used); }
-
-struct CgroupVersion {
-  std::string_view mark;  // in /proc/self/cgroup, before our group's path
-  const char* root;
-  const char* limit_file;
-  std::string_view usage;  // in memory.stat; cached files do not count, as the kernel drops them
-};
-
-constexpr std::array<CgroupVersion, 2> kCgroupVersions{{
-    {"\n0::", "/sys/fs/cgroup", "/memory.max", "anon "},
-    {":memory:", "/sys/fs/cgroup/memory", "/memory.limit_in_bytes", "total_rss "},
-}};
-
-// Every group above ours binds too. In a container, the root is the container's own group.
-std::size_t spare_in_cgroups(const CgroupVersion& version) {
-  const std::string groups = "\n" + read_bytes_if_present("/proc/self/cgroup").value_or("");
-  std::string path;
-  if (const std::size_t mark = groups.find(version.mark); mark != std::string::npos) {
-    const std::size_t start = mark + version.mark.size();
-    path = groups.substr(start, groups.find('\n', start) - start);
-  }
-  std::size_t spare = SIZE_MAX;
-  std::string folder = version.root;
-  for (const std::string_view name : split(path, '/')) {
-    folder.append("/").append(name);
-    if (const auto limit = kernel_number(folder + version.limit_file)) {
-      const auto used = kernel_number(folder + "/memory.stat", version.usage);
-      spare = std::min(spare, left_of(*limit, used.value_or(0)));
-    }
-  }
-  return spare;
-}
-
-}  // namespace
 
 Seconds time_since_boot() {
   timespec time{};
@@ -153,26 +95,13 @@ Descriptor accept_connection(const Descriptor& listener) {
 
 int isolating_spawn_flags() { return 0; }
 
-std::size_t spare_descriptors() {
-  return left_of(own_limit(RLIMIT_NOFILE), list_folder("/proc/self/fd").size());
-}
-
-std::size_t spare_memory() {
-  const auto left_under = [](int resource, std::string_view usage) {
-    const std::size_t kibibytes = kernel_number("/proc/self/status", usage).value_or(0);
-    return left_of(own_limit(resource), kibibytes * 1024);
-  };
-  return std::min({left_under(RLIMIT_AS, "VmSize:"), left_under(RLIMIT_DATA, "VmData:"),
-                   spare_in_cgroups(kCgroupVersions[0]), spare_in_cgroups(kCgroupVersions[1])});
-}
-
 void make_threads_small() {
   pthread_attr_t attributes{};
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kThreadStack);
+  pthread_attr_setstacksize(&attributes, kMebibyte);
   pthread_setattr_default_np(&attributes);  // libcurl's resolver threads get it too
   pthread_attr_destroy(&attributes);
-  if (own_limit(RLIMIT_AS) != RLIM_INFINITY) {
+  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY) {
     mallopt(M_ARENA_MAX, 1);
   }
 }

@@ -115,14 +115,6 @@ Descriptor accept_connection(const Descriptor& listener) {
 // Another thread may start a helper between a descriptor's creation and `closed_on_exec`.
 int isolating_spawn_flags() { return POSIX_SPAWN_CLOEXEC_DEFAULT; }
 
-std::size_t spare_descriptors() {
-  const auto limit = static_cast<std::size_t>(getdtablesize());
-  return limit - std::min(limit, list_folder("/dev/fd").size());
-}
-
-// There are no cgroups, and the system swaps before it refuses memory.
-std::size_t spare_memory() { return SIZE_MAX; }
-
 // A thread's stack is 512 KiB already.
 void make_threads_small() {}
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -55,7 +56,6 @@ struct Diagnostic {
 
   long retry_after_seconds = 0;  // how long later runs must leave the provider alone
   bool own_deadline = false;     // says nothing about runs that have more time
-  bool own_shortage = false;     // of descriptors, memory or threads: says nothing about the login
 
   [[nodiscard]] bool is_fault() const { return severity == Severity::kFault; }
 };
@@ -81,6 +81,9 @@ class Error : public std::exception {
 };
 
 [[noreturn]] void fail(Diagnostic fault);
+
+// Inside a `catch`: this process's lack of descriptors, memory or threads, if that was thrown.
+std::optional<Diagnostic> current_shortage();
 
 // Inside a `catch`: the exception as an `Error`. A library's own text may quote its input, so it
 // is dropped.

@@ -21,7 +21,6 @@ struct Plan {
   Settings settings;                   // the operator's: no cluster has a say in them
   const Provider* provider = nullptr;  // when the command line names one
   bool for_argocd = true;              // false for a kubeconfig's context
-  bool strict = false;                 // warnings become failures
 
   Deadline deadline{real_clock(), Seconds{20}};  // each cluster gets it anew, when its turn comes
   Route cluster_route;
@@ -34,8 +33,8 @@ struct Plan {
 // `settings` holds the command line and the process environment.
 Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline);
 
-// Runs the login's own code, step by step. Every fault ends up in the result. With no `cluster`,
-// the plan must name a provider.
+// Runs the login's own code, step by step. Every fault but a shortage ends up in the result. With
+// no `cluster`, the plan must name a provider.
 Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges);
 
 }  // namespace k8s_auth::doctor

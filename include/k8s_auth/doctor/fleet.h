@@ -8,9 +8,19 @@
 
 namespace k8s_auth::doctor {
 
+std::string_view check_jobs(std::string_view value);
+
+// A check holds up to 12 descriptors, so the default fits the usual limit of 1,024.
+inline constexpr Setting kJobs{.flag = "jobs",
+                               .help = "check at most this many clusters at a time",
+                               .fallback = "64",
+                               .check = check_jobs,
+                               .letter = 'j'};
+
 // Examines the clusters concurrently, and returns the results in their order. While it connects,
-// a terminal on stderr shows the progress.
-std::vector<Examination> examine_fleet(std::span<const Cluster> clusters, const Plan& plan);
+// a terminal on stderr shows the progress. A shortage of our own is thrown, so there is no report.
+std::vector<Examination> examine_fleet(std::span<const Cluster> clusters, const Plan& plan,
+                                       std::size_t jobs);
 
 // Findings that have one fix in common. It points into the examinations.
 struct Cause {

@@ -82,8 +82,8 @@ std::vector<Diagnostic> resolve_faults(Attempt& attempt, const Cluster* cluster,
     attempt.configure(plan.provider, cluster);
     attempt.resolve();
     return {};
-  } catch (...) {
-    return current_error().faults();
+  } catch (const Error& error) {
+    return error.faults();
   }
 }
 
@@ -261,8 +261,7 @@ std::optional<Evidence> check_exchange(Attempt& attempt, SharedExchanges& exchan
     evidence.emplace(attempt.evidence());
     evidence->token = grant.token.bearer();
     evidence->principal = owner.empty() ? result.identity : owner;
-  } catch (...) {
-    const Error error = current_error();
+  } catch (const Error& error) {
     result.steps[stage_of(error, traffic)].add(error);
   }
   io.transport = unwatched;

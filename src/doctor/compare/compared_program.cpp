@@ -10,7 +10,6 @@
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/process.h"
-#include "k8s_auth/os/resources.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
 
@@ -18,10 +17,6 @@ namespace k8s_auth::doctor {
 namespace {
 
 using Outcome = PluginRun::Outcome;
-
-// Argo CD's own plugin takes about 100 MiB, in a pod whose controller needs the rest.
-constexpr std::size_t kMemoryPerPlugin = 128 * kMebibyte;
-constexpr std::size_t kMostPlugins = 4;
 
 // Argo CD 3 takes any other word for the name of a program, argocd-WORD, and runs that.
 constexpr std::array<std::string_view, 3> kStockLogins{"aws", "azure", "gcp"};
@@ -78,8 +73,8 @@ PluginRun read_as_client(const ProgramResult& ended, const ExecStanza& stanza) {
 
 }  // namespace
 
-ComparedProgram::ComparedProgram(FoundProgram program, Settings operators, std::size_t at_a_time)
-    : program_(std::move(program)), operators_(std::move(operators)), lanes_(at_a_time) {}
+ComparedProgram::ComparedProgram(FoundProgram program, Settings operators)
+    : program_(std::move(program)), operators_(std::move(operators)) {}
 
 bool ComparedProgram::serves(const ExecStanza& stanza) const {
   return base_name(stanza.command) == base_name(path());
@@ -153,9 +148,7 @@ std::shared_ptr<ComparedProgram> program_to_compare(SettingsReader& settings,
         fmt::format("{} is this binary, and comparing it with itself proves nothing", found.path),
         fmt::format("name the plugin that it replaces: {}", kWhere));
   }
-  const std::size_t at_a_time =
-      std::clamp<std::size_t>(spare_memory() / 2 / kMemoryPerPlugin, 1, kMostPlugins);
-  auto program = std::make_shared<ComparedProgram>(found, settings, at_a_time);
+  auto program = std::make_shared<ComparedProgram>(found, settings);
   if (std::ranges::none_of(clusters, [&](const Cluster& cluster) {
         return cluster.unreadable || (cluster.exec && program->serves(*cluster.exec));
       })) {
@@ -166,7 +159,6 @@ std::shared_ptr<ComparedProgram> program_to_compare(SettingsReader& settings,
                     "`command`: {}",
                     kWhere));
   }
-  log::debug("running {} for {} clusters at a time", found.path, at_a_time);
   return program;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -29,7 +30,7 @@ struct PluginRun {
 
 class ComparedProgram {
  public:
-  ComparedProgram(FoundProgram program, Settings operators, std::size_t at_a_time);
+  ComparedProgram(FoundProgram program, Settings operators);
 
   [[nodiscard]] const std::string& path() const { return program_.path; }
 
@@ -48,7 +49,8 @@ class ComparedProgram {
 
   FoundProgram program_;
   Settings operators_;
-  std::vector<std::mutex> lanes_;  // each has one run at a time
+  // Each has one run at a time. Argo CD's own plugin takes about 100 MiB, in the controller's pod.
+  std::array<std::mutex, 4> lanes_;
   std::atomic<std::size_t> runs_ = 0;
 };
 
