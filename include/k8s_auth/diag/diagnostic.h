@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "k8s_auth/util/time.h"
+
 namespace k8s_auth {
 
 // Argo CD's UI shows the exit code and nothing else, so the code is the diagnosis.
@@ -38,6 +40,16 @@ std::span<const ExitMeaning> exit_meanings();
 // A fault stops a login, or the client that would use it. A warning does not.
 enum class Severity { kWarning, kFault };
 
+// What a diagnostic is about, where other code acts on that.
+enum class Topic {
+  kOther,
+  kTemplate,    // a value is a {{ }} expression
+  kTooLarge,    // a file passes its limit
+  kAudience,    // the provider does not accept a token's audience
+  kSubject,     // or perhaps its subject
+  kIssuerKeys,  // or cannot fetch its issuer's keys
+};
+
 // One fault or warning, as data. Wording starts in lower case and has no full stop.
 struct Diagnostic {
   Severity severity = Severity::kFault;
@@ -53,6 +65,9 @@ struct Diagnostic {
 
   std::vector<std::string> notes;
   std::string help;
+
+  Topic topic = Topic::kOther;
+  TimePoint expired_at{};  // when it tells of a credential or a CA that has expired
 
   long retry_after_seconds = 0;  // how long later runs must leave the provider alone
   bool own_deadline = false;     // says nothing about runs that have more time

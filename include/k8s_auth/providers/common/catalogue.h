@@ -17,6 +17,8 @@ struct KnownError {
   // Where one code has several causes: what the provider's message contains for this one. The
   // first match wins, so the row without a clue comes last.
   std::string_view clue;
+
+  Topic topic = Topic::kOther;
 };
 
 using Catalogue = std::span<const KnownError>;
