@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[3]
 def test_every_exit_code_is_listed_explained_and_in_the_guide(plugin):
     listed = {int(line.split()[0]) for line in plugin("explain").succeeded().stdout.splitlines()}
     assert listed - {0} == set(EXIT_CODES)
-    guide = (ROOT / "docs/troubleshooting.md").read_text()
+    guide = (ROOT / "docs/exit-codes.md").read_text()
     for code in EXIT_CODES:
         text = plugin("explain", code).succeeded().stdout
         assert text.startswith(f"exit {code}: ") and "\n  help " in text
