@@ -21,7 +21,8 @@ def test_every_exit_code_is_listed_explained_and_in_the_guide(plugin):
 
 @pytest.mark.parametrize("cloud", ["azure", "aws", "gcp"])
 def test_every_code_of_a_catalogue(plugin, cloud):
-    codes = set(re.findall(r'\{"(\w+)", Exit::', (ROOT / f"src/{cloud}/errors.cpp").read_text()))
+    catalogue = (ROOT / f"src/providers/{cloud}/errors.cpp").read_text()
+    codes = set(re.findall(r'\{"(\w+)", Exit::', catalogue))
     text = plugin("explain", *codes).succeeded().stdout
     assert codes and codes == set(re.findall(rf"^(\w+) \({cloud}, exit \d+\): ", text, re.M))
 
