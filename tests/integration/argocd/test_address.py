@@ -1,5 +1,7 @@
 """Finding and trusting the real server."""
 
+import functools
+
 import pytest
 
 from integration.argocd.real import plain_server
@@ -21,6 +23,7 @@ def test_plain_http_to_a_server_that_has_tls(log_in):
 def test_plain_http_under_a_root_path(log_in, argocd):
     with reserved_port() as port, plain_server(argocd, port, root_path="/cd"):
         address = f"127.0.0.1:{port}"
+        log_in = functools.partial(log_in, ARGOCD_SERVER=None)
         log_in("--server", f"http://{address}/cd").failed(22, "--plaintext")
         plain = ["--no-cache", "--plaintext", "--server"]
         log_in(*plain, f"http://{address}/cd/").succeeded().said("unencrypted")
@@ -28,7 +31,7 @@ def test_plain_http_under_a_root_path(log_in, argocd):
         log_in(*plain, address).failed(28, "root path")
         options = (f"--grpc-web --header 'X-Key: a --insecure' --server {address}  --plaintext "
                    '--grpc-web-root-path="/cd"')
-        log_in("--no-cache", ARGOCD_SERVER=None, ARGOCD_OPTS=options).succeeded()
+        log_in("--no-cache", ARGOCD_OPTS=options).succeeded()
 
 
 def test_the_cli_s_options_never_replace_what_is_set(log_in, operator, dead_port):

@@ -122,7 +122,7 @@ class TestProxy:
 
         def run(password):
             url = f"http://argo:{quote(password, safe='')}@{proxy.host}:{proxy.port}"
-            return plugin("azure", "-v", env={**workload.env, "HTTPS_PROXY": url})
+            return plugin("azure", "-v", "--no-cache", env={**workload.env, "HTTPS_PROXY": url})
 
         assert "hunter2" not in run("hunter2@/").succeeded().stderr
         assert "hunter2" not in run("hunter2-old").failed(24, "proxy", "407").stderr

@@ -1,6 +1,7 @@
 """YAML is read as kubectl reads it, and a whole file is held to the limits."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -100,17 +101,16 @@ PAST_A_LIMIT = {
         f"k{number}: v" for number in range(20_000)) + "}" * 61, "1000000 keys"),
     "json-stream": (lambda: json.dumps({"a": [0] * 1000}) * 1001, "1000000 keys"),
     "documents": (lambda: "---\n" * 50_001, "50000 documents"),
-    "broken-documents": (lambda: "---\n]\n" * 50_001, "50000 documents"),
+    "broken-documents": (lambda: "---\n]\n" * 50_001, "100 syntax errors"),
 }
 
 
 @pytest.mark.parametrize("case", PAST_A_LIMIT)
 def test_a_limit_holds_for_the_whole_file(plugin, tmp_path, case):
     text, limit = PAST_A_LIMIT[case]
-    (tmp_path / "git").mkdir()
-    (tmp_path / "git/large.yaml").write_text(text())
-    result = plugin("doctor", "--lint", "-o", "json", tmp_path / "git")
-    assert result.code == 22 and f"limit of {limit}" in result.stdout
+    (tmp_path / "large.yaml").write_text(text())
+    result = plugin("doctor", "--lint", "-o", "json", tmp_path / "large.yaml")
+    assert result.code == 22 and re.search(f"(limit of|has over) {limit}", result.stdout)
 
 
 def test_a_file_at_the_limits_is_read(plugin):

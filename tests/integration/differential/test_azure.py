@@ -133,7 +133,7 @@ CASES = [
            ours=FAILS, code=22, says="AAD_ENVIRONMENT_NAME", listed="An unknown cloud name")
       for name in ("${CLOUD}", "{{ .Values.cloud }}", "AzureStackCloud", "AzureGermanCloud")),
     Case("an unknown cloud, and an authority",
-         steps(POD, AAD_ENVIRONMENT_NAME="{{ .Values.cloud }}"), "pod"),
+         steps(POD, AAD_ENVIRONMENT_NAME="{{ .Values.cloud }}"), "pod", FAILS),
     *(Case(f"the cloud {name}", steps(step(SPN, host=host), AAD_ENVIRONMENT_NAME=name), FAILS,
            ours="principal", listed="Another spelling of a cloud")
       for name, host in (("usgovernment", GOVERNMENT_HOST), ("china", CHINA_HOST),

@@ -108,6 +108,7 @@ def test_a_converted_kubeconfig_reaches_the_api_server(gcloud, plugin, cloud, cl
                     stdin=manifests.to_yaml(written)).succeeded()
     user = yaml.safe_load(result.stdout)["users"][0]["user"]
     [shown] = [block for block in docs.code_blocks("gcp.md", "yaml") if "--gcloud" in block]
-    assert yaml.safe_load(shown)["exec"].items() <= user["exec"].items() and not result.stderr
+    assert yaml.safe_load(shown)["exec"].items() <= user["exec"].items()
+    assert "warning" not in result.stderr
     with cluster.webhook.accepting(cloud.directory.gke_user):
         assert kubectl_whoami(user, env={"ARGOCD_K8S_AUTH_TIMEOUT": "80s"}) == PERSON

@@ -14,6 +14,9 @@ from support.manifests import b64
 MARKER = "Zq7Kx2Vb9Wm4Jt6Hn3Rc8Lp5"
 VERBOSE = "--verbose=9"
 DEBUG_LINE = "argocd-k8s-auth: debug: "
+LEAVING_OUT = "--client-secret= --client-certificate-password= " + " ".join(
+    f"--exec-env={name}-"
+    for name in ("AZURE_CLIENT_SECRET", "AZURE_CLIENT_SECERT", "DATABASE_URL", "HTTPS_PROXY"))
 REFUSALS = (26, 27)
 ECHOED = "invalid_request"  # the start of the reply that quotes the request
 
@@ -198,15 +201,19 @@ class TestSettingsFiles:
         assert f"argocd-k8s-auth error {code}" in result.client_error
         assert not leaks(plugin, [MARKER], result.client_error)
 
-    def test_a_fleet(self, assert_discreet, secrets):
-        assert_discreet("doctor --connect", ["---\n".join(secrets)], [22],
+    def test_a_fleet(self, assert_discreet, secrets, server):
+        apart = [text.replace("name: prod", f"name: prod-{index}")
+                 .replace(f"server: {server}", f"server: {server}?{index}")
+                 for index, text in enumerate(secrets)]
+        assert_discreet("doctor --connect", ["---\n".join(apart)], [22],
                         "10 clusters: 0 passed, 1 with warnings, 9 failed")
 
     @pytest.mark.parametrize("command, codes, says", [
         ("--kubeconfig", [27, 27, 21, 21, 22, 22], ECHOED),
         ("doctor --kubeconfig", [27, 27, 22, 28, 22, 22], ECHOED),
-        ("generate secret --kubeconfig", [0, 0, 22, 21, 22, 22], '"AAD_LOGIN_METHOD": "spn"'),
-        ("generate kubeconfig --kubeconfig", [0, 0, 22, 21, 22, 22], "name: AAD_LOGIN_METHOD"),
+        ("generate secret --kubeconfig", [22, 22, 22, 21, 22, 22], "SECRET holds a secret"),
+        ("generate kubeconfig --kubeconfig", [22, 22, 22, 21, 22, 22], "SECRET holds a secret"),
+        (f"generate secret {LEAVING_OUT} --kubeconfig", [0, 0, 22, 21, 22, 22], "AAD_LOGIN_METHOD"),
         ("convert-kubeconfig --login azurecli --kubeconfig", [0, 0, 0, 1, 0, 1], ""),
     ], ids=command_alone)
     def test_kubeconfigs(self, assert_discreet, kubeconfigs, command, codes, says):
