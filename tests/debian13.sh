@@ -51,4 +51,4 @@ fi
 [[ -d $system$checkout ]] || git init -q "$system$checkout"
 git -C "$system$checkout" fetch -q "$root" HEAD
 git -C "$system$checkout" checkout -q --force FETCH_HEAD
-exec unshare --mount "$0" --enter "${1:-examples/quickstart.sh && tests/run.sh}"
+exec unshare --mount "$0" --enter "${1:-examples/quickstart.sh && tests/run.sh peers}"

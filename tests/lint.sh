@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
-# Usage: tests/lint.sh [--quick | --tidy] [FOLDER...]
+# Usage: tests/lint.sh [--quick | --tidy | --workflows] [FOLDER...]
 # Runs the linters on the whole tree, or on the given folders, such as src/cache or tests/unit.
-# --quick leaves out clang-tidy, which takes minutes; --tidy runs nothing else.
+# --quick leaves out clang-tidy, which takes minutes, and actionlint, which is not in Debian.
+# --tidy and --workflows run only those.
 set -euo pipefail
 source "$(dirname "$0")/../cmake/common.sh"
 cd "$root"
 
 linters=(clang_format scripts python_style python_types workflows clang_tidy)
 case ${1:-} in
-  --quick) unset 'linters[-1]' && shift ;;
+  --quick) linters=("${linters[@]:0:4}") && shift ;;
+  --workflows) linters=(workflows) && shift ;;
   --tidy) linters=(clang_tidy) && shift ;;
 esac
 

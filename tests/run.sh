@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
 # Usage: tests/run.sh [STAGE...]
-# Installs what is missing, and runs the named stages. The default is lint and static.
-#   lint       clang-format, shellcheck, flake8, mypy and actionlint
-#   static     the unit and integration tests on the release binary
+# Installs what is missing, and runs the named stages. The default is lint and static, which need
+# only Debian's packages.
+#   lint       clang-format, shellcheck, flake8 and mypy
+#   static     on the release binary, the unit tests and every integration test that needs no peer
+#   peers      lint and static, with the real peers' tests and actionlint added
 #   guard      checks that no test passes with a program that does nothing
 #   sanitized  the tests under ASan and UBSan, on shared libraries, and a short run of each fuzzer
 #   tidy       clang-tidy
@@ -16,12 +18,14 @@ source "$(dirname "$0")/../cmake/common.sh"
 cd "$root"
 
 stages=${*:-lint static}
-stages=${stages/usual/lint guard static sanitized tidy packages}
+stages=${stages/usual/peers guard sanitized tidy packages}
+stages=${stages/peers/lint static peers}
 for stage in $stages; do
-  [[ $stage =~ ^(lint|guard|static|sanitized|tidy|packages|coverage|macos|debian13)$ ]] ||
+  [[ $stage =~ ^(lint|static|peers|guard|sanitized|tidy|packages|coverage|macos|debian13)$ ]] ||
     die "there is no stage '$stage'; the top of $0 lists them"
 done
 wanted() { [[ " $stages " == *" $1 "* ]]; }
+needs_peers() { wanted peers || wanted guard || wanted coverage || wanted packages; }
 
 scratch=$(mktemp -d)
 background=
@@ -32,7 +36,8 @@ install_debian_packages() {
   local packages=("${build_tools[@]}" "${shared_libraries[@]}" git ca-certificates
     libgtest-dev libgmock-dev clang-format shellcheck flake8 mypy
     python3-pytest python3-pytest-xdist python3-cryptography python3-yaml
-    redis-server iproute2 strace faketime openssl zsh fish mandoc)
+    iproute2 strace faketime openssl)
+  ! needs_peers || packages+=(redis-server zsh fish mandoc)
   ! wanted sanitized || packages+=(clang libclang-rt-dev)
   ! wanted tidy || packages+=(clang clang-tidy)
   ! wanted coverage || packages+=(gcovr)
@@ -133,18 +138,23 @@ run_fuzzers() {
 
 stage_lint() { step "linters" tests/lint.sh --quick; }
 
+stage_peers() { step "workflows" tests/lint.sh --workflows; }
+
 stage_guard() { step "no test passes with a dead program" tests/dead-program.sh; }
 
+# With the peers it is still one run, so that their waits overlap with the other tests' work.
 stage_static() {
+  local chosen="not peer"
+  ! wanted peers || chosen=
   step "static: build" cmake/build-static.sh -DBUILD_TESTING=ON &&
-    test_build static "build/static-$(host_architecture)"
+    test_build static "build/static-$(host_architecture)" -m "$chosen"
 }
 
 # One build serves the sanitized tests and the fuzzers.
 stage_sanitized() {
   step "sanitized: build" build_preset sanitized || return
   step "sanitized: fuzzers" run_fuzzers || true
-  test_build sanitized build/sanitized -m "not peer and not peer_only"
+  test_build sanitized build/sanitized -m "not peer and not peer_only and not our_side"
 }
 
 stage_coverage() {
@@ -177,9 +187,9 @@ set -m # a process group of its own, for the trap to end
 spare_time >"$scratch/background.log" 2>&1 </dev/null &
 background=$!
 set +m
-step "peers" install_peers
+! needs_peers || step "peers" install_peers
 
-for stage in lint guard static sanitized coverage macos debian13; do
+for stage in lint peers guard static sanitized coverage macos debian13; do
   ! wanted "$stage" || "stage_$stage" || true
 done
 wait "$background"

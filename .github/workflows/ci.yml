@@ -19,7 +19,7 @@ jobs:
           - debian: 12 # its clang is the one that the linters are set for
             stages: usual
           - debian: 13 # releases come from here, for its OpenSSL 3.5 and curl 8
-            stages: static packages
+            stages: peers packages
     container:
       image: debian:${{ matrix.debian }}
       options: --privileged # the tests make namespaces and mounts of their own

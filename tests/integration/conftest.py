@@ -22,7 +22,8 @@ from support.plugin import Plugin
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups, and before -m selects
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if {"peer", "argocd_program"} & set(item.fixturenames):
+        asks_for_peer = {"peer", "argocd_program"} & set(item.fixturenames)
+        if asks_for_peer and not item.get_closest_marker("our_side"):
             item.add_marker("peer")
         if "argocd" in item.fixturenames and "argocd_program" in item.fixturenames:
             item.add_marker("real_argocd")

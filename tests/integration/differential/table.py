@@ -67,6 +67,10 @@ class Trial:
         return f"{self.case.name}-{self.side}".replace(" ", "_")
 
 
+def mark_of(side):
+    return pytest.mark.our_side if side == OURS else pytest.mark.peer_only
+
+
 def tests(world, cases):
     """A test for each side of each case."""
     assert len({case.name for case in cases}) == len(cases), "two cases share a name"
@@ -75,7 +79,7 @@ def tests(world, cases):
 
     @pytest.mark.xdist_group(world.__module__)  # one worker runs them all at once
     @pytest.mark.parametrize("trial", [
-        pytest.param(trial, id=str(trial), marks=[pytest.mark.peer_only] * (trial.side != OURS))
+        pytest.param(trial, id=str(trial), marks=mark_of(trial.side))
         for trial in trials])
     def test(trial, outcome_of):
         identity, result = outcome_of(trial)

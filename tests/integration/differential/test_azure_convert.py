@@ -9,6 +9,7 @@ from typing import Callable
 import pytest
 import yaml
 
+from integration.differential.table import KUBELOGIN, OURS, mark_of
 from integration.generate.test_convert import IDS, kubeconfig, kubelogin_user, provider_user
 from support import manifests
 
@@ -72,7 +73,8 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("side", [pytest.param("kubelogin", marks=pytest.mark.peer_only), "ours"])
+@pytest.mark.parametrize("side", [pytest.param(side, marks=mark_of(side))
+                                  for side in (KUBELOGIN, OURS)])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case, side, plugin, peer, tmp_path):
     paths = [tmp_path / f"config-{index}" for index in range(len(case.files))]
