@@ -6,7 +6,7 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/login/exec_info.h"
 #include "k8s_auth/settings/common.h"
-#include "k8s_auth/settings/validation.h"
+#include "k8s_auth/settings/reader.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "k8s_auth/data/json.h"
-#include "k8s_auth/util/runner_commands.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::generate {
 namespace {

@@ -3,8 +3,8 @@
 #include "data/yaml_scalar.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/data/yaml.h"
-#include "k8s_auth/util/runner_commands.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth {
 namespace {

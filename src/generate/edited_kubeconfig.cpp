@@ -12,7 +12,6 @@
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/os/files.h"
-#include "k8s_auth/util/runner_commands.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 

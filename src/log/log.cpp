@@ -8,7 +8,6 @@
 #include "k8s_auth/os/clock.h"
 #include "k8s_auth/os/descriptor.h"
 #include "k8s_auth/util/encoding.h"
-#include "k8s_auth/util/runner_commands.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 

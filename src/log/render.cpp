@@ -8,7 +8,6 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/os/files.h"
-#include "k8s_auth/util/runner_commands.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 

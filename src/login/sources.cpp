@@ -9,7 +9,7 @@
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/env_file.h"
 #include "k8s_auth/settings/flags.h"
-#include "k8s_auth/settings/validation.h"
+#include "k8s_auth/settings/reader.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth {

@@ -7,7 +7,6 @@
 
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/settings/placeholder.h"
-#include "k8s_auth/settings/validation.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 

@@ -1,7 +1,11 @@
 #include "k8s_auth/settings/settings.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
@@ -36,7 +40,52 @@ void add_variables(const Setting& setting, std::span<const Layer> layers,
   }
 }
 
+// Variables that choose which code a program runs.
+bool steers_loading(std::string_view name) {
+  for (const std::string_view prefix : {"LD_", "DYLD_", "PYTHON", "PERL", "RUBY", "NODE_", "BASH",
+                                        "OPENSSL_", "DOTNET_", "GIT_", "CLOUDSDK_PYTHON"}) {
+    if (name.starts_with(prefix)) {
+      return true;
+    }
+  }
+  return contains(
+      " PATH ENV IFS PS4 SHELLOPTS ZDOTDIR BROWSER GCONV_PATH LOCPATH GLIBC_TUNABLES CLASSPATH "
+      "JAVA_TOOL_OPTIONS _JAVA_OPTIONS AZURE_EXTENSION_DIR AZURE_EXTENSION_SYS_DIR "
+      "AZURE_EXTENSION_DEV_SOURCES SSLKEYLOGFILE ",
+      fmt::format(" {} ", name));
+}
+
 }  // namespace
+
+const Assignment* Layer::find(std::string_view name) const {
+  const auto last = std::find_if(assignments.rbegin(), assignments.rend(),
+                                 [name](const Assignment& one) { return one.name == name; });
+  return last == assignments.rend() ? nullptr : &*last;
+}
+
+std::string Layer::value_of(std::string_view name) const {
+  const Assignment* assignment = find(name);
+  return assignment == nullptr ? "" : assignment->value;
+}
+
+std::string Layer::origin_of(const Assignment& assignment) const {
+  if (holds_flags()) {
+    return "--" + assignment.name + (place.empty() ? "" : " in " + place);
+  }
+  return assignment.line > 0 ? fmt::format("{} at {}:{}", assignment.name, place, assignment.line)
+                             : assignment.name + " in " + place;
+}
+
+Layer process_layer() {
+  Layer layer{.rank = Layer::Rank::kProcess, .place = "the process environment"};
+  for (const std::string_view text : process_environment()) {
+    if (const std::size_t equals = text.find('='); equals != std::string_view::npos) {
+      layer.assignments.push_back(
+          {std::string{text.substr(0, equals)}, std::string{text.substr(equals + 1)}});
+    }
+  }
+  return layer;
+}
 
 Settings Settings::with(Layer layer) const {
   auto layers = std::make_shared<std::vector<Layer>>(*layers_);
@@ -110,6 +159,40 @@ std::vector<Value> Settings::all(const Setting& declared) const {
   }
   std::erase_if(values, [](const Value& value) { return !value; });
   return values;
+}
+
+std::string Settings::process_variable(std::string_view name) const {
+  return has_process_environment() ? layers().back().value_of(name) : "";
+}
+
+bool Settings::has_process_environment() const {
+  return !layers().empty() && layers().back().rank == Layer::Rank::kProcess;
+}
+
+bool Settings::run_by_kubernetes_client() const {
+  return !process_variable("KUBERNETES_EXEC_INFO").empty() ||
+         std::any_of(layers().begin(), layers().end(), [](const Layer& layer) {
+           return layer.rank == Layer::Rank::kClusterEnvironment;
+         });
+}
+
+std::string Settings::home() const {
+  static constexpr Setting kHome{.variables = {"HOME"}, .kind = Kind::kPath};
+  const Value home = peek(kHome);
+  return home ? home.text : passwd_home();
+}
+
+std::vector<std::string> Settings::helper_environment() const {
+  std::vector<std::string> environment;
+  for (auto layer = layers().rbegin(); layer != layers().rend() && !layer->holds_flags(); ++layer) {
+    for (const auto& [name, value, line] : layer->assignments) {
+      // A name with = in it would smuggle in another variable.
+      if (!layer->from_cluster || (!steers_loading(name) && is_made_of(name, "_.-"))) {
+        environment.push_back(fmt::format("{}={}", name, value));
+      }
+    }
+  }
+  return environment;
 }
 
 }  // namespace k8s_auth

@@ -1,4 +1,4 @@
-#include "k8s_auth/settings/validation.h"
+#include "k8s_auth/settings/reader.h"
 
 #include <fmt/core.h>
 

@@ -6,7 +6,7 @@
 
 #include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/diag/secret.h"
-#include "k8s_auth/settings/layer.h"
+#include "k8s_auth/settings/settings.h"
 #include "k8s_auth/util/time.h"
 
 namespace k8s_auth {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/settings/layer.h"
+#include "k8s_auth/settings/settings.h"
 
 // Kubernetes' label selectors, as in `env in (prod,staging),!legacy`.
 namespace k8s_auth {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/settings/layer.h"
+#include "k8s_auth/settings/settings.h"
 
 namespace k8s_auth {
 

@@ -18,7 +18,7 @@ class FileAccess {
   explicit FileAccess(const Deadline& deadline, bool refuses = false)
       : deadline_(&deadline), refuses_(refuses) {}
 
-  // As their namesakes in base/files.h. A refusal throws 23, or gives nothing.
+  // As their namesakes in os/files.h. A refusal throws 23, or gives nothing.
   [[nodiscard]] std::string read_file(const std::string& path, const FileRole& role) const;
   [[nodiscard]] std::string read_text_input(const std::string& path, const FileRole& role) const;
   [[nodiscard]] std::optional<std::string> read_if_present(const std::string& path) const;

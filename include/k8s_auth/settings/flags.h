@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "k8s_auth/settings/layer.h"
 #include "k8s_auth/settings/setting.h"
+#include "k8s_auth/settings/settings.h"
 
 namespace k8s_auth {
 

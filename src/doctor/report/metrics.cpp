@@ -6,7 +6,6 @@
 
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/login/sources.h"
-#include "k8s_auth/util/runner_commands.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 #include "k8s_auth/util/url.h"

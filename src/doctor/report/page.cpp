@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "k8s_auth/os/descriptor.h"
-#include "k8s_auth/util/runner_commands.h"
 #include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::doctor {

@@ -3,7 +3,6 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/doctor/fleet.h"
 #include "k8s_auth/doctor/report/report.h"
-#include "k8s_auth/util/runner_commands.h"
 #include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::doctor {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "k8s_auth/providers/common/catalogue.h"
+#include "k8s_auth/providers/common/reply.h"
 
 namespace k8s_auth::argocd {
 

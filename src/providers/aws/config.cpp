@@ -4,7 +4,7 @@
 
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/placeholder.h"
-#include "k8s_auth/settings/validation.h"
+#include "k8s_auth/settings/reader.h"
 #include "k8s_auth/util/text.h"
 #include "providers/aws/settings.h"
 

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "k8s_auth/oauth/sign_in.h"
-#include "k8s_auth/providers/common/catalogue.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "providers/azure/authority.h"
 #include "providers/azure/inputs.h"

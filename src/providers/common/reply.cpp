@@ -6,7 +6,9 @@
 #include <array>
 
 #include "k8s_auth/data/json.h"
+#include "k8s_auth/log/log.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
 #include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
@@ -100,6 +102,17 @@ void describe_by_status(const Service& service, const Response& response, Diagno
 }
 
 }  // namespace
+
+const KnownError* find_known_error(Catalogue catalogue, std::string_view code,
+                                   std::string_view message) {
+  const std::string lower = to_lower(message);
+  for (const KnownError& known : catalogue) {
+    if (known.code == code && contains(lower, to_lower(known.clue))) {
+      return &known;
+    }
+  }
+  return nullptr;
+}
 
 ErrorReply read_error_reply(const Response& response) {
   const Json body = parse_object_or_null(response.body);
@@ -212,6 +225,28 @@ Token oauth_token(const Service& service, const Json& reply, TimePoint asked_at)
 
 Token oauth_token(const Service& service, const Response& response) {
   return oauth_token(service, json_reply(service, response), response.asked_at);
+}
+
+Json run_json_helper(const Program& program, Io& io, std::string_view remedy,
+                     void (*explain)(std::string_view errors, Diagnostic&)) {
+  log::debug("running {}", program.name);
+  const ProgramResult result = io.run(program, io.deadline);
+  Diagnostic fault{.code = Exit::kCredentialFile, .help = std::string{remedy}};
+  if (result.status != 0) {
+    fault.message = fmt::format("{} failed with exit code {}", program.name, result.status);
+    fault.reply = result.errors;
+    if (explain != nullptr) {
+      explain(result.errors, fault);
+    }
+    fail(std::move(fault));
+  }
+  Json output = parse_json(decode_text(result.output), "the output of " + program.name,
+                           Exit::kCredentialFile);
+  if (!output.is_object()) {
+    fault.message = fmt::format("the output of {} is not a JSON object", program.name);
+    fail(std::move(fault));
+  }
+  return output;
 }
 
 }  // namespace k8s_auth

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/data/json.h"
-#include "k8s_auth/providers/common/helper.h"
+#include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/text.h"
 #include "providers/gcp/services.h"

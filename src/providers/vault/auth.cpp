@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/data/json.h"
-#include "k8s_auth/settings/validation.h"
+#include "k8s_auth/settings/reader.h"
 #include "k8s_auth/util/text.h"
 #include "providers/vault/errors.h"
 #include "providers/vault/settings.h"

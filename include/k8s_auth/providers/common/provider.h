@@ -3,9 +3,9 @@
 #include <array>
 #include <string_view>
 
-#include "k8s_auth/providers/common/catalogue.h"
 #include "k8s_auth/providers/common/evidence.h"
 #include "k8s_auth/providers/common/federation.h"
+#include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/providers/common/stanza.h"
 
 namespace k8s_auth {

@@ -1,15 +1,37 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "k8s_auth/cache/token.h"
 #include "k8s_auth/data/json_fwd.h"
+#include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/http/message.h"
-#include "k8s_auth/providers/common/catalogue.h"
+#include "k8s_auth/os/process.h"
+#include "k8s_auth/providers/common/login.h"
 
-// Reading providers' replies, good and bad.
+// Reading what providers and helper programs reply, good and bad.
 namespace k8s_auth {
+
+// A provider's error code, as failures and `explain` both tell it.
+struct KnownError {
+  std::string_view code;  // "AADSTS700213", "AccessDenied"
+  Exit exit;
+  std::string_view cause;
+  std::string_view remedy;
+
+  // Where one code has several causes: what the provider's message contains for this one. The
+  // first match wins, so the row without a clue comes last.
+  std::string_view clue;
+
+  Topic topic = Topic::kOther;
+};
+
+using Catalogue = std::span<const KnownError>;
+
+const KnownError* find_known_error(Catalogue catalogue, std::string_view code,
+                                   std::string_view message);
 
 struct Service {
   std::string_view name;  // "Microsoft Entra ID"
@@ -53,5 +75,11 @@ std::optional<TimePoint> time_at(const Json& reply, std::string_view key);
 // `access_token`, with `expires_in` (which a skewed clock cannot spoil) or else `expires_on`.
 Token oauth_token(const Service& service, const Json& reply, TimePoint asked_at);
 Token oauth_token(const Service& service, const Response& response);
+
+// The JSON object that a helper program prints. A non-zero exit throws 23, with the program's
+// stderr as the reply and `remedy` as the help. Its stdout is never quoted.
+// `explain` may put a truer cause into that fault, from the whole of stderr.
+Json run_json_helper(const Program& program, Io& io, std::string_view remedy,
+                     void (*explain)(std::string_view errors, Diagnostic&) = nullptr);
 
 }  // namespace k8s_auth

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "k8s_auth/data/json.h"
-#include "k8s_auth/providers/common/helper.h"
+#include "k8s_auth/providers/common/reply.h"
 #include "providers/aws/credentials/credentials.h"
 #include "providers/aws/credentials/sources.h"
 

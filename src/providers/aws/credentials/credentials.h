@@ -6,8 +6,8 @@
 #include "k8s_auth/crypto/sigv4.h"
 #include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/diag/diagnostic.h"
-#include "k8s_auth/providers/common/catalogue.h"
 #include "k8s_auth/providers/common/login.h"
+#include "k8s_auth/providers/common/reply.h"
 
 // Reading the keys that a service or a program hands out.
 namespace k8s_auth::aws {

@@ -5,7 +5,7 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/os/files.h"
-#include "k8s_auth/providers/common/helper.h"
+#include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
 #include "providers/azure/entra.h"
 #include "providers/azure/logins/methods.h"
