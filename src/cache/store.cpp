@@ -1,7 +1,5 @@
 #include "k8s_auth/cache/store.h"
 
-#include <cerrno>
-
 #include "cache/layout.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/log/log.h"
@@ -73,8 +71,8 @@ CacheEntry CacheSlot::read() const {
 bool CacheSlot::write(CacheEntry entry) const {
   const std::string name = id_ + ".json";
   entry.serial = to_hex(random_bytes(8));
-  if (!tokens_.write(name, format_entry(entry, name))) {
-    log::debug("cache: cannot write the entry: {}", system_reason(errno));
+  if (const Outcome written = tokens_.write(name, format_entry(entry, name)); !written) {
+    log::debug("cache: cannot write the entry: {}", written.reason());
     return false;
   }
   tokens_.set_modified_at(name, entry.useless_at());

@@ -5,6 +5,7 @@
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/login/exec_info.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/reader.h"
 #include "k8s_auth/util/text.h"
@@ -93,7 +94,7 @@ bool print_client_error(std::string_view text, const Settings& settings) {
   const std::string asked = read_exec_info(settings).api_version;
   const Json object{{"apiVersion", asked.empty() ? std::string{kExecApiV1Beta1} : asked},
                     {"kind", text}};
-  return write_all(kStdout, to_printed_json(object) + "\n");
+  return static_cast<bool>(write_all(kStdout, to_printed_json(object) + "\n"));
 }
 
 }  // namespace k8s_auth::cli

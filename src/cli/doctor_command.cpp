@@ -11,7 +11,7 @@
 #include "k8s_auth/doctor/report/report.h"
 #include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/login/sources.h"
-#include "k8s_auth/os/keyboard.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 

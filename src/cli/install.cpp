@@ -39,7 +39,7 @@ Exit run_install(Invocation& invocation) {
       .name = "the running binary", .unreadable = Exit::kUnclassified, .limit = 1024 * kMebibyte};
   const std::string bytes =
       read_file(running_binary(), kBinary, invocation.settings.files().deadline());
-  write_atomically(target, bytes, 0755);
+  write_atomically(target, bytes, FileKind::kProgram);
   print(fmt::format("installed {}\n", target));
   return Exit::kOk;
 }

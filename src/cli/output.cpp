@@ -8,6 +8,7 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/login/exec_info.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/text.h"
 

@@ -47,7 +47,7 @@ void replace_output(const std::string& path, std::string_view text, std::string_
     return;
   }
   const std::string copy = lost.empty() ? "" : keep_copy(path, lost);
-  write_atomically(path, text, 0600);
+  write_atomically(path, text, FileKind::kPrivate);
   if (!copy.empty()) {
     generate::report_change(fmt::format("Replaced {}. The former file is kept as {}", path, copy),
                             false);

@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "k8s_auth/data/json.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/text.h"

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cerrno>
 #include <filesystem>
 
 #include "k8s_auth/data/edit_plan.h"
@@ -39,8 +38,8 @@ void check_replaceable(const std::string& path) {
   if (is_special_file(path)) {
     refuse_to_edit(path, "it is not a regular file", "for a stream, give - as the file");
   }
-  if (path_exists(path) && !may_write(path)) {
-    refuse_to_edit(path, system_reason(errno));
+  if (const Outcome writable = may_write(path); !writable && path_exists(path)) {
+    refuse_to_edit(path, writable.reason());
   }
 }
 

@@ -5,7 +5,6 @@
 #include <openssl/ssl.h>
 
 #include <array>
-#include <cerrno>
 #include <mutex>
 #include <system_error>
 
@@ -106,15 +105,6 @@ std::size_t guarded(char* bytes, std::size_t /*one*/, std::size_t count, void* r
   }
 }
 
-// libcurl would forget why a socket could not be made.
-curl_socket_t make_socket(void* reason, curlsocktype /*purpose*/, curl_sockaddr* address) {
-  const int made = open_socket(address->family, address->socktype, address->protocol);
-  if (made < 0) {
-    *static_cast<long*>(reason) = errno;
-  }
-  return made;
-}
-
 CURLcode install_trust(CURL* /*handle*/, void* context, void* trust) {
   return static_cast<Trust*>(trust)->install(static_cast<SSL_CTX*>(context)) ? CURLE_OK
                                                                              : CURLE_SSL_CIPHER;
@@ -153,11 +143,11 @@ bool has_socks_refused(CURL* handle) {
 
 // libcurl and OpenSSL mostly report our own lack of a resource as a failure of the peer. So a
 // failure that the kernel has not explained counts only if there is room for a whole transfer.
-void rule_out_shortage(CURLcode code, long system_error, std::string_view detail) {
+void rule_out_shortage(CURLcode code, Outcome system_call, std::string_view detail) {
   // Two for the resolver's thread to report on, and one for its work. A socket follows them.
   constexpr std::size_t kTransferDescriptors = 3;
-  throw_if_shortage(static_cast<int>(system_error));
-  if (system_error == 0) {
+  system_call.throw_if_shortage();
+  if (system_call) {
     require_room(kTransferDescriptors, kMebibyte);
   }
   if (code == CURLE_WRITE_ERROR || contains(detail, "malloc failure")) {
@@ -186,7 +176,7 @@ void start_network() {
     limit_name_services();
     start_openssl();
     // libcurl would write the session keys to this file, and with them every credential.
-    unsetenv("SSLKEYLOGFILE");  // NOLINT(concurrency-mt-unsafe): it changes nothing when unset
+    forget_variable("SSLKEYLOGFILE");
     curl_global_init(CURL_GLOBAL_DEFAULT);
   });
 }
@@ -289,9 +279,8 @@ Response Connection::send(const Request& request, const Url& url, const Deadline
   set_option(handle, CURLOPT_WRITEDATA, &receiver);
   set_option(handle, CURLOPT_HEADERFUNCTION, &guarded<receive_header>);
   set_option(handle, CURLOPT_HEADERDATA, &receiver);
-  long socket_error = 0;
-  set_option(handle, CURLOPT_OPENSOCKETFUNCTION, make_socket);
-  set_option(handle, CURLOPT_OPENSOCKETDATA, &socket_error);
+  Outcome opened;
+  open_sockets_for(handle, opened);
   set_message(handle, request);
   const Deadline attempt =
       deadline.within(request.retry.attempt_limit.value_or(deadline.remaining()));
@@ -310,15 +299,15 @@ Response Connection::send(const Request& request, const Url& url, const Deadline
     if (trust_) {
       trust_->rethrow_interruption();
     }
-    throw_if_shortage(static_cast<int>(socket_error));
-    const long system_error = transfer_number(handle, CURLINFO_OS_ERRNO);
-    rule_out_shortage(code, system_error, detail.data());
+    opened.throw_if_shortage();
+    const Outcome system_call{transfer_number(handle, CURLINFO_OS_ERRNO)};
+    rule_out_shortage(code, system_call, detail.data());
     fail_transfer({.code = code,
                    .detail = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code),
                    .server = url.host_and_port(),
                    .proxy = printable_url(proxy),
                    .proxy_status = transfer_number(handle, CURLINFO_HTTP_CONNECTCODE),
-                   .system_error = system_error != 0 ? system_error : socket_error,
+                   .system_call = system_call ? opened : system_call,
                    .connected = transfer_number(handle, CURLINFO_REQUEST_SIZE) > 0,
                    .socks_refused = has_socks_refused(handle),
                    .dns_failed = has_dns_failed(code, url, proxy, attempt.remaining()),

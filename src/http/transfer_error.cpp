@@ -107,9 +107,8 @@ void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline) {
     case CURLE_COULDNT_CONNECT:
       throw TransientError{
           network_fault(fmt::format("cannot connect to {}: {}", peer,
-                                    transfer.system_error == 0
-                                        ? "no reason was given"
-                                        : system_reason(static_cast<int>(transfer.system_error))),
+                                    transfer.system_call ? "no reason was given"
+                                                         : transfer.system_call.reason()),
                         "check the address, the network policy and the proxy variables"),
           false};
     case CURLE_PEER_FAILED_VERIFICATION:

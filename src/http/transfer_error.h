@@ -6,6 +6,7 @@
 
 #include "http/trust.h"
 #include "k8s_auth/os/clock.h"
+#include "k8s_auth/os/handle.h"
 
 namespace k8s_auth {
 
@@ -16,7 +17,7 @@ struct FailedTransfer {
   std::string server;     // host and port
   std::string proxy;      // printable; empty for a direct connection
   long proxy_status = 0;  // of the CONNECT request
-  long system_error = 0;
+  Outcome system_call;
   bool connected = false;
   bool socks_refused = false;
   bool dns_failed = false;  // as opposed to saying that the name does not exist

@@ -6,7 +6,7 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/os/clock.h"
-#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"

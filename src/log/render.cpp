@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <cerrno>
 #include <cstdlib>
 
 #include "k8s_auth/data/json.h"
-#include "k8s_auth/os/files.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 
@@ -35,8 +33,8 @@ std::string_view process_variable(const char* name) {
 
 }  // namespace
 
-bool wants_colour(int descriptor) {
-  return is_terminal(descriptor) && process_variable("NO_COLOR").empty() &&
+bool wants_colour(Stream stream) {
+  return is_terminal(stream) && process_variable("NO_COLOR").empty() &&
          process_variable("TERM") != "dumb";
 }
 
@@ -108,9 +106,8 @@ Diagnostic diagnostic_from_json(const Json& object) {
 }
 
 void print(std::string_view text) {
-  if (!write_all(kStdout, text)) {
-    fail({.code = Exit::kUnclassified,
-          .message = "cannot write to stdout: " + system_reason(errno)});
+  if (const Outcome written = write_all(kStdout, text); !written) {
+    fail({.code = Exit::kUnclassified, .message = "cannot write to stdout: " + written.reason()});
   }
 }
 

@@ -214,7 +214,7 @@ CachePlaces read_cache_places(SettingsReader& settings) {
   // From the process alone: a Secret does not choose where its token is kept.
   const auto absolute = [&settings](std::string_view variable) {
     std::string path = settings.process_variable(variable);
-    return path.starts_with('/') ? path : "";
+    return is_absolute(path) ? path : "";
   };
   Value chosen = settings.observe(kCacheDir);
   if (auto fault = chosen ? find_fault(kCacheDir, chosen, settings.files()) : std::nullopt) {
@@ -224,10 +224,10 @@ CachePlaces read_cache_places(SettingsReader& settings) {
   }
   CachePlaces places{.chosen = chosen.text,
                      .xdg_cache_home = absolute("XDG_CACHE_HOME"),
-                     .home = absolute("HOME"),
-                     .temporary = absolute("TMPDIR")};
-  places.home = places.home.empty() ? passwd_home() : places.home;
-  places.temporary = places.temporary.empty() ? "/tmp" : places.temporary;
+                     .home = absolute(kHomeVariable),
+                     .temporary = absolute(kTemporaryVariable)};
+  places.home = places.home.empty() ? account_home() : places.home;
+  places.temporary = places.temporary.empty() ? std::string{kTemporaryFolder} : places.temporary;
   return places;
 }
 

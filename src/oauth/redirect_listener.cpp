@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/os/network.h"
@@ -39,28 +38,28 @@ std::optional<Fields> fields_of_visit(std::string_view request) {
   return decode_form(words[0] == "POST" ? body : words[1].substr(words[1].find('?') + 1));
 }
 
-void answer_visit(const Descriptor& socket, std::string_view status, std::string_view text) {
+void answer_visit(const Handle& socket, std::string_view status, std::string_view text) {
   const std::string reply = fmt::format(
       "HTTP/1.1 {}\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: {}\r\n"
       "Cache-Control: no-store\r\nConnection: close\r\n\r\n{}",
       status, text.size(), text);
-  write_all(socket.get(), reply);
+  send_all(socket, reply);
 }
 
 }  // namespace
 
 RedirectListener::RedirectListener(const Browser& browser)
-    : last_page_(browser.last_page), port_(browser.port), listeners_(listen_on_loopback(port_)) {
+    : last_page_(browser.last_page), port_(browser.port) {
+  Outcome listening = listen_on_loopback(port_, listeners_);
   for (const std::uint16_t spare : browser.spare_ports) {
-    if (listeners_.empty()) {
+    if (!listening) {
       port_ = spare;
-      listeners_ = listen_on_loopback(port_);
+      listening = listen_on_loopback(port_, listeners_);
     }
   }
-  if (listeners_.empty()) {
-    const std::string reason = system_reason(errno);
+  if (!listening) {
     fail({.code = Exit::kNetwork,
-          .message = fmt::format("cannot listen on localhost:{}: {}", port_, reason),
+          .message = fmt::format("cannot listen on localhost:{}: {}", port_, listening.reason()),
           .help = fmt::format("end the program that holds the port, or choose another in {}",
                               browser.port_flag)});
   }
@@ -69,13 +68,13 @@ RedirectListener::RedirectListener(const Browser& browser)
 std::optional<Fields> RedirectListener::serve(Visitor& visitor) const {
   read_waiting(visitor.socket, visitor.received);
   if (visitor.received.size() > kSizeLimit) {
-    visitor.socket = Descriptor{};
+    visitor.socket = Handle{};
   }
   auto fields = fields_of_visit(visitor.received);
   if (!fields) {
     return std::nullopt;
   }
-  const Descriptor socket = std::move(visitor.socket);
+  const Handle socket = std::move(visitor.socket);
   const auto has = [&](std::string_view name) {
     return std::ranges::count(*fields, name, &Fields::value_type::first) > 0;
   };
@@ -91,15 +90,15 @@ std::optional<Fields> RedirectListener::serve(Visitor& visitor) const {
 
 std::optional<Fields> RedirectListener::wait(const Deadline& deadline) {
   while (!deadline.passed()) {
-    std::vector<int> watched;
+    std::vector<const Handle*> watched;
     watched.reserve(listeners_.size() + visitors_.size());
-    for (const Descriptor& listener : listeners_) {
-      watched.push_back(listener.get());
+    for (const Handle& listener : listeners_) {
+      watched.push_back(&listener);
     }
     for (const Visitor& visitor : visitors_) {
-      watched.push_back(visitor.socket.get());
+      watched.push_back(&visitor.socket);
     }
-    wait_for_input(watched, deadline.remaining());
+    wait_for_sockets(watched, deadline.remaining());
 
     for (Visitor& visitor : visitors_) {
       if (auto fields = serve(visitor)) {
@@ -107,8 +106,8 @@ std::optional<Fields> RedirectListener::wait(const Deadline& deadline) {
       }
     }
     std::erase_if(visitors_, [](const Visitor& visitor) { return !visitor.socket; });
-    for (const Descriptor& listener : listeners_) {
-      if (Descriptor socket = accept_connection(listener)) {
+    for (const Handle& listener : listeners_) {
+      if (Handle socket = accept_connection(listener)) {
         visitors_.push_back({.socket = std::move(socket)});
       }
       if (visitors_.size() > kMostVisitors) {

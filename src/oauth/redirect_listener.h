@@ -26,7 +26,7 @@ class RedirectListener {
 
  private:
   struct Visitor {
-    Descriptor socket;
+    Handle socket;
     std::string received;
   };
 
@@ -34,7 +34,7 @@ class RedirectListener {
 
   std::string last_page_;
   std::uint16_t port_ = 0;
-  std::vector<Descriptor> listeners_;
+  std::vector<Handle> listeners_;
   std::vector<Visitor>
       visitors_;  // several, as browsers open spare connections and leave them idle
 };

@@ -8,14 +8,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 
-#include <pwd.h>
-#include <filesystem>
-#include "k8s_auth/os/resources.h"
-#include "k8s_auth/os/system.h"
-#include "k8s_auth/util/text.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/util/unicode.h"
+#include "os/posix.h"
 
 namespace k8s_auth {
 namespace {
@@ -114,6 +112,22 @@ std::string read_opened(int descriptor, const std::string& path, const FileRole&
   return text;
 }
 
+void write_with_mode(const std::string& path, std::string_view bytes, unsigned mode) {
+  // A rename would put a file in the place of /dev/stdout or /dev/null.
+  if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    fail(
+        {.code = Exit::kInvalid,
+         .message = fmt::format("cannot write {}: it is {}", path,
+                                S_ISLNK(status.st_mode) ? "a symbolic link" : "not a regular file"),
+         .help = "name a regular file, or one that does not exist yet"});
+  }
+  if (const Outcome written = replace_file(AT_FDCWD, path, bytes, mode, true); !written) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("cannot write {}: {}", path, written.reason()),
+          .help = "check that its folder exists, is writable and has room"});
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> read_regular_file(const Descriptor& file, std::size_t limit) {
@@ -124,24 +138,23 @@ std::optional<std::string> read_regular_file(const Descriptor& file, std::size_t
   return bytes;
 }
 
-bool replace_file(int folder, const std::string& name, std::string_view bytes, unsigned mode,
-                  bool durable) {
+Outcome replace_file(int folder, const std::string& name, std::string_view bytes, unsigned mode,
+                     bool durable) {
   const std::string draft = fmt::format(
       "{}.{}-{}.tmp", name, getpid(), std::chrono::steady_clock::now().time_since_epoch().count());
   const Descriptor file{
       openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
   if (!file) {
-    return false;
+    return Outcome{errno};
   }
   if (write_all(file.get(), bytes) && fchmod(file.get(), static_cast<mode_t>(mode)) == 0 &&
       (!durable || fsync(file.get()) == 0) &&
       renameat(folder, draft.c_str(), folder, name.c_str()) == 0) {
-    return true;
+    return Outcome{};
   }
-  const int reason = errno;
+  const Outcome failure{errno};
   unlinkat(folder, draft.c_str(), 0);
-  errno = reason;
-  return false;
+  return failure;
 }
 
 std::string read_file(const std::string& path, const FileRole& role, const Deadline& deadline) {
@@ -171,20 +184,8 @@ std::optional<std::string> read_bytes_if_present(const std::string& path, std::s
   return read_regular_file(file, limit);
 }
 
-void write_atomically(const std::string& path, std::string_view bytes, unsigned mode) {
-  // A rename would put a file in the place of /dev/stdout or /dev/null.
-  if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    fail(
-        {.code = Exit::kInvalid,
-         .message = fmt::format("cannot write {}: it is {}", path,
-                                S_ISLNK(status.st_mode) ? "a symbolic link" : "not a regular file"),
-         .help = "name a regular file, or one that does not exist yet"});
-  }
-  if (!replace_file(AT_FDCWD, path, bytes, mode, true)) {
-    fail({.code = Exit::kInvalid,
-          .message = fmt::format("cannot write {}: {}", path, system_reason(errno)),
-          .help = "check that its folder exists, is writable and has room"});
-  }
+void write_atomically(const std::string& path, std::string_view bytes, FileKind kind) {
+  write_with_mode(path, bytes, kind == FileKind::kProgram ? 0755 : 0600);
 }
 
 std::optional<Diagnostic> rewrite_file(const std::string& path, std::string_view bytes) {
@@ -192,10 +193,10 @@ std::optional<Diagnostic> rewrite_file(const std::string& path, std::string_view
   const std::string target = fs::canonical(path, missing);
   struct stat status {};
   if (missing || stat(target.c_str(), &status) != 0) {
-    write_atomically(path, bytes, 0600);
+    write_atomically(path, bytes, FileKind::kPrivate);
     return std::nullopt;
   }
-  write_atomically(target, bytes, status.st_mode & 0777U);
+  write_with_mode(target, bytes, status.st_mode & 0777U);
   if (lchown(target.c_str(), status.st_uid, status.st_gid) != 0) {
     return Diagnostic{
         .message = fmt::format("{} could not keep its owner: {}", path, system_reason(errno))};
@@ -227,9 +228,17 @@ bool is_folder(const std::string& path) {
   return fs::is_directory(path, ignored);
 }
 
-bool may_write(const std::string& path) { return access(path.c_str(), W_OK) == 0; }
+bool is_program_file(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         (status.st_mode & 0111U) != 0;
+}
 
-bool may_list(const std::string& folder) { return access(folder.c_str(), R_OK | X_OK) == 0; }
+Outcome may_write(const std::string& path) { return outcome_of(access(path.c_str(), W_OK) == 0); }
+
+Outcome may_list(const std::string& folder) {
+  return outcome_of(access(folder.c_str(), R_OK | X_OK) == 0);
+}
 
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
@@ -239,33 +248,6 @@ std::vector<std::string> list_folder(const std::string& path) {
   }
   throw_if_shortage(failed.value());
   return names;
-}
-
-// A view into `path`, which <filesystem> cannot give.
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-std::string parent_folder(std::string_view path) {
-  const fs::path parent = fs::path{path}.parent_path();
-  return parent.empty() ? "." : parent;
-}
-
-std::string absolute_path(const std::string& path) {
-  std::error_code failed;
-  std::string absolute = fs::absolute(path, failed);
-  return failed ? path : absolute;
-}
-
-std::string passwd_home() {
-  limit_name_services();
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 16384> texts{};
-  getpwuid_r(geteuid(), &entry, texts.data(), texts.size(), &found);
-  return found == nullptr ? "" : found->pw_dir;
-}
-
-std::string system_reason(int error_number) {
-  return to_lower(std::generic_category().message(error_number));
 }
 
 }  // namespace k8s_auth

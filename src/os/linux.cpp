@@ -20,12 +20,14 @@
 #include <ctime>
 #include <mutex>
 
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/network.h"
 #include "k8s_auth/os/resources.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/util/limits.h"
-#include "os/platform.h"
+#include "k8s_auth/util/text.h"
+#include "os/posix.h"
 
 namespace k8s_auth {
 
@@ -36,6 +38,10 @@ Seconds time_since_boot() {
 }
 
 std::string boot_id() { return read_if_present("/proc/sys/kernel/random/boot_id").value_or(""); }
+
+std::string product_name() {
+  return std::string{trim(read_if_present("/sys/class/dmi/id/product_name").value_or(""))};
+}
 
 std::string running_binary() {
   constexpr const char* kSelf = "/proc/self/exe";

@@ -20,11 +20,12 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/network.h"
 #include "k8s_auth/os/resources.h"
 #include "k8s_auth/os/system.h"
-#include "os/platform.h"
+#include "os/posix.h"
 
 namespace k8s_auth {
 namespace {
@@ -51,6 +52,8 @@ std::string boot_id() {
   sysctlbyname("kern.bootsessionuuid", uuid.data(), &size, nullptr, 0);
   return uuid.data();
 }
+
+std::string product_name() { return ""; }
 
 std::string running_binary() {
   std::uint32_t size = 0;
@@ -126,7 +129,6 @@ void harden_for_this_system() {
   }
 }
 
-// Before macOS 26, `from_chars` reads only integers. We never leave the C locale.
 }  // namespace k8s_auth
 
 #endif

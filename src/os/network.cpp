@@ -1,19 +1,21 @@
 #include "k8s_auth/os/network.h"
 
 #include <arpa/inet.h>
+#include <curl/curl.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <future>
 #include <thread>
 
-#include "k8s_auth/os/resources.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
+#include "os/posix.h"
 
 namespace k8s_auth {
 namespace {
@@ -42,7 +44,7 @@ std::optional<std::vector<std::string>> ask_resolver(const std::string& host) {
 
 // `address` receives the port that was taken.
 template <typename Address>
-bool add_listener(int family, Address& address, std::vector<Descriptor>& listeners) {
+Outcome add_listener(int family, Address& address, std::vector<Descriptor>& listeners) {
   Descriptor listener{open_socket(family, SOCK_STREAM, 0)};
   auto* generic = static_cast<sockaddr*>(static_cast<void*>(&address));
   socklen_t size = sizeof address;
@@ -51,10 +53,18 @@ bool add_listener(int family, Address& address, std::vector<Descriptor>& listene
       setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
       bind(listener.get(), generic, size) != 0 || listen(listener.get(), SOMAXCONN) != 0 ||
       getsockname(listener.get(), generic, &size) != 0) {
-    return false;
+    return Outcome{errno};
   }
   listeners.push_back(std::move(listener));
-  return true;
+  return Outcome{};
+}
+
+curl_socket_t make_socket(void* opened, curlsocktype /*purpose*/, curl_sockaddr* address) {
+  const int made = open_socket(address->family, address->socktype, address->protocol);
+  if (made < 0) {
+    *static_cast<Outcome*>(opened) = Outcome{errno};
+  }
+  return made;
 }
 
 }  // namespace
@@ -75,17 +85,30 @@ std::optional<std::vector<std::string>> look_up(const std::string& host, Millise
   return answer.wait_for(limit) == std::future_status::ready ? answer.get() : std::nullopt;
 }
 
-std::vector<Descriptor> listen_on_loopback(std::uint16_t& port) {
-  std::vector<Descriptor> listeners;
+void open_sockets_for(void* transfer, Outcome& opened) {
+  curl_easy_setopt(transfer, CURLOPT_OPENSOCKETFUNCTION, make_socket);
+  curl_easy_setopt(transfer, CURLOPT_OPENSOCKETDATA, &opened);
+}
+
+Outcome listen_on_loopback(std::uint16_t& port, std::vector<Handle>& listeners) {
   sockaddr_in ipv4{
       .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  if (add_listener(AF_INET, ipv4, listeners)) {
+  const Outcome listening = add_listener(AF_INET, ipv4, listeners);
+  if (listening) {
     port = ntohs(ipv4.sin_port);
     sockaddr_in6 ipv6{
         .sin6_family = AF_INET6, .sin6_port = ipv4.sin_port, .sin6_addr = in6addr_loopback};
     add_listener(AF_INET6, ipv6, listeners);
   }
-  return listeners;
+  return listening;
 }
+
+void wait_for_sockets(const std::vector<const Handle*>& sockets, Milliseconds limit) {
+  std::vector<int> descriptors(sockets.size());
+  std::ranges::transform(sockets, descriptors.begin(), &Handle::get);
+  wait_for_input(descriptors, limit);
+}
+
+void send_all(const Handle& socket, std::string_view bytes) { write_all(socket.get(), bytes); }
 
 }  // namespace k8s_auth

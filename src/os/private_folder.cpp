@@ -11,7 +11,7 @@
 #include <cerrno>
 
 #include "k8s_auth/os/files.h"
-#include "os/platform.h"
+#include "os/posix.h"
 
 namespace k8s_auth {
 namespace {
@@ -123,7 +123,7 @@ std::optional<std::string> PrivateFolder::read(const std::string& name) const {
   return read_regular_file(file, kSizeLimit);
 }
 
-bool PrivateFolder::write(const std::string& name, std::string_view bytes, bool durable) const {
+Outcome PrivateFolder::write(const std::string& name, std::string_view bytes, bool durable) const {
   return replace_file(descriptor_.get(), name, bytes, 0600, durable);
 }
 

@@ -14,10 +14,10 @@
 #include <set>
 #include <system_error>
 
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/os/files.h"
-#include "k8s_auth/os/resources.h"
-#include "k8s_auth/util/text.h"
-#include "os/platform.h"
+#include "k8s_auth/os/network.h"
+#include "os/posix.h"
 
 namespace k8s_auth {
 namespace {
@@ -215,9 +215,13 @@ Child start_child(const std::string& path, const Program& program, std::array<in
 
 }  // namespace
 
+std::vector<std::string> shell_arguments(const std::string& line) {
+  return {"/bin/sh", "-c", line};
+}
+
 std::optional<std::string> find_program(const Program& program) {
   const std::string& name = program.arguments.at(0);
-  if (contains(name, "/")) {
+  if (has_folder(name)) {
     return path_exists(name) ? std::optional{name} : std::nullopt;
   }
   std::string_view folders = "/usr/local/bin:/usr/bin:/bin";
@@ -226,10 +230,10 @@ std::optional<std::string> find_program(const Program& program) {
       folders = variable.substr(5);
     }
   }
-  for (const std::string_view folder : split(folders, ':')) {
+  for (const std::string_view folder : split_path_list(folders)) {
     // As in Go, a program is never taken from the working directory.
     const std::string path = fmt::format("{}/{}", folder, name);
-    if (folder.starts_with('/') && access(path.c_str(), X_OK) == 0 && !is_folder(path)) {
+    if (is_absolute(folder) && access(path.c_str(), X_OK) == 0 && !is_folder(path)) {
       return path;
     }
   }
@@ -248,10 +252,11 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
   const bool prompts = program.may_prompt && is_terminal(kStdin);
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
-  const Child child = start_child(
-      *path, program,
-      {prompts ? kStdin : -1, output.writer.get(), prompts ? kStderr : errors.writer.get()},
-      !prompts);
+  std::array<int, 3> streams{-1, output.writer.get(), errors.writer.get()};
+  if (prompts) {
+    streams = {kStdin, output.writer.get(), kStderr};
+  }
+  const Child child = start_child(*path, program, streams, !prompts);
   output.writer = Descriptor{};
   errors.writer = Descriptor{};
 

@@ -7,9 +7,11 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
+#include <ctime>
 
-#include "k8s_auth/os/files.h"
-#include "os/platform.h"
+#include "k8s_auth/diag/diagnostic.h"
+#include "os/posix.h"
 
 // POSIX leaves this declaration to the program, though glibc has one too.
 // NOLINTNEXTLINE(readability-redundant-declaration,*-avoid-non-const-global-variables)
@@ -31,7 +33,7 @@ std::string host_name() {
   return system.nodename;
 }
 
-unsigned user_id() { return geteuid(); }
+std::string user_id() { return std::to_string(geteuid()); }
 
 // OpenSSL's generator would start its providers, which costs more than a whole cache hit.
 std::string random_bytes(std::size_t count) {
@@ -41,6 +43,18 @@ std::string random_bytes(std::size_t count) {
   }
   return bytes;
 }
+
+void forget_variable(const char* name) { unsetenv(name); }
+
+TimePoint from_local_time(TimePoint as_if_utc) {
+  const std::time_t seconds = to_epoch(as_if_utc);
+  std::tm parts{};
+  gmtime_r(&seconds, &parts);
+  parts.tm_isdst = -1;
+  return from_epoch(std::mktime(&parts));
+}
+
+std::vector<std::string> system_root_folders() { return {"/etc/ssl/certs", "/etc/pki/tls/certs"}; }
 
 void harden_process() {
   const rlimit no_core{0, 0};

@@ -177,9 +177,8 @@ bool Settings::run_by_kubernetes_client() const {
 }
 
 std::string Settings::home() const {
-  static constexpr Setting kHome{.variables = {"HOME"}, .kind = Kind::kPath};
-  const Value home = peek(kHome);
-  return home ? home.text : passwd_home();
+  const Value home = peek({.variables = {kHomeVariable}, .kind = Kind::kPath});
+  return home ? home.text : account_home();
 }
 
 std::vector<std::string> Settings::helper_environment() const {

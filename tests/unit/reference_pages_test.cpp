@@ -45,7 +45,7 @@ void expect_generated_part(const std::string& path, const std::string& generated
   ASSERT_TRUE(contains(page, kMark)) << path << " must be found from the working directory";
   const std::string wanted = page.substr(0, page.find(kMark) + kMark.size()) + generated;
   if (!process_layer().value_of("K8S_AUTH_UPDATE_DOCS").empty()) {
-    write_atomically(path, wanted, 0644);
+    EXPECT_FALSE(rewrite_file(path, wanted));
   }
   EXPECT_TRUE(read_if_present(path) == wanted)
       << path << " is out of date: set K8S_AUTH_UPDATE_DOCS=1";

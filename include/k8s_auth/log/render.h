@@ -6,11 +6,12 @@
 
 #include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/os/console.h"
 
 namespace k8s_auth {
 
-// Whether `descriptor` is a terminal that wants colour (`NO_COLOR`, `TERM`).
-bool wants_colour(int descriptor);
+// Whether `stream` is a terminal that wants colour (`NO_COLOR`, `TERM`).
+bool wants_colour(Stream stream);
 
 enum class Colour { kRed, kYellow, kGreen, kCyan, kBold, kDim };
 std::string paint(std::string_view text, Colour colour, bool enabled);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "k8s_auth/oauth/sign_in.h"
-#include "k8s_auth/os/keyboard.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/providers/common/reply.h"
 
 // The ways to ask a person to sign in. Each throws 29 when nobody finishes in time.

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "k8s_auth/diag/diagnostic.h"
-#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/os/clock.h"
+#include "k8s_auth/os/handle.h"
+#include "k8s_auth/os/paths.h"
 #include "k8s_auth/util/limits.h"
 
 namespace k8s_auth {
@@ -31,45 +33,30 @@ std::string read_text_input(const std::string& path, const FileRole& role,
 std::optional<std::string> read_if_present(const std::string& path, std::size_t limit = kSizeLimit);
 std::optional<std::string> read_bytes_if_present(const std::string& path,
                                                  std::size_t limit = kSizeLimit);
-std::optional<std::string> read_regular_file(const Descriptor& file, std::size_t limit);
+
+enum class FileKind { kPrivate, kProgram };  // this user's alone, or for anybody to run
 
 // Replaces a regular file by a rename, and refuses a link or a device. Throws 22.
-void write_atomically(const std::string& path, std::string_view bytes, unsigned mode);
+void write_atomically(const std::string& path, std::string_view bytes, FileKind kind);
 
 // The same for a file that other programs share: its mode, its owner and any link to it stay.
 // Returns a warning if the owner could not.
-[[nodiscard]] std::optional<Diagnostic> rewrite_file(const std::string& path, std::string_view bytes);
-
-// The rename itself, in an open folder. `durable` waits for the disk, and `errno` tells a failure.
-bool replace_file(int folder, const std::string& name, std::string_view bytes, unsigned mode,
-                  bool durable);
+[[nodiscard]] std::optional<Diagnostic> rewrite_file(const std::string& path,
+                                                     std::string_view bytes);
 
 // For JSON that must not be lost, on a disk too full for a second copy: writes into the blocks that
 // the file has, and pads with spaces. It changes nothing if they are too few. It is not atomic.
 bool overwrite_json(const std::string& path, std::string text);
-bool overwrite_json(const Descriptor& file, std::string text);
 
 // True unless the path is known to be absent.
 bool path_exists(const std::string& path);
 bool is_folder(const std::string& path);
+bool is_program_file(const std::string& path);  // for any user, and not only for us
 
-// When one of these is false, `errno` says why.
-bool may_write(const std::string& path);
-bool may_list(const std::string& folder);
+Outcome may_write(const std::string& path);
+Outcome may_list(const std::string& folder);
 
 // Names without `.` and `..`, in no order. Empty when unreadable.
 std::vector<std::string> list_folder(const std::string& path);
-
-std::string_view base_name(std::string_view path);
-std::string parent_folder(std::string_view path);
-
-// Puts the working directory before a relative path. Links are kept, and empty stays empty.
-std::string absolute_path(const std::string& path);
-
-// This user's home in /etc/passwd. Empty when there is no entry.
-std::string passwd_home();
-
-// `errno`'s text, in lower case.
-std::string system_reason(int error_number);
 
 }  // namespace k8s_auth

@@ -6,7 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/os/handle.h"
+#include "k8s_auth/util/time.h"
 
 // What libcurl does not do for us: addresses, names, and listening.
 namespace k8s_auth {
@@ -18,15 +19,21 @@ std::string address_bytes(std::string_view text);
 // fails or gives no answer within `limit`.
 std::optional<std::vector<std::string>> look_up(const std::string& host, Milliseconds limit);
 
-// Sockets on 127.0.0.1 and, where the host has it, on ::1. Port 0 is replaced with a free one.
-// Empty on failure, and `errno` says why. Neither they nor their connections block.
-std::vector<Descriptor> listen_on_loopback(std::uint16_t& port);
+// Makes libcurl's `transfer` open sockets that no helper program inherits. `opened` receives any
+// failure to open one, which libcurl would forget.
+void open_sockets_for(void* transfer, Outcome& opened);
 
-// The rest is the system's own: see platform.h.
+// Adds sockets on 127.0.0.1 and, where the host has it, on ::1. Port 0 is replaced with a free one.
+// Neither they nor their connections block.
+Outcome listen_on_loopback(std::uint16_t& port, std::vector<Handle>& listeners);
 
-Descriptor accept_connection(const Descriptor& listener);  // invalid when none is waiting
+// Until one of them has input or a connection, or `limit` passes.
+void wait_for_sockets(const std::vector<const Handle*>& sockets, Milliseconds limit);
 
-// For a library that will own it. No helper program inherits it. On failure, -1 and `errno`.
-int open_socket(int family, int type, int protocol);
+Handle accept_connection(const Handle& listener);  // invalid when none is waiting
+
+// Appends what is waiting, up to just past `kSizeLimit`, and closes `source` at its end.
+void read_waiting(Handle& source, std::string& bytes);
+void send_all(const Handle& socket, std::string_view bytes);
 
 }  // namespace k8s_auth

@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/os/handle.h"
+#include "k8s_auth/util/time.h"
 
 namespace k8s_auth {
 
@@ -33,7 +34,7 @@ class PrivateFolder {
   [[nodiscard]] std::optional<std::string> read(const std::string& name) const;
 
   // Replaces the file by a rename, with mode 0600. `durable` waits for the disk.
-  bool write(const std::string& name, std::string_view bytes, bool durable = false) const;
+  Outcome write(const std::string& name, std::string_view bytes, bool durable = false) const;
   [[nodiscard]] bool overwrite_json(const std::string& name,
                                     std::string text) const;  // see files.h
 
@@ -46,7 +47,7 @@ class PrivateFolder {
 
  private:
   friend class LockFile;
-  Descriptor descriptor_;
+  Handle descriptor_;
 };
 
 // A file that one process at a time can lock, for as long as it has it open.
@@ -66,7 +67,7 @@ class LockFile {
   void touch() const;
 
  private:
-  Descriptor file_;
+  Handle file_;
 };
 
 }  // namespace k8s_auth

@@ -26,6 +26,9 @@ struct ProgramResult {
   std::string errors;
 };
 
+// The `arguments` that make the system's shell run a command line.
+std::vector<std::string> shell_arguments(const std::string& line);
+
 std::optional<std::string> find_program(const Program& program);
 
 // Throws 23 when the program cannot start, 22 past the output limit and 24 when time is up.
@@ -33,11 +36,11 @@ std::optional<std::string> find_program(const Program& program);
 // the program has used it up.
 ProgramResult run_program(const Program& program, Deadline& deadline);
 
-// Starts a program that may outlive us, such as a browser, with none of our descriptors. False
+// Starts a program that may outlive us, such as a browser, with none of our handles. False
 // when it is missing or fails within its first moments.
 bool launch_program(const Program& program);
 
-// While one exists, SIGTERM, SIGINT and SIGHUP wait: for 10 s at most, or until a second signal.
+// While one exists, a request to stop this process waits: for 10 s at most, or until a second one.
 class DeferredStop {
  public:
   DeferredStop();

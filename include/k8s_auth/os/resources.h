@@ -7,9 +7,6 @@
 // a file or a server. `current_shortage` puts it into words.
 namespace k8s_auth {
 
-// Throws when this `errno` means that we lack descriptors or memory.
-void throw_if_shortage(int error_number);
-
 // Throws unless this much more can be had now. For a library that does not say why it failed.
 void require_room(std::size_t descriptors, std::size_t bytes);
 

@@ -4,23 +4,31 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/util/time.h"
 
 // What the operating system knows of this process and this machine.
 namespace k8s_auth {
 
 std::vector<std::string_view> process_environment();  // NAME=value
 std::string host_name();
-unsigned user_id();
+std::string user_id();
 std::string random_bytes(std::size_t count);  // at most 256
+void forget_variable(const char* name);
 
-// Process-wide rules: no core dump, no death by SIGPIPE, and descriptors 0 to 2 never reused.
+// The moment at which this machine's time zone shows what UTC shows at `as_if_utc`.
+TimePoint from_local_time(TimePoint as_if_utc);
+
+// Process-wide rules: no core dump, no death by a closed pipe, and no file in the place of a
+// standard stream that came closed.
 void harden_process();
 
-// The rest is the system's own: see platform.h.
+// The rest is the system's own.
 
 // Different after each start of the machine.
 std::string boot_id();
+
+// The model of this machine, as its firmware names it. Empty when unknown.
+std::string product_name();
 
 // A path at which this program's own file can be read.
 std::string running_binary();
@@ -30,6 +38,7 @@ void limit_name_services();
 
 // Where the file of trusted roots may be. The first that exists counts.
 std::vector<const char*> system_root_bundles();
+std::vector<std::string> system_root_folders();  // all of these count
 
 // The programs that show a link in the user's browser, best first.
 std::vector<std::string> system_link_openers();

@@ -69,7 +69,7 @@ class Settings {
   // Whether kubectl, Argo CD or another client runs us, or we act as if it did.
   [[nodiscard]] bool run_by_kubernetes_client() const;
 
-  // $HOME, or else the passwd entry's.
+  // The folder that the system's variable names, or else the account's.
   [[nodiscard]] std::string home() const;
 
   // NAME=value for a helper program: all variables, less a cluster's PATH and loader variables.

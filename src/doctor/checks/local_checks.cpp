@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include "doctor/checks/certificates.h"
 #include "k8s_auth/crypto/jwt.h"
@@ -149,9 +148,8 @@ Step check_cache(SettingsReader& settings) {
   step.summary = folder->path();
   // About the size of an entry. Only a real write shows a full disk or a spent quota.
   const std::string probe = "doctor-probe";
-  if (!folder->write(probe, std::string(4096, ' '), true)) {
-    const std::string reason = system_reason(errno);
-    step.warn({.message = fmt::format("the cache cannot store a token: {}", reason),
+  if (const auto written = folder->write(probe, std::string(4096, ' '), true); !written) {
+    step.warn({.message = fmt::format("the cache cannot store a token: {}", written.reason()),
                .notes = {fmt::format("its folder is {}", folder->path())},
                .help = "make room on that volume, or name another in --cache-dir or "
                        "ARGOCD_K8S_AUTH_CACHE_DIR; until then, every login makes an exchange"});

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 #include <set>
 #include <utility>
@@ -199,10 +198,10 @@ class Gatherer {
   }
 
   std::vector<std::string> names_in(const std::string& folder, std::size_t depth) {
-    if (!may_list(folder)) {
+    if (const auto listed = may_list(folder); !listed) {
       const Error error{Diagnostic{
           .code = Exit::kInvalid,
-          .message = fmt::format("cannot list the folder {}: {}", folder, system_reason(errno))}};
+          .message = fmt::format("cannot list the folder {}: {}", folder, listed.reason())}};
       inputs_.clusters.push_back(unreadable_input(folder, error));
       return {};
     }

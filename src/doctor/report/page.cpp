@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/util/unicode.h"
 
 namespace k8s_auth::doctor {

@@ -11,7 +11,7 @@
 namespace k8s_auth::aws {
 
 bool is_path(std::string_view profile_name) {
-  return profile_name.starts_with('/') || profile_name.starts_with("~/") ||
+  return is_absolute(profile_name) || profile_name.starts_with("~/") ||
          profile_name.starts_with("./");
 }
 
@@ -175,7 +175,7 @@ Diagnostic Config::unknown_profile(const Value& name) const {
     fault.help = fmt::format(
         "its heading must be [profile {0}] in the config file, and [{0}] in the credentials file",
         name.text);
-  } else if (contains(name.text, "/")) {
+  } else if (has_folder(name.text)) {
     fault.help = "a profile is a name, not a path: put the path in AWS_SHARED_CREDENTIALS_FILE";
   } else if (const auto meant = likely_meant(name.text, known)) {
     fault.help = fmt::format("did you mean \"{}\"?", *meant);

@@ -81,7 +81,7 @@ IdentityToken IdentityToken::from_file(std::string_view text, const std::string&
 }
 
 bool IdentityToken::is_projected() const {
-  return place.starts_with('/') && claims && claims->subject.starts_with("system:serviceaccount:");
+  return is_absolute(place) && claims && claims->subject.starts_with("system:serviceaccount:");
 }
 
 CacheKey IdentityToken::key(TimePoint now) const {

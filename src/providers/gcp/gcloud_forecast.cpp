@@ -92,7 +92,7 @@ GcloudForecast forecast_gcloud(const Program& gcloud, const GcloudChoice& flags,
   const FileAccess& files = settings.files();
   const Value named = settings.observe(kSdkFolder);
   const std::string folder =
-      absolute_path(named ? named.text : settings.home() + "/.config/gcloud");
+      absolute_path(named ? named.text : config_folder_in(settings.home()) + "/gcloud");
   const std::string installation = installation_of(gcloud, files);
   if (installation.empty()) {
     return {.doubt = "gcloud is a wrapper, which may choose another account on any run"};

@@ -7,6 +7,7 @@
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/os/files.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
 #include "providers/gcp/services.h"
@@ -108,8 +109,8 @@ Token ask_token(const MetadataServer& server, const std::vector<std::string>& lo
 }  // namespace
 
 bool shows_signs_of_google(const Deadline& deadline) {
-  const std::string product = read_if_present("/sys/class/dmi/id/product_name").value_or("");
-  if (trim(product) == "Google" || trim(product) == "Google Compute Engine") {
+  if (const std::string product = product_name();
+      product == "Google" || product == "Google Compute Engine") {
     return true;
   }
   try {

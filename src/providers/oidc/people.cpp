@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/text.h"
 #include "providers/oidc/grants.h"

@@ -11,7 +11,7 @@ namespace k8s_auth::aws {
 Login credential_process(Config& config, const SectionRef& profile) {
   const Value command = config.raw(profile, "credential_process");
   const Program program{.name = "the credential_process of " + profile.heading,
-                        .arguments = {"/bin/sh", "-c", command.text},
+                        .arguments = shell_arguments(command.text),
                         .environment = config.settings().helper_environment(),
                         .limit = Seconds{60},
                         .limit_help = "make it finish sooner",

@@ -8,7 +8,7 @@
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/prompts.h"
-#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/os/console.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"

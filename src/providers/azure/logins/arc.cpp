@@ -1,5 +1,7 @@
 #include "providers/azure/logins/arc.h"
 
+#include <fmt/core.h>
+
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/providers/common/reply.h"
 
@@ -7,7 +9,6 @@ namespace k8s_auth::azure {
 namespace {
 
 constexpr Service kArcAgent{"the Arc agent", {}};
-constexpr std::string_view kArcKeyFolder = "/var/opt/azcmagent/tokens/";
 constexpr std::size_t kArcKeyLimit = 4096;
 
 // Whoever answers chooses a file for us to send back, so only the agent's own will do.
@@ -18,9 +19,9 @@ std::string challenged_path(const Response& response) {
     fail_nonsense(kArcAgent, "names no key file");
   }
   std::string path = challenge.substr(kPrefix.size());
-  if (!path.starts_with(kArcKeyFolder) ||
-      path.find('/', kArcKeyFolder.size()) != std::string::npos || !path.ends_with(".key")) {
-    fail_nonsense(kArcAgent, "names a file that is not a .key in /var/opt/azcmagent/tokens");
+  // A path that holds more than the folder and a name could lead elsewhere.
+  if (path != fmt::format("{}/{}", arc_key_folder(), base_name(path)) || !path.ends_with(".key")) {
+    fail_nonsense(kArcAgent, "names a file that is not a .key in " + arc_key_folder());
   }
   return path;
 }

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include <ctime>
 #include <filesystem>
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/os/files.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
 #include "providers/azure/entra.h"
@@ -42,7 +42,7 @@ bool is_az_itself(const std::string& path) {
 bool is_azd_itself(const std::string& path) {
   std::error_code failed;
   const fs::path file = fs::canonical(path, failed);
-  return base_name(file.native()).starts_with("azd") &&
+  return base_name(file.string()).starts_with("azd") &&
          fs::file_size(file, failed) > 10 * kMebibyte && !failed;
 }
 
@@ -52,14 +52,7 @@ std::optional<TimePoint> az_expiry(const Json& output) {
     return from_epoch(*epoch);
   }
   const auto as_if_utc = parse_time(text_at(output, "expiresOn"));
-  if (!as_if_utc) {
-    return std::nullopt;
-  }
-  const std::time_t seconds = to_epoch(*as_if_utc);
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  parts.tm_isdst = -1;
-  return from_epoch(std::mktime(&parts));
+  return as_if_utc ? std::optional{from_local_time(*as_if_utc)} : std::nullopt;
 }
 
 std::optional<TimePoint> azd_expiry(const Json& output) { return time_at(output, "expiresOn"); }
@@ -98,8 +91,8 @@ std::string variable_of(const Program& program, std::string_view name) {
 std::string state_file(const Tool& tool, const Program& program, std::string_view name) {
   std::string folder = variable_of(program, tool.folder->name());
   if (folder.empty()) {
-    const std::string home = variable_of(program, "HOME");
-    folder = fmt::format("{}/{}", home.empty() ? passwd_home() : home, tool.usual_folder);
+    const std::string home = variable_of(program, kHomeVariable);
+    folder = fmt::format("{}/{}", home.empty() ? account_home() : home, tool.usual_folder);
   }
   return fmt::format("{}/{}", folder, name);
 }
@@ -109,7 +102,7 @@ std::optional<CacheKey> tool_state(const Tool& tool, const Program& program,
                                    const FileAccess& files) {
   const std::string account_path = state_file(tool, program, tool.account_file);
   const auto account = files.read_bytes_if_present(account_path);
-  if (!account || !account_path.starts_with('/')) {
+  if (!account || !is_absolute(account_path)) {
     return std::nullopt;
   }
   const auto path =
@@ -176,7 +169,7 @@ Login tool_login(const Inputs& inputs, const Tool& tool, std::vector<std::string
   Program program{.name = std::string{tool.name},
                   .arguments = std::move(arguments),
                   .environment = settings.helper_environment(),
-                  .folder = "/"};
+                  .folder = std::string{kTopFolder}};
   if (inputs.dialect == Dialect::kKubelogin || inputs.io.deadline.binding()) {
     program.limit = inputs.io.deadline.length();
   }

@@ -71,7 +71,7 @@ const HostService& detect_source(const Settings& settings) {
   }
   std::error_code ignored;
   const bool is_arc = (has_endpoint && settings.peek(kArcMarker)) ||
-                      std::filesystem::exists("/opt/azcmagent/bin/himds", ignored);
+                      std::filesystem::exists(arc_agent_program(), ignored);
   return is_arc ? kArc : kImds;
 }
 

@@ -183,7 +183,7 @@ Source executable_source(const CredentialFields& source, const Federation& feder
     source.settings().note_fault(*executable.forbidden);
   }
   // A relative path is another program in another folder.
-  return {.name = contains(program.name, "/") ? absolute_path(program.name) : program.name,
+  return {.name = has_folder(program.name) ? absolute_path(program.name) : program.name,
           .facts = {{"subject token program", program.name}},
           .known_by = KnownBy::kClaimsOfResult,
           .fetch = [executable](Io& io) { return obtain_from_executable(executable, io); }};

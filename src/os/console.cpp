@@ -1,13 +1,26 @@
-#include "k8s_auth/os/keyboard.h"
+#include "k8s_auth/os/console.h"
 
+#include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
-#include "k8s_auth/os/descriptor.h"
 #include "k8s_auth/util/limits.h"
 #include "k8s_auth/util/text.h"
+#include "os/posix.h"
 
 namespace k8s_auth {
+
+// A stream's value is its descriptor.
+bool is_terminal(Stream stream) { return isatty(stream) != 0; }
+
+std::size_t terminal_width(Stream stream) {
+  winsize size{};
+  return ioctl(stream, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+Outcome write_all(Stream stream, std::string_view bytes) {
+  return outcome_of(write_all(static_cast<int>(stream), bytes));
+}
 
 std::string read_typed_line(std::string_view question, Echo echo, const Deadline& deadline) {
   termios usual{};

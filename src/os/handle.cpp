@@ -1,25 +1,44 @@
-#include "k8s_auth/os/descriptor.h"
+#include "k8s_auth/os/handle.h"
 
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <new>
+#include <system_error>
 
+#include "k8s_auth/os/network.h"
 #include "k8s_auth/util/limits.h"
+#include "k8s_auth/util/text.h"
+#include "os/posix.h"
 
 namespace k8s_auth {
 
-Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
-  std::swap(number_, other.number_);
+std::string Outcome::reason() const { return to_lower(std::generic_category().message(code_)); }
+
+void Outcome::throw_if_shortage() const {
+  if (code_ == ENOMEM || code_ == ENOBUFS) {
+    throw std::bad_alloc{};
+  }
+  if (code_ == EMFILE || code_ == ENFILE) {
+    throw std::system_error{std::make_error_code(std::errc::too_many_files_open)};
+  }
+}
+
+Handle::Handle(Native native) : value_(native) {}
+
+Handle::Native Handle::get() const { return static_cast<int>(value_); }
+
+Handle& Handle::operator=(Handle&& other) noexcept {
+  std::swap(value_, other.value_);
   return *this;
 }
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) {
+Handle::~Handle() {
+  if (*this) {
     const int reason = errno;  // callers report the failure that made them give up
-    close(number_);
+    close(get());
     errno = reason;
   }
 }
@@ -39,7 +58,7 @@ bool write_all(int descriptor, std::string_view bytes) {
   return true;
 }
 
-void read_waiting(Descriptor& source, std::string& bytes) {
+void read_waiting(Handle& source, std::string& bytes) {
   std::array<char, 16384> chunk{};
   const std::size_t before = bytes.size();
   while (source && bytes.size() <= kSizeLimit) {
@@ -49,16 +68,9 @@ void read_waiting(Descriptor& source, std::string& bytes) {
     } else if (bytes.size() > before || (count < 0 && (errno == EAGAIN || errno == EINTR))) {
       return;  // a peer that has finished sending may still wait for its answer
     } else {
-      source = Descriptor{};
+      source = Handle{};
     }
   }
-}
-
-bool is_terminal(int descriptor) { return isatty(descriptor) != 0; }
-
-std::size_t terminal_width(int descriptor) {
-  winsize size{};
-  return ioctl(descriptor, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
 }  // namespace k8s_auth

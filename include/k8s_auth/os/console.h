@@ -4,8 +4,16 @@
 #include <string_view>
 
 #include "k8s_auth/os/clock.h"
+#include "k8s_auth/os/handle.h"
 
 namespace k8s_auth {
+
+enum Stream { kStdin, kStdout, kStderr };
+
+bool is_terminal(Stream stream);
+std::size_t terminal_width(Stream stream);  // 0 when it is no terminal
+
+Outcome write_all(Stream stream, std::string_view bytes);
 
 enum class Echo { kOn, kOff };
 
