@@ -38,7 +38,20 @@ void blame_id(const Client& client, Diagnostic& fault) {
 
 }  // namespace
 
-Service entra() { return {"Microsoft Entra ID", entra_errors()}; }
+ErrorReply read_entra_error(const Response& response) {
+  ErrorReply said = read_error_reply(response);
+  const Json body = parse_object_or_null(response.body);
+  if (const Json& numbers = array_at(body, "error_codes");
+      !numbers.empty() && numbers[0].is_number_integer()) {
+    said.code = "AADSTS" + to_json_text(numbers[0]);
+  } else if (!body.is_null() && !member(body, "error").is_object() &&
+             said.message.starts_with("AADSTS")) {
+    said.code = said.message.substr(0, said.message.find_first_not_of("0123456789", 6));
+  }
+  return said;
+}
+
+Service entra() { return {"Microsoft Entra ID", entra_errors(), read_entra_error}; }
 
 Sourced read_resource(SettingsReader& settings) {
   Sourced resource{&kServerId, settings.require(kServerId)};

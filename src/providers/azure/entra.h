@@ -11,6 +11,9 @@
 // Microsoft Entra ID's token endpoint, which every login but msi and the helpers' ends at.
 namespace k8s_auth::azure {
 
+// Its code is Entra's own number, from the list or else from the start of the description.
+ErrorReply read_entra_error(const Response& response);
+
 Service entra();
 
 // The server id as a resource: with no final slash and no `/.default`.

@@ -25,17 +25,6 @@ std::string first_text(const Json& object, std::initializer_list<std::string_vie
   return "";
 }
 
-// Entra's number, from the list or else from the start of the description.
-std::string entra_code(const Json& body, std::string_view description) {
-  if (const Json& numbers = array_at(body, "error_codes");
-      !numbers.empty() && numbers[0].is_number_integer()) {
-    return "AADSTS" + to_json_text(numbers[0]);
-  }
-  return description.starts_with("AADSTS")
-             ? std::string{description.substr(0, description.find_first_not_of("0123456789", 6))}
-             : "";
-}
-
 bool is_web_page(const Response& response) {
   const std::string start = to_lower(trim(response.body).substr(0, 14));
   return start.starts_with("<!doctype html") || start.starts_with("<html") ||
@@ -122,13 +111,9 @@ ErrorReply read_error_reply(const Response& response) {
   if (const Json& nested = member(body, "error"); nested.is_object()) {
     return {.code = first_text(nested, {"status", "code"}), .message = text_at(nested, "message")};
   }
-  ErrorReply said{.message = first_text(body, {"error_description", "message", "Message"}),
-                  .correlation_id = first_text(body, {"correlation_id", "correlationId"})};
-  said.code = entra_code(body, said.message);
-  if (said.code.empty()) {
-    said.code = first_text(body, {"error", "code", "Code"});
-  }
-  return said;
+  return {.code = first_text(body, {"error", "code", "Code"}),
+          .message = first_text(body, {"error_description", "message", "Message"}),
+          .correlation_id = first_text(body, {"correlation_id", "correlationId"})};
 }
 
 Diagnostic describe_failure(const Service& service, const Response& response,
@@ -167,7 +152,7 @@ void fail_nonsense(const Service& service, std::string_view flaw) {
 
 Json json_reply(const Service& service, const Response& response) {
   if (!response.ok()) {
-    fail(describe_failure(service, response, read_error_reply(response)));
+    fail(describe_failure(service, response, service.read_error(response)));
   }
   if (is_web_page(response)) {
     fail_nonsense(service, "is a page of HTML");

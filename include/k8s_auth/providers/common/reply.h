@@ -16,7 +16,7 @@ namespace k8s_auth {
 
 // A provider's error code, as failures and `explain` both tell it.
 struct KnownError {
-  std::string_view code;  // "AADSTS700213", "AccessDenied"
+  std::string_view code;  // "invalid_grant", "AccessDenied"
   Exit exit;
   std::string_view cause;
   std::string_view remedy;
@@ -33,11 +33,6 @@ using Catalogue = std::span<const KnownError>;
 const KnownError* find_known_error(Catalogue catalogue, std::string_view code,
                                    std::string_view message);
 
-struct Service {
-  std::string_view name;  // "Microsoft Entra ID"
-  Catalogue errors;
-};
-
 // What an error reply says, in the provider's own words.
 struct ErrorReply {
   std::string code;
@@ -45,9 +40,15 @@ struct ErrorReply {
   std::string correlation_id;
 };
 
-// Reads OAuth's shape (with Entra's numbers as "AADSTS…"), Google's nested one, and a flat `code`
-// and `message`. A body that is not JSON becomes the message.
+// Reads OAuth's shape, Google's nested one, and a flat `code` and `message`. A body that is not
+// JSON becomes the message.
 ErrorReply read_error_reply(const Response& response);
+
+struct Service {
+  std::string_view name;  // "Microsoft Entra ID"
+  Catalogue errors;
+  ErrorReply (*read_error)(const Response&) = read_error_reply;
+};
 
 // A failed reply as a diagnostic: from the catalogue when it knows the code, else from the status.
 // Only a 400, 401, 403 or 422 is taken for a refusal; throttling, an outage, a redirect and a page

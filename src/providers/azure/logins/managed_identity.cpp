@@ -170,7 +170,8 @@ Token fetch_identity_token(const HostService& source, const Request& request,
                            const AssignedIdentity& identity, Io& io) {
   const Response response = ask_source(source, request, io);
   // A host passes Entra's refusals on as a 400. Its 404 is its own, whatever that quotes.
-  const Service service{source.name, response.status == 404 ? Catalogue{} : entra_errors()};
+  const Service service{source.name, response.status == 404 ? Catalogue{} : entra_errors(),
+                        read_entra_error};
   Json reply = identity_reply(service, identity, response);
   // Older hosts give `expires_on` as a date in a local form. The token itself says the same.
   if (reply.contains("expires_on") && !time_at(reply, "expires_on")) {
