@@ -33,7 +33,7 @@ bool add_next_pem_block(BIO* source, const Secret& password, KeyMaterial& materi
   EVP_CIPHER_INFO cipher{};
   std::string phrase = password.reveal();
   if (PEM_get_EVP_CIPHER_INFO(header.get(), &cipher) != 1 ||
-      PEM_do_header(&cipher, data.get(), &size, supply_password, &phrase) != 1) {
+      PEM_do_header(&cipher, data.get(), &size, nullptr, phrase.data()) != 1) {
     material.locked = true;
     return true;
   }
@@ -91,16 +91,13 @@ TimePoint certificate_time(const ASN1_TIME* time) {
 }
 
 ClientCertificate pair_up(EVP_PKEY* key, const X509* certificate) {
-  const auto rsa = RsaKey::adopt(key);
-  if (!rsa) {
+  const auto rsa = SigningKey::adopt(key);
+  if (!rsa || !rsa->is_rsa()) {
     fail_certificate("has a key that is not RSA", "issue one with an RSA key of 2048 bits or more");
   }
-  unsigned char* encoded = nullptr;
-  const int size = std::max(i2d_X509(certificate, &encoded), 0);
-  const Owned<unsigned char, free_pem_part> der{encoded};
   ERR_clear_error();
   return {.key = *rsa,
-          .der = {der.get(), der.get() + size},
+          .der = to_der(i2d_X509, certificate),
           .not_before = certificate_time(X509_get0_notBefore(certificate)),
           .not_after = certificate_time(X509_get0_notAfter(certificate))};
 }

@@ -20,7 +20,7 @@ std::string sha1(std::string_view bytes) {
   SHA_CTX context{};
   SHA1_Init(&context);
   SHA1_Update(&context, bytes.data(), bytes.size());
-  SHA1_Final(reinterpret_cast<unsigned char*>(digest.data()), &context);
+  SHA1_Final(room_in(digest), &context);
   return digest;
 }
 
@@ -29,7 +29,7 @@ std::string sha256(std::string_view bytes) {
   SHA256_CTX context{};
   SHA256_Init(&context);
   SHA256_Update(&context, bytes.data(), bytes.size());
-  SHA256_Final(reinterpret_cast<unsigned char*>(digest.data()), &context);
+  SHA256_Final(room_in(digest), &context);
   return digest;
 }
 
@@ -56,10 +56,8 @@ std::optional<std::string> slow_digest(std::string_view salt, std::string_view b
   constexpr std::uint64_t kBlockSize = 8;
   start_openssl();
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  if (EVP_PBE_scrypt(bytes.data(), bytes.size(),
-                     reinterpret_cast<const unsigned char*>(salt.data()), salt.size(), kRounds,
-                     kBlockSize, 1, 0, reinterpret_cast<unsigned char*>(digest.data()),
-                     digest.size()) != 1) {
+  if (EVP_PBE_scrypt(bytes.data(), bytes.size(), bytes_in(salt), salt.size(), kRounds, kBlockSize,
+                     1, 0, room_in(digest), digest.size()) != 1) {
     ERR_clear_error();
     return std::nullopt;
   }

@@ -5,12 +5,12 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/param_build.h>
+#include <openssl/pem.h>
 #include <openssl/rsa.h>
 
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/crypto/openssl.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/util/encoding.h"
@@ -50,12 +50,6 @@ const JwsAlgorithm* find_algorithm(std::string_view name) {
   return found == kJwsAlgorithms.end() ? nullptr : found;
 }
 
-const unsigned char* bytes_in(std::string_view text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-
-unsigned char* room_in(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
-
 BIGNUM* new_number(std::string_view bytes) {
   return BN_bin2bn(bytes_in(bytes), static_cast<int>(bytes.size()), nullptr);
 }
@@ -75,8 +69,7 @@ DigestContext start_digest(decltype(&EVP_DigestSignInit_ex) start, const JwsAlgo
 
 // OpenSSL writes ECDSA's two numbers as DER, and a JWT side by side.
 std::string ecdsa_from_der(std::string_view der, int size) {
-  const unsigned char* cursor = bytes_in(der);
-  const EcdsaPair pair{d2i_ECDSA_SIG(nullptr, &cursor, std::ssize(der))};
+  const EcdsaPair pair{from_der(d2i_ECDSA_SIG, der)};
   std::string both(2 * static_cast<std::size_t>(size), '\0');
   BN_bn2binpad(ECDSA_SIG_get0_r(pair.get()), room_in(both), size);
   BN_bn2binpad(ECDSA_SIG_get0_s(pair.get()), room_in(both) + size, size);
@@ -90,10 +83,7 @@ std::string ecdsa_to_der(std::string_view both, int size) {
   }
   const EcdsaPair pair{ECDSA_SIG_new()};
   ECDSA_SIG_set0(pair.get(), new_number(both.substr(0, half)), new_number(both.substr(half)));
-  std::string der(static_cast<std::size_t>(i2d_ECDSA_SIG(pair.get(), nullptr)), '\0');
-  unsigned char* cursor = room_in(der);
-  i2d_ECDSA_SIG(pair.get(), &cursor);
-  return der;
+  return to_der(i2d_ECDSA_SIG, pair.get());
 }
 
 // Null when the JWK is not a sound key of the algorithm's kind.
@@ -148,9 +138,7 @@ bool has_signed(const Json& jwk, const JwsAlgorithm& algorithm, std::string_view
   return holds;
 }
 
-}  // namespace
-
-std::string jws_signature(EVP_PKEY* key, std::string_view algorithm, std::string_view bytes) {
+std::string signature_of(EVP_PKEY* key, std::string_view algorithm, std::string_view bytes) {
   const JwsAlgorithm* known = find_algorithm(algorithm);
   const DigestContext context =
       known != nullptr ? start_digest(EVP_DigestSignInit_ex, *known, key, RSA_PSS_SALTLEN_DIGEST)
@@ -168,49 +156,82 @@ std::string jws_signature(EVP_PKEY* key, std::string_view algorithm, std::string
   return known->curve == nullptr ? signature : ecdsa_from_der(signature, known->number_size);
 }
 
+}  // namespace
+
 std::optional<SigningKey> SigningKey::from_pem(std::string_view pem) {
-  const std::shared_ptr<EVP_PKEY> key{read_private_key(pem, ""), EVP_PKEY_free};
-  if (!key) {
+  start_openssl();
+  const Owned<BIO, BIO_free> input{BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size()))};
+  std::string password;  // without one, OpenSSL would ask on the terminal
+  EVP_PKEY* key =
+      input ? PEM_read_bio_PrivateKey(input.get(), nullptr, nullptr, password.data()) : nullptr;
+  ERR_clear_error();
+  return adopt(key);
+}
+
+std::optional<SigningKey> SigningKey::adopt(EVP_PKEY* key) {
+  const std::shared_ptr<EVP_PKEY> owned{key, EVP_PKEY_free};
+  if (key == nullptr) {
     return std::nullopt;
   }
   std::array<char, 64> curve{};
-  const bool is_rsa = EVP_PKEY_is_a(key.get(), "RSA") == 1;
-  const bool has_curve =
-      EVP_PKEY_get_group_name(key.get(), curve.data(), curve.size(), nullptr) == 1;
+  const bool is_rsa = EVP_PKEY_is_a(key, "RSA") == 1;
+  const bool has_curve = EVP_PKEY_get_group_name(key, curve.data(), curve.size(), nullptr) == 1;
   for (const JwsAlgorithm& algorithm : kJwsAlgorithms) {
     if (algorithm.curve == nullptr ? is_rsa
                                    : has_curve && algorithm.curve_id == OBJ_sn2nid(curve.data())) {
-      return SigningKey{key, algorithm.name};
+      return SigningKey{owned, algorithm.name};
     }
   }
   return std::nullopt;
 }
 
+SigningKey SigningKey::generate_rsa() {
+  start_openssl();
+  auto key = adopt(EVP_PKEY_Q_keygen(nullptr, nullptr, "RSA", std::size_t{2048}));
+  if (!key) {
+    fail({.message = "cannot generate an RSA key"});
+  }
+  return *std::move(key);
+}
+
 Json SigningKey::public_jwk() const {
   const JwsAlgorithm& algorithm = *find_algorithm(algorithm_);
-  if (algorithm.curve == nullptr) {
-    return nullptr;
-  }
-  const auto coordinate = [&](const char* name) {
+  const auto part = [&](const char* name) {
     BIGNUM* found = nullptr;
-    EVP_PKEY_get_bn_param(key_.get(), name, &found);
-    const OwnedNumber number{found};
-    std::string bytes(static_cast<std::size_t>(algorithm.number_size), '\0');
-    if (number) {
-      BN_bn2binpad(number.get(), room_in(bytes), algorithm.number_size);
+    if (EVP_PKEY_get_bn_param(key_.get(), name, &found) != 1) {
+      fail({.message = "cannot read a key's public part"});
     }
+    const OwnedNumber number{found};
+    const int size = std::max(algorithm.number_size, BN_num_bytes(found));
+    std::string bytes(static_cast<std::size_t>(size), '\0');
+    BN_bn2binpad(found, room_in(bytes), size);
     return to_base64url(bytes);
   };
-  return {{"kty", "EC"},
-          {"crv", algorithm.curve},
-          {"x", coordinate(OSSL_PKEY_PARAM_EC_PUB_X)},
-          {"y", coordinate(OSSL_PKEY_PARAM_EC_PUB_Y)}};
+  if (is_rsa()) {
+    return {{"e", part(OSSL_PKEY_PARAM_RSA_E)}, {"kty", "RSA"}, {"n", part(OSSL_PKEY_PARAM_RSA_N)}};
+  }
+  return {{"crv", algorithm.curve},
+          {"kty", "EC"},
+          {"x", part(OSSL_PKEY_PARAM_EC_PUB_X)},
+          {"y", part(OSSL_PKEY_PARAM_EC_PUB_Y)}};
+}
+
+Secret SigningKey::to_pem() const {
+  const Owned<BIO, BIO_free> output{BIO_new(BIO_s_mem())};
+  if (PEM_write_bio_PrivateKey(output.get(), key_.get(), nullptr, nullptr, 0, nullptr, nullptr) !=
+      1) {
+    fail({.message = "cannot encode a private key"});
+  }
+  std::string pem(BIO_ctrl_pending(output.get()), '\0');
+  BIO_read(output.get(), pem.data(), static_cast<int>(pem.size()));
+  return Secret{std::move(pem)};
 }
 
 Secret SigningKey::sign_jwt(Json header, const Json& payload) const {
-  header["alg"] = algorithm_;
-  const std::string part = jwt_signed_part(header, payload);
-  return Secret{part + "." + to_base64url(jws_signature(key_.get(), algorithm_, part))};
+  header.emplace("alg", algorithm_);
+  const std::string part =
+      to_base64url(to_json_text(header)) + "." + to_base64url(to_json_text(payload));
+  return Secret{part + "." + to_base64url(signature_of(key_.get(), text_at(header, "alg"), part))};
 }
 
 std::string_view signature_flaw(std::string_view token, const Json& key_set) {

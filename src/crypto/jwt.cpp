@@ -48,13 +48,4 @@ std::optional<Claims> jwt_claims(std::string_view token) {
   return claims;
 }
 
-std::string jwt_signed_part(const Json& header, const Json& payload) {
-  return to_base64url(to_json_text(header)) + "." + to_base64url(to_json_text(payload));
-}
-
-Secret sign_jwt(const Json& header, const Json& payload, const RsaKey& key, Signature signature) {
-  const std::string signed_part = jwt_signed_part(header, payload);
-  return Secret{signed_part + "." + to_base64url(key.sign(signature, signed_part))};
-}
-
 }  // namespace k8s_auth

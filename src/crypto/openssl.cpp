@@ -1,12 +1,9 @@
 #include "k8s_auth/crypto/openssl.h"
 
 #include <openssl/crypto.h>
-#include <openssl/err.h>
 #include <openssl/evp.h>
-#include <openssl/pem.h>
 
 #include <mutex>
-#include <string>
 
 namespace k8s_auth {
 
@@ -29,20 +26,6 @@ void start_openssl() {
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
 #endif
   });
-}
-
-int supply_password(char* buffer, int size, int /*writing*/, void* password) {
-  const auto& text = *static_cast<const std::string*>(password);
-  return static_cast<int>(text.copy(buffer, static_cast<std::size_t>(size)));
-}
-
-EVP_PKEY* read_private_key(std::string_view pem, std::string password) {
-  start_openssl();
-  const Owned<BIO, BIO_free> input{BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size()))};
-  EVP_PKEY* key =
-      input ? PEM_read_bio_PrivateKey(input.get(), nullptr, supply_password, &password) : nullptr;
-  ERR_clear_error();
-  return key;
 }
 
 }  // namespace k8s_auth

@@ -12,16 +12,6 @@ namespace {
 // PKCS#12 tells no password (null) from an empty one, and writers use both.
 using Passphrase = const char*;
 
-const unsigned char* der_start(std::string_view der) {
-  return static_cast<const unsigned char*>(static_cast<const void*>(der.data()));
-}
-
-template <typename Object>
-Object* from_der(Object* (*decode)(Object**, const unsigned char**, long), std::string_view der) {
-  const unsigned char* start = der_start(der);
-  return decode(nullptr, &start, static_cast<long>(der.size()));
-}
-
 // RC2 is only in the legacy provider, which a static program cannot load. Its bare functions are
 // still in libcrypto.
 std::optional<std::string> decrypt_rc2(const X509_ALGOR& algorithm, int key_size,
@@ -110,7 +100,7 @@ Bags open_safe(PKCS7* safe, Passphrase password) {
   }
   const std::string der =
       decrypt_part(*content.algorithm, *content.enc_data, password).value_or("");
-  const unsigned char* start = der_start(der);
+  const unsigned char* start = bytes_in(der);
   void* bags = ASN1_item_d2i(nullptr, &start, static_cast<long>(der.size()),
                              ASN1_ITEM_rptr(PKCS12_SAFEBAGS));
   return Bags{static_cast<STACK_OF(PKCS12_SAFEBAG)*>(bags)};

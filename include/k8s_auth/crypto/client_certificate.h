@@ -2,14 +2,14 @@
 
 #include <string>
 
-#include "k8s_auth/crypto/rsa_key.h"
+#include "k8s_auth/crypto/jws.h"
 #include "k8s_auth/diag/secret.h"
 #include "k8s_auth/util/time.h"
 
 namespace k8s_auth {
 
 struct ClientCertificate {
-  RsaKey key;
+  SigningKey key;  // RSA
   std::string der;
   TimePoint not_before;
   TimePoint not_after;

@@ -13,21 +13,25 @@
 // The signatures of JWTs: RS, PS and ES, each with SHA-256, SHA-384 or SHA-512.
 namespace k8s_auth {
 
-// `algorithm` is a name such as "PS256". Throws 23 when the key cannot make that signature.
-std::string jws_signature(EVP_PKEY* key, std::string_view algorithm, std::string_view bytes);
-
-// An RSA key, which signs with RS256, or an EC key, whose curve chooses the algorithm.
+// A private RSA key, or an EC key on a curve that JWTs use.
 class SigningKey {
  public:
   // Nothing when `pem` holds no such private key, or only an encrypted one.
   static std::optional<SigningKey> from_pem(std::string_view pem);
 
+  // Takes ownership. Nothing when `key` is null or of another kind.
+  static std::optional<SigningKey> adopt(EVP_PKEY* key);
+  static SigningKey generate_rsa();
+
+  // RS256 for an RSA key. An EC key's curve chooses it.
   [[nodiscard]] std::string_view algorithm() const { return algorithm_; }
+  [[nodiscard]] bool is_rsa() const { return algorithm_ == "RS256"; }
 
-  // The public half of an EC key. Null for an RSA key.
+  // The members and their order are those that RFC 7638 hashes.
   [[nodiscard]] Json public_jwk() const;
+  [[nodiscard]] Secret to_pem() const;
 
-  // Adds `alg` to the header.
+  // Adds `alg` to a header that has none. Throws 23 when the key cannot make that signature.
   [[nodiscard]] Secret sign_jwt(Json header, const Json& payload) const;
 
  private:

@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "k8s_auth/crypto/rsa_key.h"
 #include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/diag/secret.h"
 #include "k8s_auth/util/time.h"
@@ -28,11 +27,5 @@ struct Claims {
 // Null, or nothing, when `token` is not a JWT.
 Json jwt_payload(std::string_view token);
 std::optional<Claims> jwt_claims(std::string_view token);
-
-// The first two parts of a JWT.
-std::string jwt_signed_part(const Json& header, const Json& payload);
-
-// The caller's `header` names the algorithm.
-Secret sign_jwt(const Json& header, const Json& payload, const RsaKey& key, Signature signature);
 
 }  // namespace k8s_auth

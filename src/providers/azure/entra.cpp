@@ -152,7 +152,7 @@ Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io
   if (client.pop_cluster.empty()) {
     return read_issued(client, post_form(client, url, grant, io));
   }
-  const RsaKey key = RsaKey::generate();
+  const SigningKey key = SigningKey::generate_rsa();
   const Fields binding = pop_fields(key);
   grant.insert(grant.end(), binding.begin(), binding.end());
   Issued issued = read_issued(client, post_form(client, url, grant, io));

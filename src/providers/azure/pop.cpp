@@ -1,7 +1,6 @@
 #include "providers/azure/pop.h"
 
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/util/text.h"
 #include "providers/azure/settings.h"
@@ -9,13 +8,8 @@
 namespace k8s_auth::azure {
 namespace {
 
-// The members and their order are those that RFC 7638 hashes.
-Json public_jwk(const RsaKey& key) {
-  return {{"e", to_base64url(key.exponent())}, {"kty", "RSA"}, {"n", to_base64url(key.modulus())}};
-}
-
-std::string key_id(const RsaKey& key) {
-  return to_base64url(sha256(to_json_text(public_jwk(key))));
+std::string key_id(const SigningKey& key) {
+  return to_base64url(sha256(to_json_text(key.public_jwk())));
 }
 
 bool wants_pop(const Inputs& inputs) {
@@ -66,21 +60,21 @@ std::string read_pop_cluster(const Inputs& inputs) {
   return "";
 }
 
-Fields pop_fields(const RsaKey& key) {
+Fields pop_fields(const SigningKey& key) {
   const Json confirmation{{"kid", key_id(key)}, {"xms_ksl", "sw"}};
   return {{"token_type", "pop"}, {"req_cnf", to_base64url(to_json_text(confirmation))}};
 }
 
 Token sign_pop_token(const Token& bound, const std::string& cluster, TimePoint now) {
   const auto& [access_token, key_pem] = std::get<PopToken>(bound.credential);
-  const auto key = RsaKey::from_pem(key_pem.reveal());
+  const auto key = SigningKey::from_pem(key_pem.reveal());
   if (!key) {
     fail({.code = Exit::kUnclassified,
           .message = "the PoP key in the cache is damaged",
           .help = "run `argocd-k8s-auth cache clear`"});
   }
   const std::string id = key_id(*key);
-  Json jwk = public_jwk(*key);
+  Json jwk = key->public_jwk();
   jwk["alg"] = "RS256";
   jwk["kid"] = id;
   const Json payload{{"at", access_token.reveal()},
@@ -89,8 +83,7 @@ Token sign_pop_token(const Token& bound, const std::string& cluster, TimePoint n
                      {"cnf", {{"jwk", jwk}}},
                      {"nonce", replace_all(random_uuid(), "-", "")}};
   Token token = bound;
-  token.credential =
-      sign_jwt({{"typ", "pop"}, {"alg", "RS256"}, {"kid", id}}, payload, *key, Signature::kRs256);
+  token.credential = key->sign_jwt({{"typ", "pop"}, {"alg", "RS256"}, {"kid", id}}, payload);
   return token;
 }
 

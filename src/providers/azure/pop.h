@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "k8s_auth/crypto/rsa_key.h"
+#include "k8s_auth/crypto/jws.h"
 #include "providers/azure/inputs.h"
 
 // Proof-of-possession tokens, which Arc clusters demand.
@@ -16,7 +16,7 @@ std::string pop_cluster(std::string_view claims);
 std::string read_pop_cluster(const Inputs& inputs);
 
 // What asks Entra for a token that is bound to `key`.
-Fields pop_fields(const RsaKey& key);
+Fields pop_fields(const SigningKey& key);
 
 // What the cluster receives: the bound token in a newly signed envelope.
 Token sign_pop_token(const Token& bound, const std::string& cluster, TimePoint now);

@@ -57,8 +57,7 @@ Secret sign_assertion(const Client& client, const ClientCertificate& certificate
                     {"jti", random_uuid()},
                     {"nbf", to_epoch(now)},
                     {"exp", to_epoch(now + std::chrono::minutes{10})}};
-  return sign_jwt(header, claims, certificate.key,
-                  is_old_endpoint ? Signature::kRs256 : Signature::kPs256);
+  return certificate.key.sign_jwt(header, claims);
 }
 
 Token exchange_certificate(const Client& client, const CertificateFile& file, Io& io) {

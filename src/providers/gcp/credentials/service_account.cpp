@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "k8s_auth/crypto/jwt.h"
+#include "k8s_auth/crypto/jws.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/util/text.h"
 #include "providers/gcp/credentials/credentials_file.h"
@@ -35,7 +35,7 @@ std::string_view advise_on_key(std::string_view pem) {
 
 // Go ignores a PEM block's label and headers, and white space anywhere in its body. OpenSSL does
 // not, so it gets the body in a clean block.
-std::optional<RsaKey> parse_key(std::string_view pem) {
+std::optional<SigningKey> parse_key(std::string_view pem) {
   std::string body;
   const std::size_t start = std::min(pem.find("-----BEGIN"), pem.size());
   for (const std::string_view line : split(pem.substr(start, pem.find("-----END") - start), '\n')) {
@@ -46,13 +46,13 @@ std::optional<RsaKey> parse_key(std::string_view pem) {
     }
   }
   // Under this label OpenSSL takes both PKCS#1 and PKCS#8.
-  return RsaKey::from_pem(
+  return SigningKey::from_pem(
       fmt::format("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----\n", body));
 }
 
 Secret sign_assertion(const AccountKey& account, TimePoint now) {
   const auto key = parse_key(account.pem.reveal());
-  if (!key) {
+  if (!key || !key->is_rsa()) {
     fail(account.unusable);
   }
   Json header{{"alg", "RS256"}, {"typ", "JWT"}};
@@ -65,7 +65,7 @@ Secret sign_assertion(const AccountKey& account, TimePoint now) {
                     {"aud", account.audience.empty() ? account.token_url : account.audience},
                     {"iat", to_epoch(issued_at)},
                     {"exp", to_epoch(issued_at + kAssertionLife)}};
-  return sign_jwt(header, claims, *key, Signature::kRs256);
+  return key->sign_jwt(header, claims);
 }
 
 }  // namespace
