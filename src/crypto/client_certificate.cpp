@@ -3,9 +3,8 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
-#include <ctime>
-
 #include "crypto/pkcs12.h"
+#include "k8s_auth/crypto/x509.h"
 #include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
@@ -78,11 +77,6 @@ std::optional<KeyMaterial> read_key_material(const std::string& bytes, const Sec
   return material;
 }
 
-TimePoint certificate_time(const ASN1_TIME* time) {
-  std::tm parts{};
-  return ASN1_TIME_to_tm(time, &parts) == 1 ? from_epoch(timegm(&parts)) : TimePoint{};
-}
-
 [[noreturn]] void fail_certificate(std::string_view flaw, std::string_view help) {
   ERR_clear_error();
   fail({.code = Exit::kCredentialFile,
@@ -98,8 +92,8 @@ ClientCertificate pair_up(EVP_PKEY* key, const X509* certificate) {
   ERR_clear_error();
   return {.key = *rsa,
           .der = to_der(i2d_X509, certificate),
-          .not_before = certificate_time(X509_get0_notBefore(certificate)),
-          .not_after = certificate_time(X509_get0_notAfter(certificate))};
+          .not_before = time_of(X509_get0_notBefore(certificate)),
+          .not_after = time_of(X509_get0_notAfter(certificate))};
 }
 
 }  // namespace

@@ -2,118 +2,83 @@
 
 #include <openssl/asn1.h>
 #include <openssl/err.h>
-#include <openssl/x509.h>
 
-#include <optional>
+#include <algorithm>
+#include <cstring>
+#include <functional>
 
+#include "k8s_auth/crypto/openssl.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {
 
-constexpr std::string_view kCertificateStart = "-----BEGIN CERTIFICATE-----";
-constexpr std::string_view kCertificateEnd = "-----END CERTIFICATE-----";
+constexpr std::string_view kCertificateStart = "-----BEGINCERTIFICATE-----";
+constexpr std::string_view kCertificateEnd = "-----ENDCERTIFICATE-----";
 
-// Nine lines, which is a third of the usual root. Nearly every subject ends within them.
-constexpr std::size_t kHeadLength = 600;
+// A line at a time, which is several times faster than `std::erase_if`.
+std::string without_white_space(std::string text) {
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t length = std::strcspn(&text[at], " \t\r\n");
+    std::memmove(&text[kept], &text[at], length);
+    kept += length;
+    at += length + 1;
+  }
+  text.resize(kept);
+  return text;
+}
 
-struct DerElement {
-  int tag = -1;  // -1 when the bytes are not DER
-  int tag_class = 0;
-  std::string_view content;
-};
-
-DerElement take_element(std::string_view& der) {
-  const auto* start = reinterpret_cast<const unsigned char*>(der.data());
-  const unsigned char* cursor = start;
+bool is_whole_der(std::string_view der) {
+  const unsigned char* cursor = bytes_in(der);
   long length = 0;
-  DerElement element;
-  if (der.empty() || (ASN1_get_object(&cursor, &length, &element.tag, &element.tag_class,
-                                      static_cast<long>(der.size())) &
-                      0x80) != 0) {
-    der = {};
-    return {};
-  }
-  der.remove_prefix(static_cast<std::size_t>(cursor - start));
-  element.content = der.substr(0, static_cast<std::size_t>(length));
-  der.remove_prefix(element.content.size());
-  return element;
-}
-
-std::optional<std::string_view> subject_of(std::string_view der) {
-  std::string_view certificate = take_element(der).content;
-  std::string_view fields = take_element(certificate).content;
-  if (take_element(fields).tag_class == V_ASN1_CONTEXT_SPECIFIC) {
-    take_element(fields);  // that was the version, and this is the serial number
-  }
-  for ([[maybe_unused]] const auto* skipped : {"signature", "issuer", "validity"}) {
-    take_element(fields);
-  }
-  const DerElement subject = take_element(fields);
-  return subject.tag == V_ASN1_SEQUENCE ? std::optional{subject.content} : std::nullopt;
-}
-
-std::string decode_pem_body(std::string_view body) {
-  auto der = from_base64(body);
-  if (!der) {
-    der = from_base64(replace_all(replace_all(body, " ", ""), "\t", ""));  // pasted with its indent
-  }
-  return der.value_or("");
-}
-
-// Decodes only the first `length` characters, in whole lines. Nothing when the subject is not
-// there.
-std::optional<std::size_t> hash_subject(std::string_view body, std::size_t length) {
-  const bool is_whole = length >= body.size();
-  std::string der = decode_pem_body(is_whole ? body : body.substr(0, body.rfind('\n', length)));
-  const std::size_t decoded = der.size();
-  if (!is_whole) {
-    der.resize(body.size());  // zeros stand for the rest, which the enclosing elements count
-  }
-  const auto subject = subject_of(der);
-  if (!subject || subject->data() + subject->size() > der.data() + decoded) {
-    return std::nullopt;
-  }
-  return std::hash<std::string_view>{}(*subject);
+  int tag = 0;
+  int tag_class = 0;
+  const int form = ASN1_get_object(&cursor, &length, &tag, &tag_class, std::ssize(der));
+  ERR_clear_error();
+  return form == V_ASN1_CONSTRUCTED && tag == V_ASN1_SEQUENCE;
 }
 
 }  // namespace
 
-RootIndex::RootIndex(std::string pem) : pem_(std::move(pem)) {
-  for (std::size_t start = pem_.find(kCertificateStart); start != std::string::npos;
-       start = pem_.find(kCertificateStart, start)) {
-    start += kCertificateStart.size();
-    const std::size_t end = pem_.find('-', start);
-    if (end == std::string::npos ||
-        pem_.compare(end, kCertificateEnd.size(), kCertificateEnd) != 0) {
-      continue;
-    }
-    const std::string_view body = std::string_view{pem_}.substr(start, end - start);
-    // The first is decoded whole, so that a bundle of damaged blocks counts as empty.
-    auto hash = roots_.empty() ? std::nullopt : hash_subject(body, kHeadLength);
-    if (!hash) {
-      hash = hash_subject(body, body.size());
-    }
-    if (hash) {
-      roots_.push_back({*hash, start, body.size()});
-    }
+RootIndex::RootIndex(std::string pem) : text_(without_white_space(std::move(pem))) {
+  std::size_t start = text_.find(kCertificateStart);
+  while (start != std::string::npos &&
+         certificate_around(start + kCertificateStart.size()).empty()) {
+    start = text_.find(kCertificateStart, start + 1);
   }
-  ERR_clear_error();  // as in Go, a damaged block is passed over
+  if (start == std::string::npos) {
+    text_.clear();  // as in Go, a damaged block is passed over
+  }
 }
 
-std::vector<std::string> RootIndex::candidates(const X509_NAME* name) const {
-  const unsigned char* bytes = nullptr;
-  std::size_t length = 0;
-  std::vector<std::string> found;
-  if (X509_NAME_get0_der(name, &bytes, &length) != 1) {
-    return found;
+// Empty when `place` is not within a whole block.
+std::string RootIndex::certificate_around(std::size_t place) const {
+  const std::string_view text = text_;
+  const std::size_t start = text.substr(0, place).rfind('-') + 1;
+  const std::size_t end = std::min(text.find('-', place), text.size());
+  if (!text.substr(0, start).ends_with(kCertificateStart) ||
+      !text.substr(end).starts_with(kCertificateEnd)) {
+    return "";
   }
-  std::string_view der{reinterpret_cast<const char*>(bytes), length};
-  const std::size_t wanted = std::hash<std::string_view>{}(take_element(der).content);
-  for (const Root& root : roots_) {
-    if (root.subject_hash == wanted) {
-      found.push_back(decode_pem_body(std::string_view{pem_}.substr(root.start, root.length)));
+  const std::string der = from_base64(text.substr(start, end - start)).value_or("");
+  return is_whole_der(der) ? der : "";
+}
+
+std::vector<std::string> RootIndex::holding(std::string_view bytes) const {
+  std::vector<std::string> found;
+  // Base64 encodes three bytes at a time, so the bytes have three spellings, by where they start.
+  for (std::size_t skipped = 0; skipped < 3 && skipped + 3 <= bytes.size(); ++skipped) {
+    const std::string digits = to_base64(bytes.substr(skipped, (bytes.size() - skipped) / 3 * 3));
+    const std::boyer_moore_horspool_searcher searcher{digits.begin(), digits.end()};
+    auto hit = text_.begin();
+    while ((hit = std::search(hit, text_.end(), searcher)) != text_.end()) {
+      std::string der = certificate_around(static_cast<std::size_t>(hit - text_.begin()));
+      if (contains(der, bytes) && std::ranges::find(found, der) == found.end()) {
+        found.push_back(std::move(der));
+      }
+      hit = std::find(hit, text_.end(), '-');
     }
   }
   return found;

@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <openssl/x509.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <mutex>
 
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/crypto/x509.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/system.h"
@@ -41,20 +39,6 @@ std::shared_ptr<const RootIndex> shared_index(const std::string& path,
     index = std::make_shared<RootIndex>(read());
   }
   return index;
-}
-
-std::string thumbprint_of(X509* certificate) {
-  unsigned char* der = nullptr;
-  const int length = i2d_X509(certificate, &der);
-  const std::string bytes(der, der + std::max(length, 0));
-  OPENSSL_free(der);
-  return to_hex(sha1(bytes));
-}
-
-std::string quoted_name(const X509_NAME* name) {
-  std::array<char, 256> text{};
-  X509_NAME_oneline(name, text.data(), text.size());
-  return quote_outside(text.data());
 }
 
 // What only older releases of Go accept.
@@ -144,7 +128,7 @@ bool Trust::add_folders() {
 }
 
 bool Trust::install(SSL_CTX* context) {
-  problem_.clear();
+  flaw_.reset();
   SSL_CTX_set_cert_verify_callback(context, verify_callback, this);
   if (!insecure_) {
     // Newer libcurls let every handshake finish, and on macOS let the keychain overrule a refusal.
@@ -156,16 +140,25 @@ bool Trust::install(SSL_CTX* context) {
 }
 
 int Trust::verify_callback(X509_STORE_CTX* chain, void* trust) {
+  Trust& self = *static_cast<Trust*>(trust);
+  const auto* session = static_cast<const SSL*>(
+      X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
+  X509_STORE_CTX_set_error(chain, X509_V_ERR_CERT_REJECTED);
+  if (SSL_get_verify_mode(session) == SSL_VERIFY_NONE) {
+    return 0;  // OpenSSL will ignore the verdict, so there is no refusal to explain
+  }
   try {
-    const bool trusted = static_cast<Trust*>(trust)->verify(chain);
-    ERR_clear_error();  // libcurl would take what a failed path left behind for its own error
-    X509_STORE_CTX_set_error(chain, trusted ? X509_V_OK : X509_V_ERR_CERT_REJECTED);
-    return trusted ? 1 : 0;
+    self.flaw_ = self.find_flaw(session, X509_STORE_CTX_get0_untrusted(chain));
   } catch (...) {
-    static_cast<Trust*>(trust)->interruption_ = std::current_exception();
-    X509_STORE_CTX_set_error(chain, X509_V_ERR_OUT_OF_MEM);  // nothing may unwind through C
+    self.interruption_ = std::current_exception();  // nothing may unwind through C
     return 0;
   }
+  ERR_clear_error();  // libcurl would take what a failed try left behind for its own error
+  if (self.flaw_) {
+    return 0;
+  }
+  X509_STORE_CTX_set_error(chain, X509_V_OK);
+  return 1;
 }
 
 void Trust::rethrow_interruption() {
@@ -174,83 +167,66 @@ void Trust::rethrow_interruption() {
   }
 }
 
-bool Trust::verify(X509_STORE_CTX* chain) {
-  const auto* session = static_cast<const SSL*>(
-      X509_STORE_CTX_get_ex_data(chain, SSL_get_ex_data_X509_STORE_CTX_idx()));
-  if (SSL_get_verify_mode(session) == SSL_VERIFY_NONE) {
-    return false;  // OpenSSL will ignore the verdict, so there is no refusal to explain
-  }
-  X509* leaf = X509_STORE_CTX_get0_cert(chain);
+std::optional<ChainFlaw> Trust::find_flaw(const SSL* session, const STACK_OF(X509) * stack) {
+  X509* leaf = sk_X509_value(stack, 0);  // as the server sent them, its own first
   if (!pinned_sha1_.empty()) {
-    const bool matches = equals_ignoring_case(thumbprint_of(leaf), pinned_sha1_);
-    problem_ = matches ? "" : "its thumbprint is not the expected one";
-    return matches;
+    if (equals_ignoring_case(to_hex(sha1(to_der(i2d_X509, leaf))), pinned_sha1_)) {
+      return std::nullopt;
+    }
+    return ChainFlaw{"its thumbprint is not the expected one", leaf};
   }
-  const STACK_OF(X509)* stack = X509_STORE_CTX_get0_untrusted(chain);  // the leaf is among them
-  std::vector<X509*> sent;
+  Certificates sent;
   for (int i = 0; i < sk_X509_num(stack); ++i) {
     sent.push_back(sk_X509_value(stack, i));
-    if (!passes(flaw_in_encoding(sent.back()))) {
-      return false;
+    // Go refuses even one that no chain needs.
+    if (const auto problem = flaw_in_encoding(sent.back()); !problem.empty()) {
+      return ChainFlaw{problem, sent.back()};
     }
   }
-  const char* host = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
+  const char* name = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name);
+  const std::string host = name != nullptr ? name : "";
+  auto flaw = flaw_in_chain(sent, indexes_, host);
   // The folders are hundreds of files that mostly repeat the bundle, so they come second.
-  const bool trusted =
-      (has_sound_path(leaf, sent) || (add_folders() && has_sound_path(leaf, sent))) &&
-      passes(flaw_in_names(leaf, to_lower(host != nullptr ? host : "")));
-  for (const Diagnostic& flaw : trusted ? outdated_in(session, leaf) : std::vector<Diagnostic>{}) {
-    if (refuses_outdated_) {
-      return passes(CertificateFlaw{.problem = flaw.message, .certificate = leaf});
-    }
-    log::warning(flaw);
+  if (flaw && add_folders()) {
+    flaw = flaw_in_chain(sent, indexes_, host);
   }
-  return trusted;
-}
-
-bool Trust::has_sound_path(X509* leaf, std::span<X509* const> sent) {
-  PathSearch search{indexes_, sent};
-  return passes(search.run(leaf));
-}
-
-bool Trust::passes(const std::optional<CertificateFlaw>& flaw) {
   if (!flaw) {
-    problem_.clear();
-    return true;
+    flaw = flaw_in_leaf(leaf, host);
   }
-  problem_ = flaw->problem;
-  remedy_ = flaw->remedy;
-  culprit_ = fmt::format("that certificate is {}, and its issuer is {}",
-                         quoted_name(X509_get_subject_name(flaw->certificate)),
-                         quoted_name(X509_get_issuer_name(flaw->certificate)));
-  return false;
+  for (const Diagnostic& outdated : flaw ? std::vector<Diagnostic>{} : outdated_in(session, leaf)) {
+    if (refuses_outdated_) {
+      return ChainFlaw{outdated.message, leaf};
+    }
+    log::warning(outdated);
+  }
+  return flaw;
 }
 
 void Trust::explain(Diagnostic& fault) const {
-  if (problem_.empty()) {
+  if (!flaw_) {
     return;
   }
-  fault.message += ": " + problem_;
+  fault.message += ": " + flaw_->problem;
   if (!pinned_sha1_.empty()) {
     return;
   }
-  fault.notes.push_back(culprit_);
-  switch (remedy_) {
-    case CertificateFlaw::Remedy::kTrustTheIssuer:
+  fault.notes.push_back(flaw_->culprit);
+  switch (flaw_->remedy) {
+    case ChainFlaw::Remedy::kTrustTheIssuer:
       fault.notes.push_back(sources_.empty()
                                 ? "no trust roots were found on this system"
                                 : "the trusted roots came from " + join(sources_, ", "));
       fault.help =
           "if that issuer is yours, such as a proxy that inspects TLS, add it with --ca-file";
       break;
-    case CertificateFlaw::Remedy::kCheckTheClock:
+    case ChainFlaw::Remedy::kCheckTheClock:
       fault.help =
           fmt::format("check this machine's clock, which says {}, or renew the certificate",
                       format_time(system_now()));
       break;
-    case CertificateFlaw::Remedy::kCheckTheName:
+    case ChainFlaw::Remedy::kCheckTheName:
       break;  // the caller's advice fits
-    case CertificateFlaw::Remedy::kReissue:
+    case ChainFlaw::Remedy::kReissue:
       fault.help = "have that certificate issued again; no setting here makes it acceptable";
       break;
   }

@@ -4,11 +4,10 @@
 
 #include <exception>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "http/path_search.h"
+#include "http/chain.h"
 #include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/http/message.h"
 #include "k8s_auth/http/route.h"
@@ -25,7 +24,7 @@ class Trust {
   // This object must outlive the connections made with `context`. False when OpenSSL refuses.
   [[nodiscard]] bool install(SSL_CTX* context);
 
-  [[nodiscard]] bool has_refused() const { return !problem_.empty(); }
+  [[nodiscard]] bool has_refused() const { return flaw_.has_value(); }
 
   // What was wrong with the last chain, and where roots were looked for.
   void explain(Diagnostic& fault) const;
@@ -35,9 +34,7 @@ class Trust {
 
  private:
   static int verify_callback(X509_STORE_CTX* chain, void* trust);
-  bool verify(X509_STORE_CTX* chain);
-  bool has_sound_path(X509* leaf, std::span<X509* const> sent);
-  bool passes(const std::optional<CertificateFlaw>& flaw);
+  std::optional<ChainFlaw> find_flaw(const SSL* session, const STACK_OF(X509) * stack);
   void add_file(const std::string& path);
   bool add_folders();
 
@@ -48,9 +45,7 @@ class Trust {
   bool insecure_;
   bool refuses_outdated_;
   std::exception_ptr interruption_;
-  std::string problem_;
-  CertificateFlaw::Remedy remedy_{};
-  std::string culprit_;  // a note on the certificate at fault
+  std::optional<ChainFlaw> flaw_;  // of the last chain
 };
 
 }  // namespace k8s_auth

@@ -1,13 +1,9 @@
 #include "http/root_index.h"
 
-#include <openssl/err.h>
-#include <openssl/x509.h>
-
 #include <algorithm>
 #include <string>
 
 #include "fuzz.h"
-#include "k8s_auth/crypto/openssl.h"
 #include "k8s_auth/util/encoding.h"
 
 namespace {
@@ -24,15 +20,13 @@ std::string as_pem(std::string_view der) {
 }  // namespace
 
 void k8s_auth::try_input(std::string_view input) {
-  insist(RootIndex{std::string{input}}.empty() || input.find("-----END") != std::string::npos);
+  insist(RootIndex{std::string{input}}.empty() || input.find('-') != std::string::npos);
 
-  // Mutations rarely survive base64, so the input serves as a certificate too. A bundle's first
-  // certificate is decoded whole and the others in part, and both ways must find the same subject.
-  const RootIndex index{as_pem(input) + as_pem(input)};
-  const auto* bytes = reinterpret_cast<const unsigned char*>(input.data());
-  const Owned<X509, X509_free> root{d2i_X509(nullptr, &bytes, static_cast<long>(input.size()))};
-  ERR_clear_error();
-  if (root) {
-    insist(std::ranges::count(index.candidates(X509_get_subject_name(root.get())), input) != 1);
-  }
+  // Mutations rarely survive base64, so the input serves as a certificate too. Any part of it must
+  // find it, wherever that part starts.
+  const std::string content = std::string{input} + std::string(256, '.');
+  const std::string der = std::string{"\x30\x82\x01\x00", 4} + content.substr(0, 256);
+  const RootIndex index{std::string{input} + as_pem(der)};
+  const std::string part = der.substr(input.size() % 200, 5 + input.size() % 41);
+  insist(std::ranges::count(index.holding(part), der) == 1);
 }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "k8s_auth/data/json_fwd.h"
-#include "k8s_auth/diag/secret.h"
 #include "k8s_auth/util/time.h"
 
 namespace k8s_auth {

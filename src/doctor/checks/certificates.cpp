@@ -6,11 +6,9 @@
 #include <openssl/x509v3.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "doctor/checks/go_pem.h"
-#include "k8s_auth/crypto/openssl.h"
-#include "k8s_auth/http/certificate_rules.h"
+#include "k8s_auth/crypto/x509.h"
 #include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/util/encoding.h"
@@ -54,12 +52,7 @@ std::string refusal_of(const Certificate& certificate) {
   if (ASN1_STRING_type(X509_get0_serialNumber(certificate.get())) == V_ASN1_NEG_INTEGER) {
     return "a certificate has a negative serial number";
   }
-  return flaw_in_encoding(certificate.get()).value_or(CertificateFlaw{}).problem;
-}
-
-TimePoint time_of(const ASN1_TIME* time) {
-  std::tm parts{};
-  return ASN1_TIME_to_tm(time, &parts) == 1 ? from_epoch(timegm(&parts)) : TimePoint{};
+  return std::string{flaw_in_encoding(certificate.get())};
 }
 
 TimePoint end_of(const Certificate& certificate) {

@@ -18,6 +18,7 @@ from standins.odd_pki import CA, Critical, issue, key_usage, name, names, raw, s
 
 UNUSUAL = "An unusual certificate"
 NEWER_RULES = "A certificate rule that Go added after 2.12"
+ONLY_OPENSSL = "A sound certificate that Go refuses"
 
 RSA_KEY = pki.rsa_key("root")
 RSA_ROOT = issue(None, "RSA Root", CA, key=RSA_KEY)
@@ -29,10 +30,16 @@ STRANGER = issue(None, "Stranger", CA)
 OLD_ROOT = issue(None, "Old Root", CA, valid=pki.EXPIRED)
 SELF_SIGNED = leaf(None)
 ORPHAN = leaf(STRANGER)
+PINNED = leaf(MIDDLE)
+EXPIRED_LEAF = leaf(valid=pki.EXPIRED)
 DNS, URI, IP = 0x82, 0x86, 0x87
 UNKNOWN = raw("1.3.6.1.4.1.99999.1")
 EXPLICIT_POLICY = x509.PolicyConstraints(0, None)
 POLICY = x509.CertificatePolicies([x509.PolicyInformation(x509.ObjectIdentifier("1.2.3"), None)])
+
+
+def accepted_here(name, arrange, **more):
+    return Case(name, arrange, FAILS, ours=PERSON, listed=ONLY_OPENSSL, **more)
 
 
 def under_root(*extensions, **options):
@@ -116,9 +123,23 @@ PATHS = [
     accepted("the leaf names the serial of the root before its renewal",
              sends(leaf(ROOT,
                         x509.AuthorityKeyIdentifier(None, [x509.DirectoryName(ROOT.subject)], 7)))),
-    accepted("the key ids disagree",
-             under_middle(CA, x509.SubjectKeyIdentifier(b"one"), server=lambda issuer: leaf(
-                 issuer, x509.AuthorityKeyIdentifier(b"other", None, None)))),
+    refused_here("the key ids disagree",
+                 under_middle(CA, x509.SubjectKeyIdentifier(b"one"), server=lambda issuer: leaf(
+                     issuer, x509.AuthorityKeyIdentifier(b"other", None, None))),
+                 "key id", UNUSUAL),
+    accepted("a dead end two levels up is sent first",
+             sends(leaf(LOWER), LOWER, issue(STRANGER, "Middle", CA, key=MIDDLE.key), MIDDLE)),
+    refused_here("a dead end is sent first, below the root's own intermediate",
+                 sends(leaf(LOWER), issue(STRANGER, "Lower", CA, key=LOWER.key), LOWER, MIDDLE),
+                 "no trusted root", UNUSUAL),
+    accepted("a leaf is trusted, and sent with an expired issuer",
+             sends(PINNED, EXPIRED_MIDDLE, trusted=[PINNED])),
+    refused("a trusted leaf has expired", sends(EXPIRED_LEAF, trusted=[EXPIRED_LEAF]), "expired"),
+    refused("a trusted leaf has issued another",
+            sends(issue(ORPHAN, "Other", names(HOST)), trusted=[ORPHAN]), "not marked as a CA"),
+    refused("a stranger's leaf is sent with a sound chain", sends(ORPHAN, STRANGER, MIDDLE, ROOT),
+            "no trusted root"),
+    refused("a self-signed leaf is sent with the root", sends(SELF_SIGNED, ROOT), "self-signed"),
     accepted("a self-signed leaf is trusted", sends(SELF_SIGNED, trusted=[SELF_SIGNED])),
     accepted("a leaf is trusted without its issuer", sends(ORPHAN, trusted=[ORPHAN])),
     refused("another self-signed leaf is trusted", sends(leaf(None), trusted=[SELF_SIGNED]),
@@ -130,7 +151,7 @@ PATHS = [
     refused("the issuer's name differs in case",
             sends(leaf(dataclasses.replace(ROOT, subject=name("ROOT")))), "no trusted root"),
     refused("an expired root", under_root(CA, valid=pki.EXPIRED), "expired"),
-    refused("countless paths", tangle(), "too many issuers"),
+    refused("countless paths", tangle(), "no trusted root"),
     refused_here("the leaf has its issuer's name and no key id",
                  sends(issue(ROOT, "Root", names(HOST))), "same name as its issuer", UNUSUAL),
 ]
@@ -145,8 +166,9 @@ AUTHORITIES = [
     refused("a CA that may not sign certificates", under_middle(CA, key_usage("crl_sign")),
             "key usage"),
     accepted("a path as long as allowed", two_below_a_limit(1, "Lower")),
-    refused("a self-issued intermediate makes the path too long", two_below_a_limit(0, "Upper"),
-            "path length"),
+    refused("a path that is too long", two_below_a_limit(0, "Lower"), "path length"),
+    accepted_here("a self-issued intermediate is past the path length",
+                  two_below_a_limit(0, "Upper")),
     accepted("a policy is demanded and given",
              under_middle(CA, EXPLICIT_POLICY, POLICY, server=lambda issuer: leaf(issuer, POLICY))),
     refused_since_2_12("a policy is demanded and missing",
@@ -182,11 +204,10 @@ NAMES = [
 CONSTRAINTS = [
     accepted("a SPIFFE id under constraints",
              under_middle(CA, excludes("a.test"), server=also_named(URI, b"spiffe://b.test/c"))),
-    refused("an empty label under constraints",
-            under_middle(CA, excludes("a.test"), server=also_named(DNS, b"b..test")), "no domain"),
-    *(refused_since_2_12(f"a URI with {what} under constraints",
-                         under_middle(CA, excludes("a.test"), server=also_named(URI, uri)),
-                         "no domain", NEWER_RULES)
+    accepted_here("an empty label under constraints",
+                  under_middle(CA, excludes("a.test"), server=also_named(DNS, b"b..test"))),
+    *(accepted_here(f"a URI with {what} under constraints",
+                    under_middle(CA, excludes("a.test"), server=also_named(URI, uri)), older=PERSON)
       for what, uri in {"no host": b"urn:a:b", "an address": b"https://10.0.0.1/"}.items()),
     accepted("a permitted name", under_middle(CA, Critical(permits(x509.DNSName("example.test"))))),
     refused("a second name is not permitted",
@@ -205,8 +226,10 @@ CONSTRAINTS = [
                        under_middle(CA, excludes(HOST),
                                     server=lambda issuer: leaf(issuer, hosts=["*.example.test"])),
                        "excludes", NEWER_RULES),
-    refused("a critical constraint on subjects",
-            under_middle(CA, Critical(permits(x509.DirectoryName(name("Server"))))),
+    accepted_here("a critical constraint on subjects is kept",
+                  under_middle(CA, Critical(permits(x509.DirectoryName(name("Server")))))),
+    refused("a critical constraint on subjects is broken",
+            under_middle(CA, Critical(permits(x509.DirectoryName(name("Other"))))),
             "name constraint"),
     refused_here("a constraint on subjects is broken",
                  under_middle(CA, permits(x509.DirectoryName(name("Other")))), "name constraints",
@@ -214,25 +237,25 @@ CONSTRAINTS = [
 ]
 
 USAGES = [
-    accepted("any extended key usage", under_middle(
+    refused_here("any extended key usage", under_middle(
         CA, usage(Usage.ANY_EXTENDED_KEY_USAGE),
-        server=lambda issuer: leaf(issuer, usage(Usage.ANY_EXTENDED_KEY_USAGE)))),
+        server=lambda issuer: leaf(issuer, usage(Usage.ANY_EXTENDED_KEY_USAGE))),
+        "extended key usage", UNUSUAL),
     refused("a leaf for clients", sends(leaf(ROOT, usage(Usage.CLIENT_AUTH))),
             "extended key usage"),
     refused("a root for clients", under_root(CA, usage(Usage.CLIENT_AUTH)), "extended key usage"),
-    refused("an intermediate for server-gated cryptography",
-            under_middle(CA, usage(x509.ObjectIdentifier("2.16.840.1.113730.4.1"))),
-            "extended key usage"),
-    accepted("an RSA leaf with an odd key usage",
-             sends(leaf(ROOT, key_usage("data_encipherment"), key=pki.rsa_key("server")))),
+    accepted_here("an intermediate for server-gated cryptography",
+                  under_middle(CA, usage(x509.ObjectIdentifier("2.16.840.1.113730.4.1")))),
+    refused_here("an RSA leaf with an odd key usage",
+                 sends(leaf(ROOT, key_usage("data_encipherment"), key=pki.rsa_key("server"))),
+                 "key usage", UNUSUAL),
     refused_here("an ECDSA leaf that may not sign",
                  sends(leaf(ROOT, key_usage("key_encipherment"))),
                  "key usage", UNUSUAL),
-    accepted("a Netscape type for clients",
-             sends(leaf(ROOT, raw("2.16.840.1.113730.1.1", "03020780")))),
-    refused("a critical Netscape type",
-            sends(leaf(ROOT, Critical(raw("2.16.840.1.113730.1.1", "03020640")))),
-            "critical extension"),
+    refused_here("a Netscape type for clients",
+                 sends(leaf(ROOT, raw("2.16.840.1.113730.1.1", "03020780"))), "Netscape", UNUSUAL),
+    accepted_here("a critical Netscape type for servers",
+                  sends(leaf(ROOT, Critical(raw("2.16.840.1.113730.1.1", "03020640"))))),
     refused("an unknown critical extension in the root", under_root(CA, Critical(UNKNOWN)),
             "critical extension"),
     refused("a critical key id", sends(leaf(ROOT, Critical(x509.SubjectKeyIdentifier(b"id")))),
@@ -255,8 +278,9 @@ ALGORITHMS = [
     accepted("a root that signed itself with SHA-1",
              under_rewritten_root(CA, digest=hashes.SHA1())),
     *(refused(f"a signature with {digest.name}", rewritten(digest=digest), "signed with")
-      for digest in (hashes.MD5(), hashes.SHA1(), hashes.SHA224())),
-    refused("an Ed448 root", under_root(CA, key=ed448.Ed448PrivateKey.generate()), "key is not"),
+      for digest in (hashes.MD5(), hashes.SHA1())),
+    accepted_here("a signature with sha224", rewritten(digest=hashes.SHA224())),
+    accepted_here("an Ed448 root", under_root(CA, key=ed448.Ed448PrivateKey.generate())),
     refused("a needless certificate on a Brainpool curve",
             sends(leaf(),
                   issue(None, "Extra", CA, key=ec.generate_private_key(ec.BrainpoolP256R1()))),

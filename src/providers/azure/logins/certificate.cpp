@@ -2,7 +2,6 @@
 
 #include "k8s_auth/crypto/client_certificate.h"
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/util/text.h"
 #include "providers/azure/settings.h"
