@@ -41,9 +41,10 @@ std::string identity_so_far(const Provider& provider, const SettingsReader& sett
 std::string who_tried(const Login& login) {
   const std::vector<Fact>& facts = login.source.facts;
   const auto subject = std::ranges::find(facts, "subject", &Fact::label);
-  return subject == facts.end() || subject->text.empty() || subject->text == login.identity()
-             ? login.identity()
-             : fmt::format("{}, with the subject {}", login.identity(), subject->text);
+  const std::string name = login.identity().text();
+  return subject == facts.end() || subject->text.empty() || subject->text == name
+             ? name
+             : fmt::format("{}, with the subject {}", name, subject->text);
 }
 
 void log_in(Invocation& invocation, Attempt& attempt, log::Subject& subject) {
@@ -94,9 +95,9 @@ Exit run_login(Invocation& invocation) {
   const auto report_warnings = [&] {
     if (const Provider* provider = attempt.provider()) {
       subject.provider = provider->cloud;
-      subject.identity = attempt.login().identity().empty()
+      subject.identity = attempt.login().identity().text().empty()
                              ? identity_so_far(*provider, attempt.settings())
-                             : attempt.login().identity();
+                             : attempt.login().identity().text();
     }
     log::set_subject(subject);
     for (const Diagnostic& warning : attempt.settings().take_warnings()) {

@@ -14,6 +14,7 @@ Login github(const Query& query) {
                    .headers = {{"Authorization", "bearer " + std::string{trim(credential.text)}},
                                {"Accept", "application/json; api-version=2.0"},
                                {"Content-Type", "application/json"}}},
+       .audience = query.audience,
        .member = "value",
        .refusal = {.setting = std::string{kGitHubToken.name()},
                    .origin = credential.origin,

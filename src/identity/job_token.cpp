@@ -1,6 +1,7 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/identity/sources.h"
 #include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth::identity {
 namespace {
@@ -24,9 +25,11 @@ Token ask_job_service(const JobService& job, const Io& io) {
 
 Login job_token(JobService service) {
   service.request.repeatable = true;
-  Source source{.name = std::string{service.name},
-                .facts = {{"token from", std::string{service.name}}},
-                .key = {service.request.url, encode_form(service.request.headers)}};
+  Source source{
+      .name = std::string{service.name},
+      .identity = {.endpoint = printable_url(service.request.url), .audience = service.audience},
+      .facts = {{"token from", std::string{service.name}}},
+      .key = {service.request.url, encode_form(service.request.headers)}};
   source.fetch = [job = std::move(service)](Io& io) { return ask_job_service(job, io); };
   return {.source = std::move(source)};
 }

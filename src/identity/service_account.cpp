@@ -63,17 +63,20 @@ Login service_account(const Query& query) {
   const std::string name{parts.back()};
   const std::string name_space =
       parts.size() == 2 ? std::string{parts.front()} : home.name_space(query.settings);
+  const std::string subject = fmt::format("system:serviceaccount:{}:{}", name_space, name);
   Source source{
       .name = "the Kubernetes API",
+      .identity = {.account = subject,
+                   .endpoint = printable_url(home.cluster().server),
+                   .audience = query.audience},
       .facts = {{"token from", "the Kubernetes API, through " + home.cluster().place},
-                {"subject", fmt::format("system:serviceaccount:{}:{}", name_space, name)}},
+                {"subject", subject}},
       .key = home.key(query.settings.files(), query.io.now()),
       // Whom a plugin logs in as depends on variables and files that the key does not hold.
       .known_by = home.cluster().exec ? KnownBy::kClaimsOfResult : KnownBy::kKey,
       .fetch = [=, audience = query.audience](Io& io) {
         return request_token(home, name_space, name, audience, io);
       }};
-  source.identity = source.facts.back().text;
   extend(source.key, {name_space, name, query.audience});
   return {.source = std::move(source)};
 }

@@ -116,7 +116,7 @@ const Login& Attempt::resolve() {
   if (!settings_.peek(kCacheMaxAge)) {
     max_age_ = login_.costly ? kCostlyMaxAge : kUsualMaxAge;
   }
-  log::debug("{} login {} as {}", provider_->cloud, login_.method, login_.identity());
+  log::debug("{} login {} as {}", provider_->cloud, login_.method, login_.identity().text());
   if (consent_ != nullptr) {
     hold_to_consent();
   }
@@ -150,7 +150,7 @@ TokenRequest Attempt::request_for(const CacheKey& key) {
                        .lockout_key = login_.lockout_key,
                        .provider = std::string{provider_->cloud},
                        .method = login_.method,
-                       .identity = login_.identity(),
+                       .identity = login_.identity().text(),
                        .max_age = max_age_,
                        .min_validity = min_validity_,
                        .guards_lockout = login_.guards_lockout,
@@ -280,7 +280,7 @@ Grant Attempt::grant(const Token& token, Seconds life, TokenSource source) {
   if (source == TokenSource::kStale) {
     expiry = std::min(expiry, now + kLongestStaleGrant);
   }
-  for (const std::string& identity : {token.identity, login_.identity()}) {
+  for (const std::string& identity : {token.identity, login_.identity().text()}) {
     granted.token.identity = granted.token.identity.empty() ? identity : granted.token.identity;
   }
   return granted;

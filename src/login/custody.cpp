@@ -138,7 +138,7 @@ std::string local_credential(const Evidence& login) {
   if (login.login.source.is_from_settings) {
     return "";
   }
-  const std::string identity = login.login.identity();
+  const std::string identity = login.login.identity().text();
   return fmt::format("this machine's {} credential{}", login.provider->cloud,
                      identity.empty() ? "" : " for " + identity);
 }

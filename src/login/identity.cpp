@@ -150,13 +150,13 @@ Login federated_login(const Provider& provider, SettingsReader& settings, const 
                               .audience_is_chosen = static_cast<bool>(audience),
                               .cloud = provider.cloud,
                               .sets_expiry = exchanger.hops.empty() || exchanger.keeps_expiry};
-  if (exchanger.hops.empty()) {
-    return without_exchange(*source, query);
-  }
   if (!source->serves_any_audience) {
     exchanger.audience.clear();
   }
-  return federate(source->make(query), std::move(exchanger));
+  Login login = exchanger.hops.empty() ? without_exchange(*source, query)
+                                       : federate(source->make(query), std::move(exchanger));
+  login.source.identity.source = choice.text;
+  return login;
 }
 
 }  // namespace

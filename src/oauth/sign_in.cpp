@@ -217,7 +217,7 @@ Login person_login(Login login, const Client& client, const Person& person, bool
   login.may_prompt = person.password.empty();
   login.source.is_from_settings = !login.may_prompt;
   if (!person.name.empty()) {
-    login.source.identity = person.name;
+    login.source.identity.account = person.name;
   }
   extend(login.source.key, {to_lower(person.name), password_part(person.password)});
   // A login to another cluster may have replaced the account since this token was cached.

@@ -30,6 +30,7 @@ Login service_account(const Query& query);
 struct JobService {
   std::string_view name;
   Request request;
+  std::string audience;     // that the request asks for
   std::string_view member;  // of the reply
   Diagnostic refusal;       // the setting, origin and help to give one
 };

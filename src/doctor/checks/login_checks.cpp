@@ -127,8 +127,9 @@ bool check_credential(Login login, Depth depth, Step& step) {
     step.add(error);
     return false;
   }
-  step.summary = login.identity().empty() ? "only the exchange can tell whose credential this is"
-                                          : login.identity();
+  step.summary = login.identity().text().empty()
+                     ? "only the exchange can tell whose credential this is"
+                     : login.identity().text();
   step.facts = login.facts();
   for (Diagnostic& hint : login.hints()) {
     if (depth == Depth::kConnect) {
@@ -203,7 +204,7 @@ bool check_login(Attempt& attempt, const Cluster* cluster, const Plan& plan, Exa
   result.provider = attempt.provider() != nullptr ? attempt.provider()->command : "";
   if (resolved && plan.depth != Depth::kLint) {  // the pod has a say in both
     result.method = attempt.login().method;
-    result.identity = attempt.login().identity();
+    result.identity = attempt.login().identity().text();
   }
 
   if (resolved && cluster != nullptr && plan.for_argocd && plan.depth != Depth::kConnect) {

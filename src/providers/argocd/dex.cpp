@@ -57,7 +57,8 @@ Exchanger dex_exchanger(const Server& server, SettingsReader& settings) {
       !settings.peek(kDexConnector) && settings.peek(kIdentityFrom).text == "github";
   const std::string connector =
       has_usual_name ? "github-actions" : settings.require(kDexConnector).text;
-  Hop hop{.facts = {{"connector", connector}},
+  Hop hop{.identity = {.endpoint = server.address()},
+          .facts = {{"connector", connector}},
           .key = server.cache_key(settings.files()),
           .exchange = [=](const Token& given, Io& io) {
             return exchange_at_dex(server, connector, given.bearer(), io);

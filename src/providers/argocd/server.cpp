@@ -104,6 +104,10 @@ void Server::read_address(const Value& address, SettingsReader& settings, CliDef
 }
 
 // A session does not depend on who reached the cluster, so only the way there counts.
+std::string Server::address() const {
+  return printable_url(home_ ? home_->cluster().server + base_ : base_);
+}
+
 CacheKey Server::cache_key(const FileAccess& files) const {
   const Cluster way = home_ ? home_->cluster() : Cluster{.insecure = insecure_};
   return {way.server + base_, way.server_name, printable_url(way.proxy_url),

@@ -20,6 +20,7 @@ class Server {
   // A proxied server needs this before the functions below.
   void go_through(const HomeCluster& home) { home_ = home; }
 
+  [[nodiscard]] std::string address() const;  // printable
   [[nodiscard]] CacheKey cache_key(const FileAccess& files) const;
 
   // Each returns only what Argo CD answered. All but the first are repeatable.

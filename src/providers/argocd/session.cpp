@@ -125,7 +125,7 @@ Login password_login(const Server& server, const std::string& username, const Pa
     check_encoding(value, password.place);
     return Token{value};
   };
-  Hop session{.identity = username,
+  Hop session{.identity = {.account = username, .endpoint = server.address()},
               .key = server.cache_key(files),
               .exchange = [=](const Token& given, Io& io) {
                 return create_session(server, username,
@@ -159,7 +159,10 @@ Login token_login(const Server& server, const Secret& token, const std::string& 
                  .expires_at = expires.value_or(io.now() + kUsualSessionLife),
                  .identity = *holder};
   };
-  return {.method = "token", .source = {.known_by = KnownBy::kResult, .fetch = vouch}};
+  return {.method = "token",
+          .source = {.identity = {.endpoint = server.address()},
+                     .known_by = KnownBy::kResult,
+                     .fetch = vouch}};
 }
 
 }  // namespace k8s_auth::argocd

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "k8s_auth/identity/settings.h"
+#include "k8s_auth/util/url.h"
 #include "providers/aws/credentials/chain.h"
 #include "providers/aws/credentials/sign_in.h"
 
@@ -35,7 +36,8 @@ Login identity_token(const identity::Query& query) {
   Endpoint sts = find_sts(config, region);
   sts.may_go_global = false;
   const Seconds life = query.sets_expiry ? std::max(kUsefulLife, least_life(settings)) : Seconds{0};
-  Hop hop{.facts = {{"token from", "AWS STS"}},
+  Hop hop{.identity = {.endpoint = printable_url(sts.url), .audience = query.audience},
+          .facts = {{"token from", "AWS STS"}},
           .key = {query.audience},
           .exchange = [sts, life, audience = query.audience](const Token& keys, Io& io) {
             return get_web_identity_token(sts, audience, life, keys, io);

@@ -63,7 +63,9 @@ Presentation eks_presentation(const std::string& cluster, const Region& region) 
     }
     return token;
   };
-  return {.facts = {{"cluster name", cluster}, {"token host", token_host(region)}}, .make = sign};
+  return {.audience = cluster,
+          .facts = {{"cluster name", cluster}, {"token host", token_host(region)}},
+          .make = sign};
 }
 
 Login resolve_eks(SettingsReader& settings, const Io& io) {

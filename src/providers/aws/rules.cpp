@@ -47,7 +47,7 @@ std::optional<Session> session_of(const Evidence& evidence) {
 // An access entry needs the role's path, which STS leaves out.
 std::string principal_argument(const Evidence& evidence) {
   const auto session = session_of(evidence);
-  if (const std::string role = evidence.login.identity(); parse_role_arn(role)) {
+  if (const std::string role = evidence.login.identity().account; parse_role_arn(role)) {
     return shell_quote(role);
   }
   if (session) {
@@ -61,7 +61,7 @@ std::string eks_command(const Evidence& evidence, std::string_view action) {
   const std::string region = clusters_region(evidence).name;
   return fmt::format("aws eks {}{} --cluster-name {} --principal-arn {}", action,
                      region.empty() ? "" : " --region " + shell_quote(region),
-                     shell_quote(evidence.fact("cluster name")), principal_argument(evidence));
+                     shell_quote(evidence.login.identity().audience), principal_argument(evidence));
 }
 
 std::string entry_note(const Evidence& evidence) {
@@ -87,7 +87,7 @@ Verdict another_partition(const Evidence& evidence) {
 
 // `aws eks update-kubeconfig` and `argocd cluster add` name a cluster by its ARN.
 Verdict another_clusters_name(const Evidence& evidence) {
-  const std::string given = evidence.fact("cluster name");
+  const std::string given = evidence.login.identity().audience;
   const std::string label = evidence.cluster != nullptr ? evidence.cluster->name : "";
   if (given.empty() || evidence.settings.peek(kClusterId)) {
     return {};
@@ -107,7 +107,7 @@ Verdict another_clusters_name(const Evidence& evidence) {
 }
 
 Verdict role_with_path(const Evidence& evidence) {
-  const std::string role = evidence.login.identity();
+  const std::string role = evidence.login.identity().account;
   const auto session = session_of(evidence);
   const bool is_sso = session && session->role.starts_with("AWSReservedSSO_");
   if (!session || !(is_sso || (parse_role_arn(role) && std::ranges::count(role, '/') > 1))) {
@@ -129,7 +129,7 @@ Verdict unmapped_principal(const Evidence& evidence) {
                             "identity has an access entry or an aws-auth mapping there{}",
                             is_confirmed ? "" : "; STS could not be asked if its keys are valid"),
       .notes = {fmt::format("{} signed the token, for the cluster \"{}\"", evidence.principal,
-                            evidence.fact("cluster name")),
+                            evidence.login.identity().audience),
                 entry_note(evidence)}};
 }
 
@@ -172,7 +172,7 @@ Verdict issuer_hidden_from_sts(const Evidence& evidence) {
 
 Verdict unlisted_audience(const Evidence& evidence) {
   const Claims& claims = evidence.presented.value().claims.value();
-  const auto role = parse_role_arn(evidence.login.hops.at(0).identity);  // the token's own hop
+  const auto role = parse_role_arn(evidence.login.hops.at(0).identity.account);  // its own hop
   if (!contains(evidence.fault.message, "token's audience") || claims.audiences.empty() || !role) {
     return {};
   }

@@ -10,6 +10,7 @@
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 #include "providers/aws/arn.h"
 #include "providers/aws/credentials/credentials.h"
 #include "providers/aws/settings.h"
@@ -184,7 +185,7 @@ std::string ask_caller(const Endpoint& sts, const Token& keys, Io& io) {
 }
 
 Hop role_hop(const Endpoint& sts, const Role& role) {
-  Hop hop{.identity = role.arn,
+  Hop hop{.identity = {.account = role.arn, .endpoint = printable_url(sts.url)},
           .key = {role.arn, role.session_name, role.external_id.reveal(),
                   std::to_string(role.duration.count())}};
   sts.extend(hop.key);

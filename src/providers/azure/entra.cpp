@@ -97,12 +97,14 @@ Client read_client(const Inputs& inputs) {
 }
 
 Login client_login(const Client& client) {
+  const std::string url = client.url("token");
   Login login{
-      .source = {
-          .identity = client.id.text(),
-          .key = {client.url("token"), routed_url(client, client.region.name), client.id.text(),
-                  client.resource.text(), client.pop_cluster.empty() ? "bearer" : "pop",
-                  client.token_proxy_tls.server_name, client.token_proxy_tls.roots_pem}}};
+      .source = {.identity = {.account = client.id.text(),
+                              .endpoint = printable_url(url),
+                              .audience = client.resource.text()},
+                 .key = {url, routed_url(client, client.region.name), client.id.text(),
+                         client.resource.text(), client.pop_cluster.empty() ? "bearer" : "pop",
+                         client.token_proxy_tls.server_name, client.token_proxy_tls.roots_pem}}};
   if (!client.pop_cluster.empty()) {
     login.presentation.make = [cluster = client.pop_cluster](const Token& bound, Io& io) {
       return sign_pop_token(bound, cluster, io.now());

@@ -39,15 +39,15 @@ std::vector<std::string> registration(const Evidence& evidence, const std::strin
                         {"issuer", claims.issuer},
                         {"subject", claims.subject},
                         {"audiences", Json::array({audience})}};
-  return {
-      fmt::format(
-          "to register them on a managed identity: `az identity federated-credential create "
-          "--identity-name IDENTITY --resource-group GROUP --name {} --issuer {} --subject {} "
-          "--audiences {}`",
-          name, shell_quote(claims.issuer), shell_quote(claims.subject), shell_quote(audience)),
-      fmt::format("to register them on an application: `az ad app federated-credential create "
-                  "--id {} --parameters {}`",
-                  shell_quote(evidence.login.identity()), shell_quote(to_json_text(parameters)))};
+  return {fmt::format(
+              "to register them on a managed identity: `az identity federated-credential create "
+              "--identity-name IDENTITY --resource-group GROUP --name {} --issuer {} --subject {} "
+              "--audiences {}`",
+              name, shell_quote(claims.issuer), shell_quote(claims.subject), shell_quote(audience)),
+          fmt::format("to register them on an application: `az ad app federated-credential create "
+                      "--id {} --parameters {}`",
+                      shell_quote(evidence.login.identity().account),
+                      shell_quote(to_json_text(parameters)))};
 }
 
 }  // namespace

@@ -112,10 +112,12 @@ Source source_of(const std::optional<IdentityToken>& token, TimePoint now) {
       .key = token->is_from_file ? token->key(now) : CacheKey{token->value.reveal()},
       .fetch = [value = token->value](Io& /*io*/) { return Token{value}; }};
   if (const auto& claims = token->claims) {
-    source.identity = claims->subject;
+    source.identity = {.account = claims->subject,
+                       .endpoint = claims->issuer,
+                       .audience = join(claims->audiences, ", ")};
     source.facts = {{"issuer", claims->issuer},
                     {"subject", claims->subject},
-                    {"audience", join(claims->audiences, ", ")}};
+                    {"audience", source.identity.audience}};
     if (claims->expires_at) {
       source.facts.push_back({"expires", format_time(*claims->expires_at)});
     }

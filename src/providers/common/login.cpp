@@ -6,12 +6,21 @@
 
 namespace k8s_auth {
 
-std::string Login::identity() const {
-  std::string last = source.identity;
+Identity Login::identity() const {
+  Identity all = source.identity;
+  all.source = all.source.empty() ? method : all.source;
   for (const Hop& hop : hops) {
-    last = hop.identity.empty() ? last : hop.identity;
+    if (!hop.identity.text().empty()) {
+      all.account = hop.identity.account;
+      all.description = hop.identity.description;
+    }
+    if (!hop.identity.endpoint.empty()) {
+      all.endpoint = hop.identity.endpoint;
+      all.audience = hop.identity.audience;
+    }
   }
-  return last;
+  all.audience = presentation.audience.empty() ? all.audience : presentation.audience;
+  return all;
 }
 
 std::vector<Fact> Login::facts() const {

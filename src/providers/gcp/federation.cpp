@@ -5,6 +5,7 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
+#include "k8s_auth/util/url.h"
 #include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
@@ -44,7 +45,9 @@ Exchanger pool_exchanger(const Federation& federation) {
   const std::string& type = federation.subject_token_type;
   return {.method = "external_account",
           .audience = "https:" + federation.audience,
-          .hops = {{.facts = {{"pool provider", federation.audience}},
+          .hops = {{.identity = {.endpoint = printable_url(federation.token_url),
+                                 .audience = federation.audience},
+                    .facts = {{"pool provider", federation.audience}},
                     .key = {federation.token_url, federation.audience},
                     .exchange = exchange}},
           .takes_jwt = !type.ends_with(":saml2") && !type.ends_with(":aws4_request"),

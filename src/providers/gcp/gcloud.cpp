@@ -60,7 +60,7 @@ Source given_token(const Value& given, SettingsReader& settings) {
            .origin = ignored.origin});
     }
   }
-  return {.identity = "the token in " + given.source,
+  return {.identity = {.description = "the token in " + given.source},
           .known_by = KnownBy::kResult,
           .fetch = [token](Io& io) {
             return Token{token, io.now() + kAssumedLife};
@@ -106,7 +106,8 @@ Login gcloud_login(SettingsReader& settings, const Io& io) {
     return token.identity == expected;
   };
   login.source = {
-      .identity = forecast.identity.empty() ? std::string{kUnnamedAccount} : forecast.identity,
+      .identity = {.account = forecast.identity,
+                   .description = std::string{forecast.identity.empty() ? kUnnamedAccount : ""}},
       .key = std::move(forecast.key),
       .known_by = forecast.doubt.empty() ? KnownBy::kKey : KnownBy::kResult,
       .fetch = [gcloud](Io& world) { return ask_gcloud(gcloud, world); }};

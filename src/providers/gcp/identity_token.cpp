@@ -40,12 +40,14 @@ Token ask_id_token(const MetadataServer& server, const std::string& audience, Io
 
 Login identity_token(const identity::Query& query) {
   const MetadataServer server{query.settings};
-  return {.source = {.name = std::string{kIdTokenService.name},
-                     .facts = {{"token from", std::string{kIdTokenService.name}}},
-                     .key = machine_key({server.url(), query.audience}),
-                     .fetch = [server, audience = query.audience](Io& io) {
-                       return ask_id_token(server, audience, io);
-                     }}};
+  return {
+      .source = {.name = std::string{kIdTokenService.name},
+                 .identity = {.endpoint = printable_url(server.url()), .audience = query.audience},
+                 .facts = {{"token from", std::string{kIdTokenService.name}}},
+                 .key = machine_key({server.url(), query.audience}),
+                 .fetch = [server, audience = query.audience](Io& io) {
+                   return ask_id_token(server, audience, io);
+                 }}};
 }
 
 }  // namespace k8s_auth::gcp

@@ -54,18 +54,20 @@ std::string impersonated_account(std::string_view url) {
 
 Hop impersonation(const Impersonation& target, const std::string& caller) {
   const std::string account = impersonated_account(target.url);
-  return {.identity = account.empty() ? printable_url(target.url) : account,
-          .facts = {{"impersonated by", caller}},
-          .key = {target.url, join(target.delegates, ",")},
-          .exchange = [target, caller](const Token& given, Io& io) {
-            try {
-              return generate_token(target, given.bearer(), io);
-            } catch (Error& error) {
-              error.first().notes.push_back("the caller is " +
-                                            (given.identity.empty() ? caller : given.identity));
-              throw;
-            }
-          }};
+  const std::string url = printable_url(target.url);
+  return {
+      .identity = {.account = account, .description = account.empty() ? url : "", .endpoint = url},
+      .facts = {{"impersonated by", caller}},
+      .key = {target.url, join(target.delegates, ",")},
+      .exchange = [target, caller](const Token& given, Io& io) {
+        try {
+          return generate_token(target, given.bearer(), io);
+        } catch (Error& error) {
+          error.first().notes.push_back("the caller is " +
+                                        (given.identity.empty() ? caller : given.identity));
+          throw;
+        }
+      }};
 }
 
 std::optional<Hop> read_impersonation(SettingsReader& settings, const std::string& universe,

@@ -152,7 +152,8 @@ Response MetadataServer::ask(std::string_view path, Io& io) const {
 Login metadata_login(SettingsReader& settings, std::vector<std::string> looked_for,
                      GoogleSigns signs) {
   const MetadataServer server{settings};
-  Source source{.identity = "the pod's or VM's service account",
+  Source source{.identity = {.description = "the pod's or VM's service account",
+                             .endpoint = printable_url(server.url())},
                 .key = machine_key({server.url()})};
   for (const std::string& place : looked_for) {
     source.facts.push_back({"passed over", place});

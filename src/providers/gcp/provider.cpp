@@ -167,7 +167,7 @@ Login resolve_login(SettingsReader& settings, TimePoint now, const GoogleSigns& 
   auto [login, universe] = wants_federation_from_flags(settings)
                                ? federated_from_flags(settings, now)
                                : default_credentials(settings, now, signs);
-  if (auto hop = read_impersonation(settings, universe, login.identity())) {
+  if (auto hop = read_impersonation(settings, universe, login.identity().text())) {
     login.hops.push_back(*std::move(hop));
   }
   return login;

@@ -122,6 +122,12 @@ CacheKey Client::cache_key() const {
           wants_access_token ? "access token" : "ID token"};
 }
 
+Identity Client::identity() const {
+  // Only the provider knows an access token's audience.
+  return {.endpoint = shown_value(kIssuer, issuer.text),
+          .audience = wants_access_token ? "" : shown_value(kClientId, id)};
+}
+
 std::vector<Fact> Client::facts() const {
   std::vector<Fact> all{{"provider", shown_value(kIssuer, issuer.text)}};
   if (!scope.empty()) {
@@ -131,7 +137,8 @@ std::vector<Fact> Client::facts() const {
 }
 
 Login Client::login(std::string_view grant) const {
-  Login made{.method = std::string{grant}, .source = {.facts = facts(), .key = cache_key()}};
+  Login made{.method = std::string{grant},
+             .source = {.identity = identity(), .facts = facts(), .key = cache_key()}};
   if (!key_file.pem.empty()) {
     made.source.inspect = [file = key_file](Source& source) { inspect_key(file, source); };
   }

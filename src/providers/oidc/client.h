@@ -31,6 +31,7 @@ struct Client {
   bool is_machine = false;  // then the access token serves where no ID token comes
 
   [[nodiscard]] CacheKey cache_key() const;
+  [[nodiscard]] Identity identity() const;  // with no account
   [[nodiscard]] std::vector<Fact> facts() const;
 
   // All but `fetch`.

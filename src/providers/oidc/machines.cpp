@@ -47,7 +47,7 @@ Login client_credentials(SettingsReader& settings) {
         "; or use --oidc-client-secret-file, --oidc-client-key-file or --identity-from";
   }
   Login login = client.login(kClientCredentials);
-  login.source.identity = shown_value(kClientId, client.id);
+  login.source.identity.account = shown_value(kClientId, client.id);
   login.source.is_from_settings = true;
   login.source.fetch = [client](Io& io) { return ask_as_client(client, {}, io); };
   return login;
@@ -61,9 +61,11 @@ Exchanger exchanger(SettingsReader& settings, const Io& /*io*/) {
     return is_subject ? exchange_token(client, given.bearer(), io)
                       : ask_as_client(client, assertion_fields(given.bearer()), io);
   };
+  Identity identity = client.identity();
+  identity.account = is_subject ? "" : shown_value(kClientId, client.id);
   return {.method = std::string{grant},
           .audience = client.issuer.text,
-          .hops = {{.identity = is_subject ? "" : shown_value(kClientId, client.id),
+          .hops = {{.identity = std::move(identity),
                     .facts = client.facts(),
                     .key = client.cache_key(),
                     .exchange = exchange}}};

@@ -35,7 +35,9 @@ Hop login_hop(const Server& server, const std::string& method, const Json& role,
   std::string mount{chosen ? trim(chosen.text, "/") : method};
   mount.erase(0, mount.starts_with("auth/") ? mount.find('/') + 1 : 0);  // as `vault login` allows
   const std::string path = fmt::format("auth/{}/login", mount);
-  Hop hop{.facts = {{"Vault login", path}}, .key = server.key()};
+  Hop hop{.identity = {.endpoint = fmt::format("{}/v1/{}", server.address(), path)},
+          .facts = {{"Vault login", path}},
+          .key = server.key()};
   extend(hop.key, {path, to_json_text(role)});
   hop.exchange = [=](const Token& given, Io& io) {
     Json body = role;
@@ -89,7 +91,7 @@ Hop role_login(const Server& server, const std::string& method, SettingsReader& 
   // Only the jwt method can have a default role.
   const Value role = method == "jwt" ? settings.get(kRole) : settings.require(kRole);
   Hop hop = login_hop(server, method, {{"role", role.text}}, "jwt", settings);
-  hop.identity = role.text;
+  hop.identity.account = role.text;
   return hop;
 }
 

@@ -64,6 +64,7 @@ ClusterToken read_cluster_token(const Server& server, SettingsReader& settings) 
   const std::string path{trim(settings.require(kPath).text, "/")};
   ClusterToken token = is_engine_path(path) ? service_account_token(server, path, settings)
                                             : identity_token(server, path);
+  token.hop.identity.endpoint = fmt::format("{}/v1/{}", server.address(), path);
   token.hop.facts = {{"Vault path", path}};
   if (!server.client_certificate().empty()) {
     token.hop.certificate = [pem = server.client_certificate()] { return pem; };

@@ -25,6 +25,7 @@ class Server {
   // The reply's object. Throws Vault's failure.
   [[nodiscard]] Json send(const Call& call, const Io& io) const;
 
+  [[nodiscard]] const std::string& address() const { return base_.url; }
   [[nodiscard]] CacheKey key() const;
   [[nodiscard]] const std::string& client_certificate() const {
     return base_.tls.client_certificate_pem;

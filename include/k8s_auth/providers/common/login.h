@@ -17,13 +17,25 @@ struct Fact {
   std::string text;
 };
 
+// Who logs in, as far as the settings and local files tell. Every member is printable, and is empty
+// if the login has no such thing or only the exchange can tell.
+struct Identity {
+  std::string source;       // the value of --identity-from, or else the login's method
+  std::string account;      // a client id, a role's ARN, an e-mail address, a token's subject
+  std::string description;  // in words, where `account` would not tell a person enough
+  std::string endpoint;     // of whoever issues the token
+  std::string audience;     // whom the token is for
+
+  [[nodiscard]] std::string text() const { return description.empty() ? account : description; }
+};
+
 // How we know whose credential a source yields. Where its `key` does not tell, the source is asked
 // on every run, and only what the hops make of its result is cached.
 enum class KnownBy { kKey, kResult, kClaimsOfResult };
 
 struct Source {
-  std::string name;      // for messages: a file's path, "GitHub's token service"
-  std::string identity;  // printable: a client id, a role, an e-mail address
+  std::string name;  // for messages: a file's path, "GitHub's token service"
+  Identity identity;
   std::vector<Fact> facts;
 
   // What will probably fail, such as an expired token. A login still tries, and adds these to a
@@ -50,7 +62,7 @@ struct Source {
 
 // One exchange, such as assuming a role. Its members mean what a source's do.
 struct Hop {
-  std::string identity;  // empty: the same as before it
+  Identity identity;  // with no text, the account stays; with no endpoint, so does the audience
   std::vector<Fact> facts;
   std::vector<Diagnostic> hints;
   CacheKey key;
@@ -59,6 +71,7 @@ struct Hop {
 };
 
 struct Presentation {
+  std::string audience;  // if what it makes serves only one cluster
   std::vector<Fact> facts;
 
   // Optional: makes the bearer token from what is cached, on every run (an EKS or a PoP token).
@@ -100,7 +113,7 @@ struct Login {
   std::function<bool(const Token&, Io&)> confirm;
 
   // Of all the parts together.
-  [[nodiscard]] std::string identity() const;
+  [[nodiscard]] Identity identity() const;
   [[nodiscard]] std::vector<Fact> facts() const;
   [[nodiscard]] std::vector<Diagnostic> hints() const;
 };

@@ -151,7 +151,7 @@ Login log_in_with_roles(Config& config, const Region& region, const std::optiona
     Hop hop =
         needs_code ? assume_role_with_mfa(sts, role, config.settings()) : assume_role(sts, role);
     login.may_prompt = login.may_prompt || needs_code;
-    if (login.identity() == role.arn) {
+    if (login.identity().account == role.arn) {
       hop.hints.push_back(
           {.severity = Severity::kWarning,
            .message = "the role assumes itself, which works only if its trust policy names it",

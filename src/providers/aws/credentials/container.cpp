@@ -5,6 +5,7 @@
 #include "k8s_auth/providers/common/federation.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 #include "providers/aws/credentials/credentials.h"
 #include "providers/aws/credentials/sources.h"
 #include "providers/aws/settings.h"
@@ -117,7 +118,7 @@ std::optional<Login> container(SettingsReader& settings, TimePoint now) {
   if (token && !token->claims) {
     source.hints.clear();  // ECS's is not meant to be a JWT
   }
-  source.identity = "the container's role";
+  source.identity = {.description = "the container's role", .endpoint = printable_url(url->text())};
   extend(source.key, machine_key({url->text()}));
   if (path && settings.peek(kContainerUrl)) {
     source.hints.push_back(

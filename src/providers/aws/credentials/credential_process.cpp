@@ -30,7 +30,9 @@ Login credential_process(Config& config, const SectionRef& profile) {
         io);
   };
   return {.method = "process",
-          .source = {.identity = profile.heading, .known_by = KnownBy::kResult, .fetch = run}};
+          .source = {.identity = {.description = profile.heading},
+                     .known_by = KnownBy::kResult,
+                     .fetch = run}};
 }
 
 }  // namespace k8s_auth::aws

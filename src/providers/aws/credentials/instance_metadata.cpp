@@ -3,6 +3,7 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 #include "providers/aws/credentials/credentials.h"
 #include "providers/aws/credentials/sources.h"
 #include "providers/aws/settings.h"
@@ -222,7 +223,8 @@ Login instance_metadata(Config& config, const std::optional<Diagnostic>& no_sour
       .allow_v1 = !config.is_on(kMetadataV1Disabled, "ec2_metadata_v1_disabled"),
       .no_source = no_source};
   return {.method = "instance",
-          .source = {.facts = {{"chosen as", no_source ? "the last resort" : "credential_source"}},
+          .source = {.identity = {.endpoint = printable_url(plan.url)},
+                     .facts = {{"chosen as", no_source ? "the last resort" : "credential_source"}},
                      .key = machine_key({plan.url}),
                      .fetch = [plan](Io& io) {
                        return MetadataSession{plan, io}.fetch_keys();

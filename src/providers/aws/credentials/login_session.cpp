@@ -10,6 +10,7 @@
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 #include "providers/aws/credentials/credentials.h"
 #include "providers/aws/credentials/sign_in.h"
 #include "providers/aws/credentials/sources.h"
@@ -169,7 +170,7 @@ Login login_session(Config& config, const SectionRef& profile, const Region& reg
   const Token kept = kept_keys(plan, read_login_file(plan, settings.files()), {});
   return {
       .method = "login",
-      .source = {.identity = session,
+      .source = {.identity = {.account = session, .endpoint = printable_url(plan.endpoint.url)},
                  .facts = {{"sign-in", plan.file}, {"keys expire", format_time(kept.expires_at)}},
                  .known_by = KnownBy::kResult,
                  .fetch = [plan, kept](Io& io) { return live_keys(plan, kept, io); }}};

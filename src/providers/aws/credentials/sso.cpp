@@ -8,6 +8,7 @@
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 #include "providers/aws/credentials/credentials.h"
 #include "providers/aws/credentials/sign_in.h"
 #include "providers/aws/credentials/sources.h"
@@ -190,7 +191,10 @@ Login sso(Config& config, const SectionRef& profile, TimePoint now) {
   CacheKey key{plan.account, plan.role, sign_in_id(sign_in)};
   plan.portal.extend(key);
   return {.method = "sso",
-          .source = {.identity = fmt::format("{} in account {}", plan.role, plan.account),
+          .source = {.identity = {.account = plan.account + "/" + plan.role,
+                                  .description =
+                                      fmt::format("{} in account {}", plan.role, plan.account),
+                                  .endpoint = printable_url(plan.portal.url)},
                      .facts = {{"sign-in", plan.sign_in_file},
                                {"expires", text_at(sign_in, "expiresAt")}},
                      .key = std::move(key),

@@ -27,7 +27,7 @@ void inspect_secret(const Value& secret, Source& source) {
 
 Login static_keys(const Value& id, const Value& secret, const Value& session_token) {
   const sigv4::Keys keys{id.text, Secret{secret.text}, Secret{session_token.text}};
-  Source source{.identity = id.text,
+  Source source{.identity = {.account = id.text},
                 .facts = {{"access key", fmt::format("{}, from {}", id.text, id.origin)}},
                 .known_by = KnownBy::kResult,
                 .fetch = [keys](Io& io) {

@@ -162,7 +162,8 @@ Token run_tool(const Tool& tool, const Program& program, Io& io) {
   return {.credential = value, .expires_at = *expiry, .identity = account_of(value.reveal())};
 }
 
-Login tool_login(const Inputs& inputs, const Tool& tool, std::vector<std::string> arguments) {
+Login tool_login(const Inputs& inputs, const Tool& tool, const Sourced& resource,
+                 std::vector<std::string> arguments) {
   SettingsReader& settings = inputs.settings;
   settings.observe(*tool.folder);  // so that doctor lists it
   // Out of the current folder, whose project files could steer the tool to another tenant.
@@ -174,7 +175,8 @@ Login tool_login(const Inputs& inputs, const Tool& tool, std::vector<std::string
     program.limit = inputs.io.deadline.length();
   }
   const auto key = tool_key(tool, program, settings.files());
-  Login login{.source = {.identity = fmt::format("the account of {}", tool.name),
+  Login login{.source = {.identity = {.description = fmt::format("the account of {}", tool.name),
+                                      .audience = resource.text()},
                          .key = key.value_or(CacheKey{}),
                          .known_by = key ? KnownBy::kKey : KnownBy::kResult},
               .costly = true};
@@ -223,18 +225,20 @@ void add_option(SettingsReader& settings, std::vector<std::string>& arguments, c
 Login azure_cli(const Inputs& inputs) {
   SettingsReader& settings = inputs.settings;
   std::vector<std::string> arguments{"az", "account", "get-access-token", "-o", "json"};
-  add_option(settings, arguments, "--resource", read_resource(settings));
+  const Sourced resource = read_resource(settings);
+  add_option(settings, arguments, "--resource", resource);
   add_option(settings, arguments, "--tenant", read_tenant(inputs));
   add_option(settings, arguments, "--subscription", read_sourced(settings, kSubscription));
-  return tool_login(inputs, kAz, std::move(arguments));
+  return tool_login(inputs, kAz, resource, std::move(arguments));
 }
 
 Login developer_cli(const Inputs& inputs) {
   SettingsReader& settings = inputs.settings;
   std::vector<std::string> arguments{"azd", "auth", "token", "-o", "json", "--no-prompt"};
-  add_option(settings, arguments, "--scope", read_resource(settings), "/.default");
+  const Sourced resource = read_resource(settings);
+  add_option(settings, arguments, "--scope", resource, "/.default");
   add_option(settings, arguments, "--tenant-id", read_tenant(inputs));
-  return tool_login(inputs, kAzd, std::move(arguments));
+  return tool_login(inputs, kAzd, resource, std::move(arguments));
 }
 
 }  // namespace k8s_auth::azure

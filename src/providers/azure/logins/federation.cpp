@@ -6,7 +6,7 @@ Exchanger entra_exchanger(const Client& client) {
   Login login = client_login(client);
   return {.method = "workloadidentity",
           .audience = exchange_audience(client.authority),
-          .hops = {{.identity = client.id.text(),
+          .hops = {{.identity = std::move(login.source.identity),
                     .key = std::move(login.source.key),
                     .exchange =
                         [client](const Token& given, Io& io) {

@@ -211,7 +211,10 @@ Source host_identity(SettingsReader& settings, const Sourced& id, const std::str
   }
   const Request request = identity_request(settings, source, std::move(fields));
   return {.name = std::string{source.name},
-          .identity = identity.id ? identity.id.text() : "the system-assigned identity",
+          .identity = {.account = identity.id.text(),
+                       .description = identity.id ? "" : "the system-assigned identity",
+                       .endpoint = printable_url(request.url),
+                       .audience = resource},
           .facts = {{"token from", std::string{source.name}}},
           .key = machine_key(
               {request.url, request.body, encode_form(request.headers), request.tls.pinned_sha1}),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "k8s_auth/settings/common.h"
 #include "providers/azure/settings.h"
@@ -37,7 +38,12 @@ Login person_login(const Inputs& inputs, const Client& client, const oauth::Pers
       .redeem = [client](const Fields& grant,
                          Io& io) { return redeem(client, client.url("token"), grant, io); },
       .ends_sign_in = ends_sign_in};
-  return oauth::person_login(client_login(client), application, person,
+  Login login = client_login(client);
+  if (Identity& identity = login.source.identity; person.name.empty()) {
+    identity.description =
+        std::exchange(identity.account, "");  // the application is not who signs in
+  }
+  return oauth::person_login(std::move(login), application, person,
                              !is_switched_on(inputs.settings, kNoCache));
 }
 

@@ -1,3 +1,4 @@
+#include "k8s_auth/util/url.h"
 #include "providers/gcp/credentials/credentials_file.h"
 #include "providers/gcp/services.h"
 
@@ -20,7 +21,9 @@ Login authorized_user(const CredentialFields& fields) {
   }
   const std::string account = fields.remark("account");
   return {.method = "authorized_user",
-          .source = {.identity = account.empty() ? "a user of " + client.id : account,
+          .source = {.identity = {.account = account,
+                                  .description = account.empty() ? "a user of " + client.id : "",
+                                  .endpoint = printable_url(url)},
                      .fetch = [url, form](Io& io) {
                        return request_token(kOauthService, url, form, io);
                      }}};

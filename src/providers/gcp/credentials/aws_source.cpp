@@ -164,7 +164,9 @@ Source aws_source(const CredentialFields& source, const Federation& federation) 
   };
   const bool is_instance = aws.keys.id.empty();
   CacheKey key{aws.region, aws.keys.id, aws.keys.secret.reveal(), aws.keys.session_token.reveal()};
-  return {.identity = is_instance ? "the EC2 instance's role" : "AWS key " + aws.keys.id,
+  return {.identity = {.account = aws.keys.id,
+                       .description =
+                           is_instance ? "the EC2 instance's role" : "AWS key " + aws.keys.id},
           .key = is_instance ? machine_key(key) : key,
           .fetch = sign};
 }

@@ -71,10 +71,12 @@ Login external_account(const CredentialFields& fields) {
   }
 
   Source source = read_subject_source(fields, federation);
-  source.identity = source.identity.empty() ? federation.audience : source.identity;
+  if (source.identity.text().empty()) {
+    source.identity.description = federation.audience;
+  }
   Login login = federate({.source = std::move(source)}, pool_exchanger(federation));
   if (!target.url.empty()) {
-    login.hops.push_back(impersonation(target, login.identity()));
+    login.hops.push_back(impersonation(target, login.identity().text()));
   }
   return login;
 }

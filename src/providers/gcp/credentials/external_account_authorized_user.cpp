@@ -1,3 +1,4 @@
+#include "k8s_auth/util/url.h"
 #include "providers/gcp/credentials/credentials_file.h"
 #include "providers/gcp/services.h"
 
@@ -12,7 +13,9 @@ Login external_account_authorized_user(const CredentialFields& fields) {
                            fields.secret("client_secret", Need::kRequired)};
   const std::string pool = fields.text("audience");
   return {.method = "external_account_authorized_user",
-          .source = {.identity = "a user of " + (pool.empty() ? client.id : pool),
+          .source = {.identity = {.description = "a user of " + (pool.empty() ? client.id : pool),
+                                  .endpoint = printable_url(url),
+                                  .audience = pool},
                      .fetch = [url, form, client](Io& io) {
                        return request_token(kStsService, url, form, io, client);
                      }}};

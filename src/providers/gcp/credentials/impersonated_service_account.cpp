@@ -11,7 +11,7 @@ Login impersonated_service_account(const CredentialFields& fields) {
     return {};
   }
   Login login = read_credential(fields.object("source_credentials"));
-  login.hops.push_back(impersonation(target, login.identity()));
+  login.hops.push_back(impersonation(target, login.identity().text()));
   login.method = "impersonated_service_account";
   return login;
 }

@@ -5,6 +5,7 @@
 #include "k8s_auth/crypto/jws.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 #include "providers/gcp/credentials/credentials_file.h"
 #include "providers/gcp/services.h"
 
@@ -87,7 +88,8 @@ Login service_account(const CredentialFields& fields) {
                                         "use the key file as Google wrote it"));
   }
 
-  Source source{.identity = account.email};
+  Source source{
+      .identity = {.account = account.email, .endpoint = printable_url(account.token_url)}};
   // Only what looks like an id is shown, in case the key went into the wrong field.
   if (!account.id.empty() && is_made_of(account.id, "")) {
     source.facts.push_back({"key id", account.id});

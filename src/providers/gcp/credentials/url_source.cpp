@@ -63,6 +63,7 @@ Source url_source(const CredentialFields& source, const Federation& /*federation
     return Token{Secret{token}};
   };
   return {.name = place,
+          .identity = {.endpoint = place},
           .facts = {{"subject token URL", place}},
           .known_by = KnownBy::kClaimsOfResult,
           .fetch = fetch};
