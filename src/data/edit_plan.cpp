@@ -1,4 +1,5 @@
-#include "k8s_auth/data/edit_plan.h"
+#include "data/yaml_outline.h"
+#include "k8s_auth/data/yaml_editor.h"
 
 #include <algorithm>
 

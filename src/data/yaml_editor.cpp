@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "data/spliced_text.h"
-#include "k8s_auth/data/edit_plan.h"
+#include "data/yaml_outline.h"
 #include "k8s_auth/data/yaml.h"
 #include "k8s_auth/util/text.h"
 

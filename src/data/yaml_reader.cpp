@@ -5,9 +5,9 @@
 #include <map>
 
 #include "data/tree_builder.h"
+#include "data/yaml_outline.h"
 #include "data/yaml_scalar.h"
 #include "k8s_auth/data/yaml.h"
-#include "k8s_auth/data/yaml_outline.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 

@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "k8s_auth/data/edit_plan.h"
 #include "k8s_auth/data/yaml_editor.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/kube/kubeconfig.h"

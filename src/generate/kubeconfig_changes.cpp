@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "k8s_auth/data/edit_plan.h"
+#include "k8s_auth/data/yaml_editor.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/kube/field_types.h"
 #include "k8s_auth/kube/kubeconfig.h"

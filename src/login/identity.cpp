@@ -7,10 +7,10 @@
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/identity/sources.h"
 #include "k8s_auth/login/custody.h"
-#include "k8s_auth/providers/aws/identity_token.h"
-#include "k8s_auth/providers/azure/identity_token.h"
-#include "k8s_auth/providers/gcp/identity_token.h"
-#include "k8s_auth/providers/jwt/hand_over.h"
+#include "k8s_auth/providers/aws/provider.h"
+#include "k8s_auth/providers/azure/provider.h"
+#include "k8s_auth/providers/gcp/provider.h"
+#include "k8s_auth/providers/jwt/provider.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth {

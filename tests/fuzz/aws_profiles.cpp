@@ -1,6 +1,6 @@
 #include "fuzz.h"
-#include "providers/aws/arn.h"
 #include "providers/aws/profile_file.h"
+#include "providers/aws/settings.h"
 
 // The config file, a form feed, and the credentials file.
 void k8s_auth::try_input(std::string_view input) {

@@ -1,7 +1,6 @@
 #include "k8s_auth/kube/kubeconfig.h"
 
 #include "fuzz.h"
-#include "k8s_auth/data/edit_plan.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/data/yaml.h"
 #include "k8s_auth/data/yaml_editor.h"

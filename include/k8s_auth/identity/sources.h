@@ -5,8 +5,8 @@
 
 #include "k8s_auth/providers/common/federation.h"
 
-// Sources of identity tokens that need no cloud, each in the file of its name. One notes its
-// settings' faults, and returns a login that yields the token. login/identity.cpp lists them.
+// Sources of identity tokens that need no cloud. One notes its settings' faults, and returns a
+// login that yields the token. login/identity.cpp lists them.
 namespace k8s_auth::identity {
 
 struct Query {

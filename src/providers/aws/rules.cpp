@@ -7,8 +7,8 @@
 
 #include "k8s_auth/providers/aws/provider.h"
 #include "k8s_auth/util/text.h"
-#include "providers/aws/arn.h"
 #include "providers/aws/endpoints.h"
+#include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -1,8 +1,24 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "k8s_auth/settings/setting.h"
 
 namespace k8s_auth::aws {
+
+// arn:PARTITION:iam::ACCOUNT:role/PATH/NAME
+struct RoleArn {
+  std::string partition;
+  std::string account;
+  std::string name;  // without the path
+};
+
+std::optional<RoleArn> parse_role_arn(std::string_view text);
+
+// Whether IAM could have issued it. Its path may hold any sign, so it can look like a placeholder.
+bool is_possible_role_arn(std::string_view text);
 
 // Headings in --help.
 inline constexpr std::string_view kForRoles = "Assuming a role (--role-arn)";

@@ -11,7 +11,6 @@
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
-#include "providers/aws/arn.h"
 #include "providers/aws/credentials/credentials.h"
 #include "providers/aws/settings.h"
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "k8s_auth/oauth/sign_in.h"
+#include "k8s_auth/providers/common/federation.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "providers/azure/authority.h"
 #include "providers/azure/inputs.h"
@@ -72,5 +73,11 @@ Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io
 std::string account_of(std::string_view token);
 
 Catalogue entra_errors();
+
+// The application of an Azure Pipelines job, which its AzureCLI task may name.
+Client read_pipelines_client(const Inputs& inputs);
+
+// Trades another issuer's token for Entra's.
+Exchanger entra_exchanger(const Client& client);
 
 }  // namespace k8s_auth::azure

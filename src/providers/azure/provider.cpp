@@ -4,7 +4,6 @@
 #include "k8s_auth/identity/sources.h"
 #include "providers/azure/dialects.h"
 #include "providers/azure/entra.h"
-#include "providers/azure/logins/federation.h"
 #include "providers/azure/logins/methods.h"
 #include "providers/azure/rules.h"
 #include "providers/azure/settings.h"

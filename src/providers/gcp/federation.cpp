@@ -4,7 +4,6 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/util/text.h"
-#include "k8s_auth/util/unicode.h"
 #include "k8s_auth/util/url.h"
 #include "providers/gcp/settings.h"
 
@@ -63,31 +62,6 @@ Exchanger pool_from_flags(SettingsReader& settings) {
                          .audience = audience_of(settings.require(kPoolProvider).text),
                          .subject_token_type = "urn:ietf:params:oauth:token-type:jwt",
                          .impersonation_follows = static_cast<bool>(settings.peek(kImpersonate))});
-}
-
-SubjectFormat::SubjectFormat(const CredentialFields& source) {
-  const CredentialFields format = source.object("format");
-  const std::string type = format.text("type");
-  if (type == "json") {
-    json_field_ = format.text("subject_token_field_name", Need::kRequired);
-  } else if (!type.empty() && type != "text") {
-    format.reject("type", "must be text or json");
-  }
-}
-
-std::string SubjectFormat::extract(std::string content, const std::string& what,
-                                   Exit failure) const {
-  std::string text = decode_text(std::move(content));
-  if (!json_field_.empty()) {
-    text = text_at(parse_json(text, what, failure), json_field_);
-  }
-  if (trim(text).empty()) {
-    fail({.code = failure,
-          .message = json_field_.empty()
-                         ? what + " is empty"
-                         : fmt::format("{} has no string named `{}`", what, json_field_)});
-  }
-  return std::string{trim(text)};
 }
 
 }  // namespace k8s_auth::gcp

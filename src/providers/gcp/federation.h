@@ -28,23 +28,8 @@ std::string default_sts_url(SettingsReader& settings);
 // For --workload-identity-provider.
 Exchanger pool_from_flags(SettingsReader& settings);
 
-// How a file or a reply holds its subject token.
-class SubjectFormat {
- public:
-  explicit SubjectFormat(const CredentialFields& source);
-
-  // Throws `failure` when there is none. `what` names `content` in the message.
-  [[nodiscard]] std::string extract(std::string content, const std::string& what,
-                                    Exit failure) const;
-
- private:
-  std::string json_field_;  // empty: the whole text is the token
-};
-
-// One for each kind of `credential_source`.
+// The kinds of `credential_source` that have a file of their own.
 Source aws_source(const CredentialFields& source, const Federation& federation);
-Source file_source(const CredentialFields& source, const Federation& federation);
-Source url_source(const CredentialFields& source, const Federation& federation);
 Source executable_source(const CredentialFields& source, const Federation& federation);
 
 }  // namespace k8s_auth::gcp

@@ -1,9 +1,10 @@
 #include "k8s_auth/providers/gcp/provider.h"
 
 #include "k8s_auth/os/files.h"
+#include "providers/gcp/credentials/credentials_file.h"
 #include "providers/gcp/federation.h"
 #include "providers/gcp/gcloud.h"
-#include "providers/gcp/impersonation.h"
+#include "providers/gcp/services.h"
 #include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {

@@ -4,6 +4,9 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/log.h"
+#include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {
@@ -11,6 +14,36 @@ namespace {
 // OAuth only recommends the field, and Go reads zero as its absence.
 bool lacks_lifetime(const Json& reply) {
   return member(reply, "expires_in").is_null() || integer_at(reply, "expires_in") == 0;
+}
+
+constexpr std::string_view kAccountsPath = "projects/-/serviceAccounts/";
+constexpr std::string_view kGenerateVerb = ":generateAccessToken";
+
+Token generate_token(const Impersonation& target, const Secret& bearer, Io& io) {
+  Json body{{"scope", Json::array({kCloudScope, kEmailScope})},
+            {"lifetime", fmt::format("{}s", target.lifetime.count())}};
+  if (!target.delegates.empty()) {
+    body["delegates"] = target.delegates;
+  }
+  Request request = json_post(target.url, to_json_text(body));
+  request.repeatable = true;
+  request.allow_plain_http = true;  // only a credentials file can name such a URL
+  request.headers.emplace_back("Authorization", "Bearer " + bearer.reveal());
+
+  const Service service{"Google's IAM Credentials API", known_errors()};
+  const Response response = io.send(request);
+  const Json reply = json_reply(service, response);
+  Secret value = required_secret(service, reply, "accessToken");
+  const auto expires_at = time_at(reply, "expireTime");
+  if (!expires_at) {
+    fail_nonsense(service, "has no valid expireTime");
+  }
+  // That time is on Google's clock, so what counts is how far it lies from Google's now.
+  const TimePoint server_now = parse_http_date(response.header("date")).value_or(response.asked_at);
+  if (*expires_at <= server_now) {
+    fail_nonsense(service, "holds a token that has expired");
+  }
+  return {std::move(value), response.asked_at + (*expires_at - server_now)};
 }
 
 }  // namespace
@@ -38,6 +71,51 @@ Token request_token(std::string_view service, const std::string& url, const Fiel
     reply["expires_in"] = kAssumedLife.count();
   }
   return oauth_token(described, reply, response.asked_at);
+}
+
+std::string impersonated_account(std::string_view url) {
+  const std::size_t start = url.find(kAccountsPath);
+  if (start == std::string_view::npos || !url.ends_with(kGenerateVerb)) {
+    return {};
+  }
+  url.remove_suffix(kGenerateVerb.size());
+  return replace_all(url.substr(start + kAccountsPath.size()), "%40", "@");
+}
+
+Hop impersonation(const Impersonation& target, const std::string& caller) {
+  const std::string account = impersonated_account(target.url);
+  const std::string url = printable_url(target.url);
+  return {
+      .identity = {.account = account, .description = account.empty() ? url : "", .endpoint = url},
+      .facts = {{"impersonated by", caller}},
+      .key = {target.url, join(target.delegates, ",")},
+      .exchange = [target, caller](const Token& given, Io& io) {
+        try {
+          return generate_token(target, given.bearer(), io);
+        } catch (Error& error) {
+          error.first().notes.push_back("the caller is " +
+                                        (given.identity.empty() ? caller : given.identity));
+          throw;
+        }
+      }};
+}
+
+std::optional<Hop> read_impersonation(SettingsReader& settings, const std::string& universe,
+                                      const std::string& caller) {
+  const Value chain = settings.get(kImpersonate);
+  if (!chain) {
+    return std::nullopt;
+  }
+  Impersonation target;
+  for (const std::string_view account : split(chain.text, ',')) {
+    target.delegates.push_back(fmt::format("{}{}", kAccountsPath, trim(account)));
+  }
+  const Value endpoint = settings.get(kIamEndpoint);
+  const std::string base = endpoint ? endpoint.text : "https://iamcredentials." + universe;
+  target.url =
+      fmt::format("{}/v1/{}{}", trim_end(base, "/"), target.delegates.back(), kGenerateVerb);
+  target.delegates.pop_back();
+  return impersonation(target, caller);
 }
 
 }  // namespace k8s_auth::gcp

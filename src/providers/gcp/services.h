@@ -2,11 +2,13 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "k8s_auth/providers/common/login.h"
 #include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/settings/reader.h"
 
-// What the calls to Google have in common.
+// The calls to Google's token services.
 namespace k8s_auth::gcp {
 
 inline constexpr std::string_view kCloudScope = "https://www.googleapis.com/auth/cloud-platform";
@@ -39,5 +41,21 @@ struct OauthClient {
 // Plain HTTP is allowed, since only a credentials file can name such a URL.
 Token request_token(std::string_view service, const std::string& url, const Fields& form, Io& io,
                     const OauthClient& client = {});
+
+struct Impersonation {
+  std::string url;  // …/serviceAccounts/ACCOUNT:generateAccessToken
+  std::vector<std::string> delegates;
+  Seconds lifetime{3600};
+};
+
+// The account in such a URL. Empty when it has another shape.
+std::string impersonated_account(std::string_view url);
+
+// Trades the token of `caller`, who is named for messages, for the service account's.
+Hop impersonation(const Impersonation& target, const std::string& caller);
+
+// The same, if --impersonate-service-account asks for it. The token stays in its `universe`.
+std::optional<Hop> read_impersonation(SettingsReader& settings, const std::string& universe,
+                                      const std::string& caller);
 
 }  // namespace k8s_auth::gcp

@@ -1,10 +1,14 @@
 #pragma once
 
+#include "k8s_auth/identity/sources.h"
 #include "k8s_auth/providers/common/provider.h"
 
 namespace k8s_auth::aws {
 
 const Provider& provider();
 StanzaRules stanza_rules();
+
+// --identity-from aws: a token that STS issues to the ambient AWS identity.
+Login identity_token(const identity::Query& query);
 
 }  // namespace k8s_auth::aws

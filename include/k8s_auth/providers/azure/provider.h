@@ -1,10 +1,14 @@
 #pragma once
 
+#include "k8s_auth/identity/sources.h"
 #include "k8s_auth/providers/common/provider.h"
 
 namespace k8s_auth::azure {
 
 const Provider& provider();
 const Provider& get_token_provider();
+
+// --identity-from azure: the token of a managed identity.
+Login identity_token(const identity::Query& query);
 
 }  // namespace k8s_auth::azure

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "providers/aws/credentials/plan.h"
+#include "providers/aws/credentials/chain.h"
 #include "providers/aws/credentials/sources.h"
 #include "providers/aws/settings.h"
 

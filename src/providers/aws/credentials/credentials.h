@@ -1,15 +1,18 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "k8s_auth/cache/token.h"
 #include "k8s_auth/crypto/sigv4.h"
 #include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/providers/common/io.h"
 #include "k8s_auth/providers/common/login.h"
 #include "k8s_auth/providers/common/reply.h"
+#include "k8s_auth/settings/reader.h"
 
-// Reading the keys that a service or a program hands out.
+// Reading the keys that a service or a program hands out, and keeping those of a person.
 namespace k8s_auth::aws {
 
 // For keys that state no expiry. It outlasts any token that they sign.
@@ -35,5 +38,11 @@ Token read_keys_with_grace(const Json& reply, const KeyIssuer& issuer, Io& io);
 
 // The error codes of STS, IAM Identity Center and AWS Sign-In.
 Catalogue known_errors();
+
+// Kept keys with less life left than this are renewed.
+Seconds least_life(SettingsReader& settings);
+
+// Replaces `earlier` in a file of the AWS CLI's. Its mode and a link to it stay.
+void save_sign_in(const std::string& path, const Json& earlier, const Json& sign_in, Io& io);
 
 }  // namespace k8s_auth::aws

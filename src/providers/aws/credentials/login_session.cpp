@@ -12,7 +12,6 @@
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
 #include "providers/aws/credentials/credentials.h"
-#include "providers/aws/credentials/sign_in.h"
 #include "providers/aws/credentials/sources.h"
 #include "providers/aws/settings.h"
 

@@ -14,7 +14,6 @@
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 #include "providers/aws/credentials/credentials.h"
-#include "providers/aws/credentials/sign_in.h"
 
 namespace k8s_auth::aws {
 namespace {

@@ -1,4 +1,4 @@
-#include "providers/aws/credentials/older_sdk.h"
+#include "providers/aws/credentials/chain.h"
 
 #include <fmt/core.h>
 

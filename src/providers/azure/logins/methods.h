@@ -6,8 +6,7 @@
 
 #include "providers/azure/inputs.h"
 
-// The logins, each in the file of its name (the two tools' in cli_tools.cpp). One notes its
-// settings' faults and returns; the caller raises them.
+// The logins. One notes its settings' faults and returns; the caller raises them.
 namespace k8s_auth::azure {
 
 Login workload_identity(const Inputs& inputs);

@@ -1,10 +1,119 @@
-#include "providers/azure/logins/certificate.h"
+#include "k8s_auth/crypto/client_certificate.h"
+#include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/util/text.h"
+#include "providers/azure/entra.h"
 #include "providers/azure/logins/methods.h"
 #include "providers/azure/pop.h"
 #include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {
 namespace {
+
+// Still unparsed, as a cache hit must not start OpenSSL.
+struct CertificateFile {
+  Sourced source;
+  std::string bytes;
+  Secret password;
+
+  [[nodiscard]] ClientCertificate parse() const {
+    try {
+      return parse_client_certificate(bytes, password);
+    } catch (Error& error) {
+      source.blame(error.first());
+      throw;
+    }
+  }
+};
+
+// As the portal shows it.
+std::string thumbprint(const ClientCertificate& certificate) {
+  return to_upper(to_hex(sha1(certificate.der)));
+}
+
+// Empty while it is valid.
+std::string validity_flaw(const ClientCertificate& certificate, TimePoint now) {
+  if (now > certificate.not_after) {
+    return "the client certificate expired at " + format_time(certificate.not_after);
+  }
+  if (now < certificate.not_before) {
+    return "the client certificate is not valid until " + format_time(certificate.not_before);
+  }
+  return "";
+}
+
+Secret sign_assertion(const Client& client, const ClientCertificate& certificate,
+                      const std::string& url, TimePoint now) {
+  const bool is_old_endpoint = client.legacy || client.is_adfs();
+  const Json header{
+      {"alg", is_old_endpoint ? "RS256" : "PS256"},
+      {"typ", "JWT"},
+      {is_old_endpoint ? "x5t" : "x5t#S256",
+       to_base64url(is_old_endpoint ? sha1(certificate.der) : sha256(certificate.der))},
+      {"x5c", Json::array({to_base64(certificate.der)})}};
+  const Json claims{{"aud", url},
+                    {"iss", client.id.text()},
+                    {"sub", client.id.text()},
+                    {"jti", random_uuid()},
+                    {"nbf", to_epoch(now)},
+                    {"exp", to_epoch(now + std::chrono::minutes{10})}};
+  return certificate.key.sign_jwt(header, claims);
+}
+
+Token exchange_certificate(const Client& client, const CertificateFile& file, Io& io) {
+  const ClientCertificate certificate = file.parse();
+  const std::string url = client.token_url(io);
+  const Secret assertion = sign_assertion(client, certificate, url, io.now());
+  try {
+    return redeem(client, url, assertion_grant(assertion), io).token;
+  } catch (Error& error) {
+    if (Diagnostic& fault = error.first(); fault.code == Exit::kRefused && fault.setting.empty()) {
+      file.source.blame(fault);
+      fault.notes.push_back("presented the certificate with thumbprint " + thumbprint(certificate));
+      if (std::string flaw = validity_flaw(certificate, io.now()); !flaw.empty()) {
+        fault.notes.push_back(std::move(flaw));
+      }
+    }
+    throw;
+  }
+}
+
+void inspect_certificate(const CertificateFile& file, Source& inspected) {
+  try {
+    const ClientCertificate certificate = file.parse();
+    inspected.facts.push_back({"thumbprint", thumbprint(certificate)});
+    inspected.facts.push_back({"expires", format_time(certificate.not_after)});
+    if (std::string flaw = validity_flaw(certificate, system_now()); !flaw.empty()) {
+      Diagnostic hint{.code = Exit::kCredentialFile,
+                      .message = std::move(flaw),
+                      .help = "register a current one with `az ad app credential reset --append`"};
+      file.source.blame(hint);
+      inspected.hints.push_back(std::move(hint));
+    }
+  } catch (Error& error) {
+    inspected.hints.push_back(error.first());
+  }
+}
+
+// spn with a certificate. `source` is its file, or Terraform's variable that holds its content.
+Login certificate_login(SettingsReader& settings, const Client& client, const Sourced& source) {
+  const CertificateFile file{
+      .source = source,
+      .bytes = source.setting == &kCertificate
+                   ? settings.read_file(kCertificate, source.value, "the client certificate")
+                         .value_or("")
+                   : source.text(),
+      .password = Secret{settings.get(kCertificatePassword).text}};
+  Login login = client_login(client);
+  extend(login.source.key, {"certificate", file.bytes, file.password.reveal()});
+  login.source.inspect = [file](Source& inspected) { inspect_certificate(file, inspected); };
+  login.source.certificate = [file] {
+    return "-----BEGIN CERTIFICATE-----\n" + to_base64(file.parse().der) +
+           "\n-----END CERTIFICATE-----\n";
+  };
+  login.source.fetch = [client, file](Io& io) { return exchange_certificate(client, file, io); };
+  return login;
+}
 
 // A certificate beats a secret, as with the peers. A flag that they lack beats both.
 const Setting& credential_setting(const Inputs& inputs) {

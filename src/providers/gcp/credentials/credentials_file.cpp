@@ -5,10 +5,68 @@
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
+#include "providers/gcp/services.h"
 #include "providers/gcp/settings.h"
 
 namespace k8s_auth::gcp {
 namespace {
+
+// A person's refresh token, as `gcloud auth application-default login` saves it.
+Login authorized_user(const CredentialFields& fields) {
+  Fields form{{"grant_type", "refresh_token"},
+              {"refresh_token", fields.secret("refresh_token", Need::kRequired).reveal()}};
+  const OauthClient client{fields.id("client_id"), fields.secret("client_secret")};
+  if (!client.id.empty()) {
+    form.emplace_back("client_id", client.id);
+  }
+  if (!client.secret.empty()) {
+    form.emplace_back("client_secret", client.secret.reveal());
+  }
+  std::string url = fields.url("token_uri");
+  if (url.empty()) {
+    url = kOauthTokenUrl;
+  }
+  const std::string account = fields.remark("account");
+  return {.method = "authorized_user",
+          .source = {.identity = {.account = account,
+                                  .description = account.empty() ? "a user of " + client.id : "",
+                                  .endpoint = printable_url(url)},
+                     .fetch = [url, form](Io& io) {
+                       return request_token(kOauthService, url, form, io);
+                     }}};
+}
+
+// The refresh token of a person who signed in through a workforce pool.
+Login external_account_authorized_user(const CredentialFields& fields) {
+  const std::string url = fields.url("token_url", Need::kRequired);
+  const Fields form{{"grant_type", "refresh_token"},
+                    {"refresh_token", fields.secret("refresh_token", Need::kRequired).reveal()}};
+  const OauthClient client{fields.id("client_id", Need::kRequired),
+                           fields.secret("client_secret", Need::kRequired)};
+  const std::string pool = fields.text("audience");
+  return {.method = "external_account_authorized_user",
+          .source = {.identity = {.description = "a user of " + (pool.empty() ? client.id : pool),
+                                  .endpoint = printable_url(url),
+                                  .audience = pool},
+                     .fetch = [url, form, client](Io& io) {
+                       return request_token(kStsService, url, form, io, client);
+                     }}};
+}
+
+Login impersonated_service_account(const CredentialFields& fields) {
+  const Impersonation target{
+      .url = fields.url("service_account_impersonation_url", Need::kRequired),
+      .delegates = fields.list("delegates")};
+  if (!fields.has("source_credentials")) {
+    fields.reject("source_credentials", "is missing");
+    return {};
+  }
+  Login login = read_credential(fields.object("source_credentials"));
+  login.hops.push_back(impersonation(target, login.identity().text()));
+  login.method = "impersonated_service_account";
+  return login;
+}
 
 struct CredentialType {
   std::string_view name;

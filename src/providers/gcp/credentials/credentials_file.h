@@ -20,11 +20,9 @@ Caller parse_credentials_file(const std::string& bytes, const Value& file, Setti
 // A credential of any type. Its faults are noted, and the login is then of no use.
 Login read_credential(const CredentialFields& fields);
 
-// One for each `type`. A cache key need hold only what the file's own bytes do not decide.
+// The types that have a file of their own. A cache key need hold only what the file's own bytes do
+// not decide.
 Login service_account(const CredentialFields& fields);
-Login authorized_user(const CredentialFields& fields);
 Login external_account(const CredentialFields& fields);
-Login external_account_authorized_user(const CredentialFields& fields);
-Login impersonated_service_account(const CredentialFields& fields);
 
 }  // namespace k8s_auth::gcp

@@ -1,11 +1,138 @@
+#include <fmt/core.h>
+
 #include <array>
 
+#include "k8s_auth/data/json.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/unicode.h"
+#include "k8s_auth/util/url.h"
+#include "providers/gcp/credentials/credentials_file.h"
 #include "providers/gcp/federation.h"
-#include "providers/gcp/impersonation.h"
+#include "providers/gcp/services.h"
 
 namespace k8s_auth::gcp {
 namespace {
+
+// How a file or a reply holds its subject token.
+class SubjectFormat {
+ public:
+  explicit SubjectFormat(const CredentialFields& source);
+
+  // Throws `failure` when there is none. `what` names `content` in the message.
+  [[nodiscard]] std::string extract(std::string content, const std::string& what,
+                                    Exit failure) const;
+
+ private:
+  std::string json_field_;  // empty: the whole text is the token
+};
+
+SubjectFormat::SubjectFormat(const CredentialFields& source) {
+  const CredentialFields format = source.object("format");
+  const std::string type = format.text("type");
+  if (type == "json") {
+    json_field_ = format.text("subject_token_field_name", Need::kRequired);
+  } else if (!type.empty() && type != "text") {
+    format.reject("type", "must be text or json");
+  }
+}
+
+std::string SubjectFormat::extract(std::string content, const std::string& what,
+                                   Exit failure) const {
+  std::string text = decode_text(std::move(content));
+  if (!json_field_.empty()) {
+    text = text_at(parse_json(text, what, failure), json_field_);
+  }
+  if (trim(text).empty()) {
+    fail({.code = failure,
+          .message = json_field_.empty()
+                         ? what + " is empty"
+                         : fmt::format("{} has no string named `{}`", what, json_field_)});
+  }
+  return std::string{trim(text)};
+}
+
+Source file_source(const CredentialFields& source, const Federation& /*federation*/) {
+  const SubjectFormat format{source};
+  const std::string path{trim(source.text("file"))};
+  if (path.empty() ||
+      (!source.settings().files().has(path) && source.rejects_as_name("file", path))) {
+    return {};
+  }
+  try {
+    const FileRole role{"the federated token file"};
+    const std::string token =
+        format.extract(source.settings().files().read_file(path, role),
+                       std::string{role.name} + " " + path, Exit::kCredentialFile);
+    return source_of(IdentityToken::from_file(token, path), source.now());
+  } catch (Error& error) {
+    error.first().notes.push_back(source.fault("file", "names it").message);
+    source.settings().note_fault(error.first());
+    return {};
+  }
+}
+
+// Where clouds keep their metadata servers, which no proxy can reach.
+bool is_link_local(const std::string& url) {
+  const auto parts = parse_url(url);
+  return parts && parts->host.starts_with("169.254.") &&
+         parts->host.find_first_not_of("0123456789.") == std::string::npos;
+}
+
+// Go's client sends its own value for these, whatever the file says.
+bool is_set_by_go(std::string_view header) {
+  const std::string name = to_lower(header);
+  return name == "host" || name == "content-length" || name == "transfer-encoding";
+}
+
+// Makes `scrub` know whatever may authorise the request, should the server echo it.
+void conceal_request(const Request& request) {
+  for (const auto& [name, value] : request.headers) {
+    const Secret credential{std::string{split(trim(value), ' ').back()}};
+  }
+  if (const auto parts = parse_url(request.url)) {
+    for (const auto& [name, value] : decode_form(parts->query)) {
+      // Masking the audience would blot out the reason for the commonest refusal.
+      if (name != "audience" && name != "resource") {
+        const Secret parameter{value};
+      }
+    }
+  }
+}
+
+Source url_source(const CredentialFields& source, const Federation& /*federation*/) {
+  Request request{.url = source.foreign_url("url"), .headers = source.map("headers")};
+  std::erase_if(request.headers, [](const auto& header) { return is_set_by_go(header.first); });
+  request.repeatable = true;
+  request.allow_plain_http = true;
+  request.bypass_proxy = is_link_local(request.url);
+  conceal_request(request);
+
+  const std::string place = printable_url(request.url);
+  const auto fetch = [request, place, format = SubjectFormat{source}](Io& io) {
+    Response response = io.send(request);
+    if (!response.ok()) {
+      Diagnostic fault =
+          describe_failure({"the subject token's server"}, response, read_error_reply(response));
+      fault.notes.push_back("`credential_source.url` is " + place);
+      fail(std::move(fault));
+    }
+    const std::string what = "the reply of " + place;
+    const std::string token = format.extract(std::move(response.body), what, Exit::kProviderDown);
+    // Neither a JWT nor SAML, which travels in base64, starts so.
+    if (token.starts_with('<')) {
+      fail({.code = Exit::kProviderDown,
+            .message = what + " is a page of markup, not a token",
+            .help = "a proxy may have answered in its place: check HTTP_PROXY and NO_PROXY"});
+    }
+    return Token{Secret{token}};
+  };
+  return {.name = place,
+          .identity = {.endpoint = place},
+          .facts = {{"subject token URL", place}},
+          .known_by = KnownBy::kClaimsOfResult,
+          .fetch = fetch};
+}
 
 struct SubjectSource {
   std::string_view field;  // the one whose presence chooses it
