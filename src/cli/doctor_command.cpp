@@ -1,15 +1,16 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/doctor_order.h"
 #include "k8s_auth/cli/command.h"
-#include "k8s_auth/doctor/checks/expiry.h"
-#include "k8s_auth/doctor/checks/variables.h"
 #include "k8s_auth/doctor/fleet.h"
 #include "k8s_auth/doctor/inputs/inputs.h"
 #include "k8s_auth/doctor/inputs/rivals.h"
 #include "k8s_auth/doctor/report/metrics.h"
 #include "k8s_auth/doctor/report/report.h"
 #include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/util/text.h"
@@ -68,6 +69,41 @@ doctor::Inputs gather_inputs(const DoctorOrder& order, Consent* consent, Setting
   return inputs;
 }
 
+std::size_t evidence_for(const Provider& provider, const Settings& settings) {
+  constexpr std::size_t kFlagWeight = 100;  // typed for this very run
+  const bool variables_tell = provider.telltale == nullptr || settings.peek(*provider.telltale);
+  std::size_t evidence = 0;
+  for (const Setting* setting : provider.settings) {
+    const Value value = settings.peek(*setting);
+    if (value && value.source.starts_with("-")) {
+      evidence += kFlagWeight;
+    } else if (variables_tell && value && contains(value.source, "_")) {  // unlike HOME and PATH
+      ++evidence;
+    }
+  }
+  return evidence;
+}
+
+// The cloud that the flags and variables speak of most. Throws 1 when none stands out.
+const Provider& likely_provider(const Settings& settings) {
+  const Provider* best = nullptr;
+  std::size_t most = 0;
+  for (const Provider* provider : clouds()) {
+    const std::size_t evidence = evidence_for(*provider, settings);
+    if (evidence >= most) {
+      best = evidence > most ? provider : nullptr;
+      most = evidence;
+    }
+  }
+  if (best == nullptr) {
+    fail({.code = Exit::kUsage,
+          .message = "no login to examine was given or found in the environment",
+          .help = "give a cluster Secret's file, --context, --in-cluster, or one of " +
+                  list_clouds(" and ")});
+  }
+  return *best;
+}
+
 // From outside, this machine's variables, files and programs say nothing about the pods'.
 Depth usual_depth(const DoctorOrder& order, bool is_pointed_at) {
   if (order.lists_from_outside) {
@@ -83,13 +119,15 @@ doctor::Plan plan_doctor_run(const DoctorOrder& order, bool is_pointed_at,
                                         own, invocation.deadline);
   plan.provider = is_pointed_at ? order.provider : nullptr;
   plan.for_argocd = !order.examines_context;
+  plan.is_outside = order.lists_from_outside;
+  plan.notice = order.notice;
   if (plan.depth != Depth::kLint && !order.lists_from_outside) {
     plan.programs = doctor::look_up_programs(clusters, own);
   }
   plan.compared = doctor::program_to_compare(own, clusters);
   if (clusters.empty() && plan.provider == nullptr) {
     add_env_files(own);
-    plan.provider = &doctor::likely_provider(own);
+    plan.provider = &likely_provider(own);
   }
   return plan;
 }
@@ -101,22 +139,6 @@ void set_aside_own_cluster(std::vector<Cluster>& clusters) {
       cluster.out_of_sight = {.message = "Argo CD logs in to its own cluster as its pods",
                               .help = "run doctor in one of its pods"};
     }
-  }
-}
-
-void finish_examination(const DoctorOrder& order, Depth depth, doctor::Examination& result) {
-  if (order.lists_from_outside && depth == Depth::kConnect && !result.provider.empty()) {
-    result.is_not_checked = true;
-    result.steps[doctor::Stage::kSource].warn(
-        {.message = "the login ran with this machine's variables, files and cloud identity, so "
-                    "Argo CD's login may have another result",
-         .origin = result.source,
-         .help = "for Argo CD's own result, run `doctor --in-cluster --connect` in the application "
-                 "controller's pod"});
-  }
-  doctor::warn_of_expiries(order.notice, result);
-  if (order.strict) {
-    result.promote_warnings();
   }
 }
 
@@ -159,16 +181,11 @@ Exit run_doctor(Invocation& invocation) {
     set_aside_own_cluster(clusters);
   }
 
-  std::vector<doctor::Examination> results;
-  if (one) {
-    doctor::SharedExchanges exchanges;
-    results.push_back(
-        doctor::examine(clusters.empty() ? nullptr : clusters.data(), plan, exchanges));
-  } else {
-    results = doctor::examine_fleet(clusters, plan, order.jobs);
-  }
-  for (doctor::Examination& result : results) {
-    finish_examination(order, plan.depth, result);
+  std::vector<doctor::Examination> results =
+      one ? std::vector{doctor::examine(clusters.empty() ? nullptr : clusters.data(), plan)}
+          : doctor::examine_fleet(clusters, plan, order.jobs);
+  if (order.strict) {
+    std::ranges::for_each(results, &doctor::Examination::promote_warnings);
   }
 
   print(doctor_report(order, one, plan.depth, results, passed_over));

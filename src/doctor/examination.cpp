@@ -11,12 +11,6 @@ std::string_view name_of(Depth depth) {
   return kNames.at(static_cast<std::size_t>(depth));
 }
 
-std::string_view name_of(Stage stage) {
-  constexpr std::array kNames{"source", "settings", "credential", "cache", "network", "tls",
-                              "clock",  "exchange", "cluster",    "user",  "access",  "compare"};
-  return kNames.at(static_cast<std::size_t>(stage));
-}
-
 std::string_view name_of(Status status) {
   constexpr std::array kNames{"pass", "warning", "failure"};
   return kNames.at(static_cast<std::size_t>(status));
@@ -43,14 +37,14 @@ Status Step::status() const {
 void Examination::leave_unchecked(Diagnostic reason) {
   is_not_checked = true;
   unchecked = reason.message;
-  steps[Stage::kSource].warn(std::move(reason));
+  steps["source"].warn(std::move(reason));
 }
 
 void Examination::promote_warnings() {
   if (status() != Status::kWarning) {
     return;
   }
-  for (auto& [stage, step] : steps) {
+  for (auto& [title, step] : steps) {
     for (Diagnostic& diagnostic : step.diagnostics) {
       diagnostic.severity = Severity::kFault;
       diagnostic.code = Exit::kInvalid;
@@ -64,14 +58,14 @@ const Expiry* Examination::earliest_expiry() const {
 
 Status Examination::status() const {
   Status worst = Status::kPass;
-  for (const auto& [stage, step] : steps) {
+  for (const auto& [title, step] : steps) {
     worst = std::max(worst, step.status());
   }
   return worst;
 }
 
 Exit Examination::exit() const {
-  for (const auto& [stage, step] : steps) {
+  for (const auto& [title, step] : steps) {
     for (const Diagnostic& diagnostic : step.diagnostics) {
       if (diagnostic.is_fault()) {
         return diagnostic.code;

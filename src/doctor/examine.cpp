@@ -1,72 +1,89 @@
 #include "k8s_auth/doctor/examine.h"
 
-#include "doctor/checks/certificates.h"
-#include "doctor/checks/local_checks.h"
-#include "doctor/compare/compare.h"
-#include "doctor/inputs/templates.h"
-#include "doctor/trial.h"
+#include <algorithm>
+#include <array>
+
+#include "doctor/checks/checks.h"
 #include "k8s_auth/login/sources.h"
 
 namespace k8s_auth::doctor {
 namespace {
 
-// The linting machine's environment says nothing about the pod's.
-Settings command_line_alone(const Settings& settings) {
-  Settings alone;
-  for (const Layer& layer : settings.layers()) {
-    if (layer.rank == Layer::Rank::kCommandLine) {
-      alone = alone.with(layer);
+struct CheckRow {
+  std::string_view step;
+  Depth least_depth;
+  bool Known::*needs;
+  Check* run;
+};
+
+// The checks run in this order. A step stands in the report where its first row is.
+constexpr auto kChecks = std::to_array<CheckRow>({
+    {"source", Depth::kLint, &Known::has_cluster, check_source},
+    {"source", Depth::kLint, &Known::runs_plugin, check_program},
+    {"settings", Depth::kLint, &Known::has_login, check_settings},
+    {"credential", Depth::kLint, &Known::runs_no_plugin, check_stored_credential},
+    {"credential", Depth::kOffline, &Known::is_resolved, check_login_credential},
+    {"cache", Depth::kOffline, &Known::is_resolved, show_cache},
+    {"network", Depth::kConnect, &Known::may_log_in, log_in},
+    {"network", Depth::kConnect, &Known::may_log_in, describe_network},
+    {"tls", Depth::kConnect, &Known::may_log_in, describe_tls},
+    {"clock", Depth::kConnect, &Known::may_log_in, check_clock},
+    {"exchange", Depth::kConnect, &Known::may_log_in, describe_token},
+    {"cluster", Depth::kConnect, &Known::has_credential, reach_cluster},
+    {"clock", Depth::kConnect, &Known::is_reached, check_clock},
+    {"user", Depth::kConnect, &Known::is_reached, check_user},
+    {"access", Depth::kConnect, &Known::is_accepted, check_access},
+    {"cache", Depth::kConnect, &Known::may_log_in, check_cached_token},
+    {"settings", Depth::kLint, &Known::has_login, foresee_failures},
+    {"source", Depth::kLint, &Known::has_cluster, excuse_template},
+    {"compare", Depth::kLint, &Known::has_cluster, compare_logins},
+    {"source", Depth::kConnect, &Known::has_login, warn_of_outside_login},
+    {"credential", Depth::kLint, &Known::always, warn_of_expiries},
+});
+
+void run_check(const CheckRow& row, Trial& trial) {
+  Step& step = trial.result.steps[row.step];
+  try {
+    row.run(trial, step);
+  } catch (...) {
+    if (current_shortage()) {
+      throw;  // it is no finding about this cluster
     }
+    step.add(current_error());  // one cluster's surprise must not stop a fleet
+    trial.result.unchecked = kAfterFailure;
+    trial.known = {};
   }
-  return alone;
-}
-
-void walk(Cluster cluster, const Plan& plan, SharedExchanges& exchanges, Examination& result) {
-  const bool is_local = plan.for_argocd && cluster.is_in_cluster();
-  if (!is_local) {
-    check_certificates(cluster, plan.for_argocd, plan.depth);
-  }
-  if (cluster.is_template) {
-    std::erase_if(cluster.diagnostics, minds_value_to_come);
-  }
-  check_source(cluster, plan.for_argocd, result);
-  if (cluster.out_of_sight) {
-    result.leave_unchecked(*cluster.out_of_sight);
-  } else if (cluster.unreadable) {
-    result.unchecked = kAfterFailure;
-  } else if (!cluster.exec || is_local || cluster.has_static_credential()) {
-    examine_without_plugin(cluster, plan, result);
-  } else if (check_program(cluster, plan, result)) {
-    examine_login(&cluster, plan, exchanges, result);
-  } else {
-    result.unchecked = result.unchecked.empty() ? kAfterFailure : result.unchecked;
+  if (step.empty()) {
+    trial.result.steps.erase(row.step);
   }
 }
 
-// Its values are still to come, so it can only be linted.
-void walk_template(const Cluster& cluster, const Plan& plan, SharedExchanges& exchanges,
-                   Examination& result) {
-  walk(cluster, make_plan(Depth::kLint, plan.settings, plan.deadline), exchanges, result);
-  for (auto& [stage, step] : result.steps) {
-    std::erase_if(step.diagnostics, minds_value_to_come);
-  }
-  if (plan.depth != Depth::kLint && !result.is_not_checked) {
-    result.leave_unchecked({.message = "a controller has yet to make this Secret, so it was only "
-                                       "linted",
-                            .origin = cluster.place,
-                            .help = "check the Secret that it makes, with `doctor --in-cluster`"});
-  }
+// The linting machine's environment says nothing about the pod's.
+Plan for_lint(const Plan& plan) {
+  return {.settings = Settings{}.with(typed_flags(plan.settings)), .notice = plan.notice, .compared = plan.compared};
 }
 
 }  // namespace
 
-Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline) {
-  if (depth == Depth::kLint) {
-    return {.depth = depth, .settings = command_line_alone(settings)};
+std::string_view Trial::limit() const {
+  if (plan.depth == Depth::kLint) {
+    return "--lint checks only what the files themselves show";
   }
+  return plan.depth == Depth::kOffline ? "offline: no request was made and no program run" : "";
+}
+
+bool InReportOrder::operator()(std::string_view one, std::string_view other) const {
+  return std::ranges::find(kChecks, one, &CheckRow::step) <
+         std::ranges::find(kChecks, other, &CheckRow::step);
+}
+
+Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline) {
   Plan plan{.depth = depth, .settings = settings, .deadline = deadline};
+  if (depth == Depth::kLint) {
+    return for_lint(plan);
+  }
   SettingsReader reader{settings, FileAccess{deadline}};
-  plan.cache = check_cache(reader);
+  plan.cache = probe_cache(reader);
 
   // Argo CD reaches the cluster by itself: neither a stanza's `env` nor --ca-file is there for it.
   plan.cluster_route = read_route(reader);
@@ -75,34 +92,33 @@ Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline) 
   return plan;
 }
 
+
 Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges) {
-  Examination result;
-  try {
-    if (cluster == nullptr) {
-      result.name = plan.provider->command;
-      result.source = "flags and the environment";
-      examine_login(nullptr, plan, exchanges, result);
-    } else if (cluster->is_template) {
-      walk_template(*cluster, plan, exchanges, result);
-    } else {
-      walk(*cluster, plan, exchanges, result);
-    }
-    if (plan.compared && cluster != nullptr &&
-        (cluster->is_template || (cluster->out_of_sight && !cluster->is_in_cluster()))) {
-      fail_comparison("the file does not show the Secret as Argo CD will get it",
-                      "compare in Argo CD's pod, with --in-cluster", result);
-    }
-  } catch (...) {
-    if (current_shortage()) {
-      throw;  // it is no finding about this cluster
-    }
-    // One cluster's surprise must not stop a fleet. It is charged to the step under way.
-    Step& last =
-        result.steps.empty() ? result.steps[Stage::kSource] : result.steps.rbegin()->second;
-    last.add(current_error());
-    result.unchecked = kAfterFailure;
+  // A template's values are still to come, so it can only be linted.
+  const auto linting =
+      cluster != nullptr && cluster->is_template ? std::optional{for_lint(plan)} : std::nullopt;
+  Trial trial{.plan = linting ? *linting : plan,
+              .exchanges = exchanges,
+              .is_held_to_lint = linting && plan.depth != Depth::kLint};
+  if (cluster != nullptr) {
+    trial.cluster = *cluster;
+    trial.known.has_cluster = true;
+  } else {
+    trial.result.name = plan.provider->command;
+    trial.result.source = "flags and the environment";
+    trial.known.has_login = true;
   }
-  return result;
+  for (const CheckRow& row : kChecks) {
+    if (trial.known.*row.needs && trial.plan.depth >= row.least_depth) {
+      run_check(row, trial);
+    }
+  }
+  return std::move(trial.result);
+}
+
+Examination examine(const Cluster* cluster, const Plan& plan) {
+  SharedExchanges none;
+  return examine(cluster, plan, none);
 }
 
 }  // namespace k8s_auth::doctor

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <tuple>
 
+#include "doctor/checks/checks.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/resources.h"
@@ -117,18 +118,18 @@ std::vector<std::size_t> Cause::clusters() const {
 
 std::vector<Cause> group_by_cause(std::span<const Examination> results) {
   // A message often names its cluster's own file or host, so the remedy is what is compared.
-  using Key = std::tuple<Stage, Exit, std::string_view, std::string_view, std::string_view>;
+  using Key = std::tuple<std::string_view, Exit, std::string_view, std::string_view, std::string_view>;
   std::map<Key, std::size_t> positions;
   std::vector<Cause> causes;
   for (std::size_t index = 0; index < results.size(); ++index) {
-    for (const auto& [stage, step] : results[index].steps) {
+    for (const auto& [name, step] : results[index].steps) {
       for (const Diagnostic& diagnostic : step.diagnostics) {
-        const Key key{stage, diagnostic.is_fault() ? diagnostic.code : Exit::kOk,
+        const Key key{name, diagnostic.is_fault() ? diagnostic.code : Exit::kOk,
                       diagnostic.provider_code, diagnostic.setting,
                       diagnostic.help.empty() ? diagnostic.message : diagnostic.help};
         const auto [position, is_new] = positions.try_emplace(key, causes.size());
         if (is_new) {
-          causes.push_back({.stage = stage});
+          causes.push_back({.step = name});
         }
         causes[position->second].cases.push_back({index, &diagnostic});
       }

@@ -5,7 +5,6 @@
 #include "generate/manifests.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/data/yaml.h"
-#include "k8s_auth/doctor/checks/expiry.h"
 #include "k8s_auth/doctor/examine.h"
 #include "k8s_auth/generate/entry.h"
 #include "k8s_auth/generate/settings.h"
@@ -48,11 +47,9 @@ std::vector<Diagnostic> lint_manifest(const Json& manifest, Target target) {
     clusters.push_back(select_context({{where, manifest}}, ""));
   }
   const doctor::Plan plan{.depth = doctor::Depth::kLint, .for_argocd = target == Target::kSecret};
-  doctor::SharedExchanges none;
-  doctor::Examination result = doctor::examine(&clusters.at(0), plan, none);
-  doctor::warn_of_expiries(doctor::parse_notice(doctor::kExpiresWithin.fallback).value(), result);
+  doctor::Examination result = doctor::examine(&clusters.at(0), plan);
   std::vector<Diagnostic> findings;
-  for (auto& [stage, step] : result.steps) {
+  for (auto& [name, step] : result.steps) {
     std::ranges::move(step.diagnostics, std::back_inserter(findings));
   }
   return findings;

@@ -19,26 +19,9 @@ enum class Depth {
   kConnect,  // the provider and the cluster too
 };
 
-// In the order of the report.
-enum class Stage {
-  kSource,
-  kSettings,
-  kCredential,
-  kCache,
-  kNetwork,
-  kTls,
-  kClock,
-  kExchange,
-  kCluster,
-  kUser,
-  kAccess,
-  kCompare,
-};
-
 enum class Status { kPass, kWarning, kFailure };
 
 std::string_view name_of(Depth depth);
-std::string_view name_of(Stage stage);
 std::string_view name_of(Status status);
 
 Status status_of(const Diagnostic& diagnostic);
@@ -51,12 +34,18 @@ struct Step {
   void add(const Error& error);
   void warn(Diagnostic diagnostic);
   [[nodiscard]] Status status() const;
+  [[nodiscard]] bool empty() const { return summary.empty() && facts.empty() && diagnostics.empty(); }
+};
+
+// Sorts the steps' names as the table of checks has them.
+struct InReportOrder {
+  bool operator()(std::string_view one, std::string_view other) const;
 };
 
 // A kind of thing that ends, and that a person has to renew.
 struct Expiring {
   std::string_view name;
-  Stage stage;
+  std::string_view step;
   std::string_view remedy;
 };
 
@@ -79,7 +68,7 @@ struct Examination {
   std::optional<Milliseconds> login_time;  // of an exchange that succeeded
 
   std::vector<Reading> settings;
-  std::map<Stage, Step> steps;  // those that ran
+  std::map<std::string_view, Step, InReportOrder> steps;  // those that ran
   std::string unchecked;        // why the others did not
   bool is_not_checked = false;  // the login that the client would run was out of doctor's reach
 

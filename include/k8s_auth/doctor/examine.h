@@ -2,12 +2,11 @@
 
 #include <memory>
 #include <optional>
-#include <vector>
 
+#include "k8s_auth/doctor/checks/expiry.h"
 #include "k8s_auth/doctor/checks/program.h"
 #include "k8s_auth/doctor/compare/compared_program.h"
 #include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/doctor/shared_exchanges.h"
 #include "k8s_auth/http/route.h"
 #include "k8s_auth/kube/cluster.h"
 #include "k8s_auth/login/consent.h"
@@ -21,6 +20,8 @@ struct Plan {
   Settings settings;                   // the operator's: no cluster has a say in them
   const Provider* provider = nullptr;  // when the command line names one
   bool for_argocd = true;              // false for a kubeconfig's context
+  bool is_outside = false;  // the Secrets were listed through a kubeconfig, and not in Argo CD's pod
+  Seconds notice = parse_notice(kExpiresWithin.fallback).value();
 
   Deadline deadline{real_clock(), Seconds{20}};  // each cluster gets it anew, when its turn comes
   Route cluster_route;
@@ -35,6 +36,6 @@ Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline);
 
 // Runs the login's own code, step by step. Every fault but a shortage ends up in the result. With
 // no `cluster`, the plan must name a provider.
-Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges);
+Examination examine(const Cluster* cluster, const Plan& plan);
 
 }  // namespace k8s_auth::doctor

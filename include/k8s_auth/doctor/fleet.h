@@ -29,7 +29,7 @@ struct Cause {
     const Diagnostic* diagnostic;
   };
 
-  Stage stage;
+  std::string_view step;
   std::vector<Case> cases;
 
   [[nodiscard]] const Diagnostic& first() const { return *cases.front().diagnostic; }

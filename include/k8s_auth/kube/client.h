@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/diag/secret.h"
 #include "k8s_auth/http/message.h"
 #include "k8s_auth/kube/cluster.h"
@@ -26,6 +27,10 @@ class KubeClient {
  private:
   Request base_;
 };
+
+// The JSON object of a successful reply. Throws 30 for a 401, 31 for a 403 and 28 for any other.
+// `asked` continues "when asked …".
+Json api_reply(const Response& response, std::string_view asked);
 
 // As kubectl chooses: the token file's, or the inline token when that file cannot be read or is
 // empty. Empty when the cluster has neither.

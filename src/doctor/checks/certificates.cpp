@@ -1,5 +1,3 @@
-#include "doctor/checks/certificates.h"
-
 #include <fmt/core.h>
 #include <openssl/err.h>
 #include <openssl/provider.h>
@@ -7,6 +5,7 @@
 
 #include <algorithm>
 
+#include "doctor/checks/checks.h"
 #include "doctor/checks/go_pem.h"
 #include "k8s_auth/crypto/x509.h"
 #include "k8s_auth/kube/cluster_rules.h"
@@ -108,9 +107,11 @@ void check_authorities(std::string_view field, Cluster& cluster) {
                    std::string{kEncodeTheFile});
   }
   if (last_end <= system_now()) {
-    add_diagnostic(cluster, Severity::kFault,
-                   fmt::format("the CA in {} expired at {}", field, format_time(last_end)),
-                   "give the cluster's present CA");
+    cluster.diagnostics.push_back({.code = Exit::kInvalid,
+                   .message = fmt::format("the CA in {} expired at {}", field, format_time(last_end)),
+                   .origin = cluster.place,
+                   .help = "give the cluster's present CA",
+                   .expired_at = last_end});
   }
   cluster.ca_expiry = last_end;
   cluster.ca_pem = trusted;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "doctor/checks/certificates.h"
+#include "doctor/checks/checks.h"
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/kube/field_types.h"
 #include "k8s_auth/util/text.h"
@@ -12,21 +12,21 @@
 namespace k8s_auth::doctor {
 namespace {
 
-constexpr Expiring kExpiringCa{"cluster CA", Stage::kSource,
+constexpr Expiring kExpiringCa{"cluster CA", "source",
                                "renew the cluster's CA, and add the new one beside the old"};
 constexpr Expiring kExpiringCertificate{
-    "client certificate", Stage::kCredential,
+    "client certificate", "credential",
     "issue a new certificate before then, or log in through a cloud identity"};
 constexpr Expiring kExpiringToken{
-    "bearer token", Stage::kCredential,
+    "bearer token", "credential",
     "store a new token before then, or log in through a cloud identity"};
 constexpr Expiring kExpiringVariable{
-    "token in env", Stage::kCredential,
+    "token in env", "credential",
     "store a new token before then, or have the login read one that rotates"};
 constexpr Expiring kExpiringLoginCertificate{
-    "login certificate", Stage::kCredential,
+    "login certificate", "credential",
     "register a new certificate with the provider before then, and replace this one"};
-constexpr Expiring kExpiringSecret{"client secret", Stage::kCredential,
+constexpr Expiring kExpiringSecret{"client secret", "credential",
                                    "replace the secret, and put its new expiry date in the "
                                    "annotation argocd-k8s-auth/secret-expires"};
 
@@ -43,7 +43,7 @@ std::optional<TimePoint> token_expiry(std::string_view token) {
 // Argo CD does not mind a wrong one, so these are warnings. The value may be the secret itself.
 void read_annotation(const Assignment& annotation, const Cluster& cluster, Examination& result) {
   const auto warn = [&](std::string message, std::string help) {
-    result.steps[Stage::kSource].warn(
+    result.steps["source"].warn(
         {.message = std::move(message), .origin = cluster.place, .help = std::move(help)});
   };
   if (annotation.name != kExpiryAnnotation) {
@@ -62,12 +62,6 @@ std::string roughly(Seconds length) {
   const auto days = std::chrono::round<std::chrono::days>(length).count();
   return days >= 2 ? fmt::format("{} days", days)
                    : format_duration(std::chrono::ceil<std::chrono::minutes>(length));
-}
-
-bool has_finding_with(const Step& step, std::string_view words) {
-  return std::ranges::any_of(step.diagnostics, [&](const Diagnostic& diagnostic) {
-    return contains(diagnostic.message, words);
-  });
 }
 
 }  // namespace
@@ -129,17 +123,19 @@ void note_expiry(const Login& login, Examination& result) {
   }
 }
 
-void warn_of_expiries(Seconds notice, Examination& result) {
+// Of each that ends within the notice, unless a finding tells of it already.
+void warn_of_expiries(Trial& trial, Step& /*step*/) {
+  Examination& result = trial.result;
   const TimePoint now = system_now();
   for (const auto& [what, end] : result.expiries) {
-    if (end > now + notice) {
+    if (end > now + trial.plan.notice) {
       continue;
     }
-    Step& step = result.steps[what->stage];
+    Step& step = result.steps[what->step];
     const std::string words =
         end > now ? fmt::format("expires in {}, at {}", roughly(end - now), format_time(end))
                   : "expired at " + format_time(end);
-    if (end > now || !has_finding_with(step, words)) {
+    if (end > now || std::ranges::count(step.diagnostics, end, &Diagnostic::expired_at) == 0) {
       step.warn({.message = fmt::format("the {} {}", what->name, words),
                  .origin = result.source,
                  .help = std::string{what->remedy}});

@@ -6,8 +6,8 @@
 #include <array>
 #include <filesystem>
 
+#include "doctor/checks/checks.h"
 #include "k8s_auth/data/json.h"
-#include "k8s_auth/doctor/examine.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/os/files.h"
@@ -137,7 +137,7 @@ void check_found(const ExecStanza& stanza, const Plan& plan,
     return;
   }
   const auto& [name, found] = *entry;
-  Step& step = result.steps[Stage::kSource];
+  Step& step = result.steps["source"];
   if (!equivalent || !is_compared(stanza, found, plan)) {
     Diagnostic finding = describe_found(name, found, programs.in_pod);
     if (equivalent) {
@@ -197,11 +197,11 @@ Programs look_up_programs(std::span<const Cluster> clusters, const Settings& set
   return programs;
 }
 
-bool check_program(const Cluster& cluster, const Plan& plan, Examination& result) {
-  const bool for_argocd = plan.for_argocd;
-  const ExecStanza& stanza = cluster.exec.value();
+void check_program(Trial& trial, Step& step) {
+  Examination& result = trial.result;
+  const bool for_argocd = trial.plan.for_argocd;
+  const ExecStanza& stanza = trial.cluster.value().exec.value();
   const Provider* provider = provider_of(stanza);
-  Step& step = result.steps[Stage::kSource];
   step.summary = fmt::format("{} runs `{}{}{}`", for_argocd ? "Argo CD" : "kubectl",
                              printable_command(stanza.command), provider != nullptr ? " " : "",
                              provider != nullptr ? provider->command : "");
@@ -210,17 +210,19 @@ bool check_program(const Cluster& cluster, const Plan& plan, Examination& result
 
   const bool is_ours = provider != nullptr && stanza.command == kOurCommand;
   const auto equivalent = is_ours ? std::vector<std::string>{} : shown_equivalent(stanza);
-  check_found(stanza, plan, equivalent, result);
+  check_found(stanza, trial.plan, equivalent, result);
   if (!equivalent && step.status() != Status::kFailure) {
     result.method = "another plugin";
     result.leave_unchecked({.message = "another plugin's command is never run, so its login is not "
                                        "checked",
                             .help = "run that command by hand, where the client does"});
+  } else if (!equivalent) {
+    result.unchecked = kAfterFailure;
   }
   for (Diagnostic& diagnostic : std::span{step.diagnostics}.subspan(earlier)) {
-    diagnostic.origin = cluster.place;
+    diagnostic.origin = result.source;
   }
-  return equivalent.has_value();
+  trial.known.has_login = equivalent.has_value();
 }
 
 }  // namespace k8s_auth::doctor

@@ -1,10 +1,11 @@
-#include "k8s_auth/doctor/checks/traffic.h"
+#include "doctor/checks/traffic.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "doctor/checks/checks.h"
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/util/text.h"
 
@@ -32,6 +33,10 @@ std::optional<Seconds> skew_of(const Response& response) {
   }
   const TimePoint now = system_now();
   return std::clamp(*stamped, std::min(response.asked_at, now), now) - *stamped;
+}
+
+bool was_reached(const Call& call) {
+  return call.failure != Exit::kNetwork && call.failure != Exit::kInvalid;
 }
 
 // The last call to each server, in the order of the first.
@@ -110,37 +115,37 @@ std::string describe_proxy(const Call& call) {
   return call.proxy.empty() ? "directly" : "through the proxy " + call.proxy;
 }
 
-void describe_way(const Traffic& traffic, const Route& route, const Deadline& deadline,
-                  Examination& result) {
-  for (const Call& call : one_per_server(traffic)) {
-    const std::string server = call.server.host_and_port();
-    const bool reached = call.failure != Exit::kNetwork && call.failure != Exit::kInvalid;
-    if (!reached && !result.steps.contains(Stage::kNetwork)) {
+void describe_network(Trial& trial, Step& step) {
+  for (const Call& call : one_per_server(trial.traffic)) {
+    const std::string way = fmt::format("{} {}", call.server.host_and_port(), describe_proxy(call));
+    if (was_reached(call)) {
+      extend_summary(step, "reached " + way);
+    } else if (step.empty()) {
       continue;  // a probe, whose failure the login has put in its own words
-    }
-    Step& network = result.steps[Stage::kNetwork];
-    if (reached) {
-      extend_summary(network, fmt::format("reached {} {}", server, describe_proxy(call)));
     } else {
-      network.facts.push_back({"tried", fmt::format("{} {}", server, describe_proxy(call))});
+      step.facts.push_back({"tried", way});
     }
-    add_lookup(call, deadline, network);
+    add_lookup(call, trial.attempt.io().deadline, step);
+  }
+}
 
-    if (reached && call.server.scheme == "https") {
-      Step& tls = result.steps[Stage::kTls];
-      extend_summary(tls, fmt::format("{} is {}", call.server.host,
+void describe_tls(Trial& trial, Step& step) {
+  for (const Call& call : one_per_server(trial.traffic)) {
+    if (was_reached(call) && call.server.scheme == "https") {
+      extend_summary(step, fmt::format("{} is {}", call.server.host,
                                       call.insecure ? "taken on trust" : "verified"));
-      std::string roots = describe_roots(call, route);
-      if (std::ranges::count(tls.facts, roots, &Fact::text) == 0) {
-        tls.facts.push_back({"roots", std::move(roots)});
+      std::string roots = describe_roots(call, trial.attempt.route());
+      if (std::ranges::count(step.facts, roots, &Fact::text) == 0) {
+        step.facts.push_back({"roots", std::move(roots)});
       }
     }
   }
 }
 
-void check_clock(const Traffic& traffic, Examination& result) {
-  for (const Call& call : traffic.calls) {
-    if (!call.skew || result.steps.contains(Stage::kClock)) {
+// By the first reply that has a `Date`.
+void check_clock(Trial& trial, Step& step) {
+  for (const Call& call : trial.traffic.calls) {
+    if (!call.skew || !step.empty()) {
       continue;
     }
     const Seconds size = std::chrono::abs(*call.skew);
@@ -148,7 +153,6 @@ void check_clock(const Traffic& traffic, Examination& result) {
                                      ? "in step with"
                                      : fmt::format("{} {}", format_duration(size),
                                                    *call.skew > Seconds{0} ? "ahead of" : "behind");
-    Step& step = result.steps[Stage::kClock];
     step.summary = fmt::format("{} {}", standing, call.server.host);
     if (size > kTolerableSkew) {
       step.warn({.message = "this machine's clock is off",

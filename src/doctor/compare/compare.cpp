@@ -1,9 +1,9 @@
-#include "doctor/compare/compare.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
+#include "doctor/checks/checks.h"
 #include "doctor/compare/compared_identity.h"
 #include "k8s_auth/util/text.h"
 
@@ -15,18 +15,27 @@ constexpr std::string_view kBeforeSwitching =
     "before you switch, change the settings until both log in as the same user; "
     "docs/differences.md lists where the plugins differ";
 
-// What our own examination has found so far.
+// What our own examination has found on the way from the settings to the cluster's user.
 std::vector<Diagnostic> findings_of(const Examination& result, Status status) {
+  constexpr auto kOfLogin = std::to_array<std::string_view>({"settings", "credential", "network", "tls", "clock", "exchange", "cluster", "user"});
   std::vector<Diagnostic> found;
-  for (const auto& [stage, step] : result.steps) {
+  for (const auto& [name, step] : result.steps) {
     for (const Diagnostic& diagnostic : step.diagnostics) {
-      if (stage != Stage::kSource && stage != Stage::kCache && stage <= Stage::kUser &&
-          status_of(diagnostic) == status) {
+      if (status_of(diagnostic) == status && std::ranges::count(kOfLogin, name) > 0) {
         found.push_back(diagnostic);
       }
     }
   }
   return found;
+}
+
+// People switch plugins on the exit code, so a comparison that could not be made is a failure.
+void fail_comparison(std::string_view reason, std::string help, Examination& result) {
+  result.is_not_checked = true;
+  result.steps["compare"].diagnostics.push_back(
+      {.code = Exit::kInvalid,
+       .message = fmt::format("the comparison proves nothing: {}", reason),
+       .help = std::move(help)});
 }
 
 std::string holder_name(const Holder& holder) { return quote_outside(holder.traits.front().text); }
@@ -51,7 +60,7 @@ class Comparison {
   void only_theirs(const std::optional<Holder>& their_user);
   void not_theirs(std::string_view how, bool ours_logs_in);
   void blame_settings(Diagnostic& difference) const;
-  Step& step() { return result_.steps[Stage::kCompare]; }
+  Step& step() { return result_.steps["compare"]; }
 
   const Cluster& cluster_;
   Attempt& attempt_;
@@ -61,10 +70,10 @@ class Comparison {
 };
 
 bool Comparison::may_ask_cluster() const {
-  const auto has_failed = [&](Stage stage) {
-    return result_.steps.contains(stage) && result_.steps.at(stage).status() == Status::kFailure;
+  const auto has_failed = [&](std::string_view name) {
+    return result_.steps.contains(name) && result_.steps.at(name).status() == Status::kFailure;
   };
-  return !cluster_.server.empty() && !has_failed(Stage::kSource) && !has_failed(Stage::kCluster);
+  return !cluster_.server.empty() && !has_failed("source") && !has_failed("cluster");
 }
 
 // We remember a refused password, and the other plugin would send it again for every cluster.
@@ -223,17 +232,18 @@ void Comparison::not_theirs(std::string_view how, bool ours_logs_in) {
 
 }  // namespace
 
-void fail_comparison(std::string_view reason, std::string help, Examination& result) {
-  result.is_not_checked = true;
-  result.steps[Stage::kCompare].diagnostics.push_back(
-      {.code = Exit::kInvalid,
-       .message = fmt::format("the comparison proves nothing: {}", reason),
-       .help = std::move(help)});
-}
-
-void compare_logins(const Cluster& cluster, Attempt& attempt, const Secret& ours, const Plan& plan,
-                    Examination& result) {
-  Comparison{cluster, attempt, plan, result}.judge(ours);
+// Runs the plan's other plugin for the cluster too.
+void compare_logins(Trial& trial, Step& /*step*/) {
+  if (!trial.plan.compared) {
+    return;
+  }
+  const Cluster& cluster = trial.cluster.value();
+  if (cluster.is_template || (cluster.out_of_sight && !cluster.is_in_cluster())) {
+    fail_comparison("the file does not show the Secret as Argo CD will get it",
+                    "compare in Argo CD's pod, with --in-cluster", trial.result);
+  } else if (trial.known.has_login) {
+    Comparison{cluster, trial.attempt, trial.plan, trial.result}.judge(trial.bearer());
+  }
 }
 
 }  // namespace k8s_auth::doctor

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "doctor/checks/cluster_checks.h"
+#include "doctor/checks/cluster.h"
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/log.h"
@@ -56,7 +56,8 @@ std::optional<Holder> holder_by_cluster(const Cluster& cluster, const Secret& to
   Evidence evidence = attempt.evidence();
   evidence.token = token;
   try {
-    Holder holder = holder_in(ask_user_info(cluster, evidence, plan), kUserTraits, attempt);
+    const Visit visit{cluster, evidence, plan, plan.deadline.renewed()};
+    Holder holder = holder_in(visit.user_info(), kUserTraits, attempt);
     return holder.traits.empty() ? std::nullopt : std::optional{holder};
   } catch (const Error& error) {
     log::debug("the cluster did not name a token's user: {}", error.what());

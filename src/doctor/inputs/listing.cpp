@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "doctor/checks/api.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/doctor/inputs/inputs.h"
 #include "k8s_auth/http/client.h"

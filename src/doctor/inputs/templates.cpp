@@ -276,9 +276,4 @@ void collect_templates(const Json& document, const std::string& where,
   }
 }
 
-bool minds_value_to_come(const Diagnostic& diagnostic) {
-  return contains(diagnostic.message, kToCome) ||
-         contains(diagnostic.message, find_placeholder(kToCome).value().description);
-}
-
 }  // namespace k8s_auth::doctor

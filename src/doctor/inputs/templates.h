@@ -14,7 +14,4 @@ namespace k8s_auth::doctor {
 void collect_templates(const Json& document, const std::string& where,
                        std::vector<Cluster>& clusters);
 
-// Whether all that `diagnostic` minds is a value that the controller will fill in.
-bool minds_value_to_come(const Diagnostic& diagnostic);
-
 }  // namespace k8s_auth::doctor

@@ -63,9 +63,9 @@ struct ClusterGauges {
       status.set(with("status", name_of(each)), result.status() == each ? 1 : 0);
     }
     exit_code.set(labels, static_cast<int>(result.exit()));
-    for (const auto& [stage, step] : result.steps) {
+    for (const auto& [name, step] : result.steps) {
       if (step.status() == Status::kFailure) {
-        failing_step.set(with("step", name_of(stage)), 1);
+        failing_step.set(with("step", name), 1);
         break;
       }
     }

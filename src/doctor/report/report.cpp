@@ -16,7 +16,7 @@ namespace {
 using Row = Page::Row;
 
 constexpr std::size_t kMarkWidth = 6;
-constexpr std::size_t kStageWidth = 12;
+constexpr std::size_t kStepWidth = 12;
 constexpr std::size_t kFactIndent = 8;
 constexpr std::size_t kLabelWidth = 9;
 constexpr std::size_t kCasesShown = 8;
@@ -36,7 +36,7 @@ std::string counted(std::size_t count, std::string_view noun) {
 }
 
 void put_facts(const Step& step, Page& page) {
-  std::size_t width = kMarkWidth + kStageWidth - kFactIndent;
+  std::size_t width = kMarkWidth + kStepWidth - kFactIndent;
   for (const Fact& fact : step.facts) {
     width = std::max(width, width_of(fact.label) + kGutter);
   }
@@ -74,7 +74,7 @@ void put_detail(std::string_view label, std::string text, Page& page) {
 }
 
 void put_diagnostics(const Examination& result, Status wanted, Page& page) {
-  for (const auto& [stage, step] : result.steps) {
+  for (const auto& [name, step] : result.steps) {
     for (const Diagnostic& diagnostic : step.diagnostics) {
       if (status_of(diagnostic) == wanted) {
         put_headline("", diagnostic, page);
@@ -165,17 +165,17 @@ void report_one(const Examination& result, Page& page) {
     page.line({}, result.source, Colour::kDim);
   }
   page.gap();
-  for (const auto& [stage, step] : result.steps) {
+  for (const auto& [name, step] : result.steps) {
     page.line({{mark_of(step.status()), kMarkWidth, colour_of(step.status())},
-               {std::string{name_of(stage)}, kStageWidth, Colour::kBold}},
+               {std::string{name}, kStepWidth, Colour::kBold}},
               headline_of(step));
-    if (stage == Stage::kSettings) {
+    if (name == "settings") {
       put_settings(result, kFactIndent, page);
     }
     put_facts(step, page);
   }
   if (!result.unchecked.empty()) {
-    page.line({{"skip", kMarkWidth, Colour::kDim}, {"the rest", kStageWidth, Colour::kDim}},
+    page.line({{"skip", kMarkWidth, Colour::kDim}, {"the rest", kStepWidth, Colour::kDim}},
               result.unchecked, Colour::kDim);
   }
   put_diagnostics(result, Status::kWarning, page);

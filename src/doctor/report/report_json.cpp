@@ -32,8 +32,8 @@ Json diagnostic_with_status(const Diagnostic& diagnostic) {
   return object;
 }
 
-Json step_to_json(Stage stage, const Step& step) {
-  Json object{{"name", name_of(stage)},
+Json step_to_json(std::string_view name, const Step& step) {
+  Json object{{"name", name},
               {"status", name_of(step.status())},
               {"summary", escape_controls(step.summary)},
               {"facts", Json::array()},
@@ -73,14 +73,14 @@ Json examination_to_json(const Examination& result) {
   for (const Reading& reading : result.settings) {
     object["settings"].push_back(reading_to_json(reading));
   }
-  for (const auto& [stage, step] : result.steps) {
-    object["steps"].push_back(step_to_json(stage, step));
+  for (const auto& [name, step] : result.steps) {
+    object["steps"].push_back(step_to_json(name, step));
   }
   return object;
 }
 
 Json cause_to_json(const Cause& cause) {
-  return {{"step", name_of(cause.stage)},
+  return {{"step", cause.step},
           {"finding", diagnostic_with_status(cause.first())},
           {"clusters", cause.clusters()}};
 }

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string_view>
 
-#include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/kube/cluster.h"
+#include "k8s_auth/settings/setting.h"
+#include "k8s_auth/util/time.h"
 
 // The ends of what a person has to renew. Tokens that rotate by themselves are not among them.
 namespace k8s_auth::doctor {
@@ -24,14 +24,5 @@ inline constexpr Setting kExpiresWithin{
     .help = "warn of a certificate, a CA or a stored token that ends sooner",
     .fallback = "14d",
     .check = check_notice};
-
-// What the Secret or the context shows by itself, once `check_certificates` has seen it.
-void note_expiries(const Cluster& cluster, bool for_argocd, Examination& result);
-
-// The certificate that the login presents, if any.
-void note_expiry(const Login& login, Examination& result);
-
-// Warns of each that ends within `notice`, unless a finding tells of it already.
-void warn_of_expiries(Seconds notice, Examination& result);
 
 }  // namespace k8s_auth::doctor

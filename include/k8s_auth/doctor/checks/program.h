@@ -4,13 +4,11 @@
 #include <span>
 #include <string>
 
-#include "k8s_auth/doctor/examination.h"
 #include "k8s_auth/kube/cluster.h"
+#include "k8s_auth/settings/settings.h"
 
 // The program that a client would really run for a cluster. It is looked up, and never run.
 namespace k8s_auth::doctor {
-
-struct Plan;
 
 struct FoundProgram {
   enum class Kind { kMissing, kThisBinary, kStockPlugin, kAnother };
@@ -27,8 +25,5 @@ struct Programs {
 // Searches this process's PATH, as the client would its own.
 FoundProgram look_up_program(const std::string& name, const Settings& settings);
 Programs look_up_programs(std::span<const Cluster> clusters, const Settings& settings);
-
-// For a cluster that runs a plugin. Returns whether one of our logins can be tried for it.
-bool check_program(const Cluster& cluster, const Plan& plan, Examination& result);
 
 }  // namespace k8s_auth::doctor

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "k8s_auth/doctor/examination.h"
+#include "k8s_auth/cache/token.h"
+#include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/http/message.h"
 #include "k8s_auth/http/route.h"
 #include "k8s_auth/util/url.h"
@@ -32,11 +36,26 @@ struct Traffic {
 // "directly" or "through the proxy …".
 std::string describe_proxy(const Call& call);
 
-// Fills in the network and TLS steps.
-void describe_way(const Traffic& traffic, const Route& route, const Deadline& deadline,
-                  Examination& result);
+// One exchange for each identity of a fleet, however many threads ask.
+class SharedExchanges {
+ public:
+  // The token, or the failure, of the first `exchange` under this key. Later callers also receive
+  // the first one's traffic, so that all report alike. An empty key shares nothing.
+  Token once(const std::string& key, Traffic& traffic, const std::function<Token()>& exchange);
 
-// Fills in the clock step from the first reply that has a `Date`, unless an earlier one did.
-void check_clock(const Traffic& traffic, Examination& result);
+ private:
+  struct Outcome {
+    std::mutex turn;
+    bool settled = false;
+    Token token;
+    std::optional<Error> failure;
+    Traffic traffic;
+  };
+
+  Outcome& outcome_of(const std::string& key);
+
+  std::mutex mutex_;
+  std::map<std::string, Outcome> outcomes_;
+};
 
 }  // namespace k8s_auth::doctor

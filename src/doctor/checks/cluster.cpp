@@ -1,14 +1,13 @@
-#include "doctor/checks/cluster_checks.h"
+#include "doctor/checks/cluster.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "doctor/checks/api.h"
+#include "doctor/checks/checks.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/http/client.h"
-#include "k8s_auth/kube/client.h"
 #include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/diagnosis.h"
 #include "k8s_auth/util/text.h"
@@ -18,11 +17,6 @@ namespace {
 
 constexpr std::string_view kAnonymous = "system:anonymous";
 
-struct Resource {
-  std::string_view group;
-  std::string_view name;
-};
-
 constexpr Resource kEverything{"*", "*"};
 
 // Argo CD watches every kind that it is not told to leave out. These stand for the rest.
@@ -31,9 +25,60 @@ constexpr auto kNamespacedProbes = std::to_array<Resource>(
 constexpr auto kClusterScopedProbes =
     std::to_array<Resource>({{"", "namespaces"}, {"rbac.authorization.k8s.io", "clusterroles"}});
 
-class Visit {
- public:
-  Visit(const Cluster& cluster, const Evidence& evidence, const Plan& plan,
+// A 403 names the user whom it turns away. Empty when this reply does not.
+std::string forbidden_user(const Response& response) {
+  constexpr std::string_view kBefore = "User \"";
+  const std::string message = text_at(parse_object_or_null(response.body), "message");
+  const std::size_t start = message.find(kBefore);
+  const std::size_t end = message.find("\" cannot ", start);
+  if (end == std::string::npos || end < start + kBefore.size()) {
+    return "";
+  }
+  return quote_outside(message.substr(start + kBefore.size(), end - start - kBefore.size()));
+}
+
+// Only the handshake matters, so no credential is sent.
+bool verifies_without_ca(const Cluster& cluster, const Plan& plan, const Deadline& deadline) {
+  if (cluster.ca_pem.empty() && cluster.ca_file.empty()) {
+    return false;
+  }
+  const Cluster bare{
+      .server = cluster.server, .server_name = cluster.server_name, .proxy_url = cluster.proxy_url};
+  try {
+    Request request = KubeClient{bare, {}, deadline}.request("GET", "/version");
+    request.retry.attempts = 1;
+    make_transport(plan.cluster_route)(request, deadline);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// Runs `question`. Its failure goes into `step`, with the causes that the rules find.
+void ask_cluster(Trial& trial, Step& step, const std::function<void()>& question) {
+  const Cluster& cluster = trial.cluster.value();
+  Evidence& evidence = trial.evidence.value();
+  try {
+    question();
+  } catch (Error& error) {
+    Diagnostic& fault = error.first();
+    if (fault.code == Exit::kClusterUnauthorized) {
+      fault.notes.emplace_back(
+          "the cluster does not know who we are, so no role binding will help");
+      const bool is_stored = evidence.token.empty() || cluster.has_static_credential();
+      diagnose(is_stored ? kStoredRefused : kUnauthorized, evidence, fault);
+    } else if (fault.code == Exit::kTls || fault.code == Exit::kNetwork) {
+      evidence.verifies_without_ca =
+          fault.code == Exit::kTls && verifies_without_ca(cluster, trial.plan, trial.attempt.io().deadline);
+      diagnose(kUnreachable, evidence, fault);
+    }
+    step.add(error);
+  }
+}
+
+}  // namespace
+
+Visit::Visit(const Cluster& cluster, const Evidence& evidence, const Plan& plan,
         const Deadline& deadline)
       : cluster_(cluster),
         evidence_(evidence),
@@ -42,34 +87,6 @@ class Visit {
         client_(
             cluster, [&] { return evidence.token; }, deadline),
         transport_(traffic_.watch(make_transport(plan.cluster_route), plan.cluster_route)) {}
-
-  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
-
-  void reach(Step& step) const;
-  [[nodiscard]] Json user_info() const;
-  std::string identify(Step& step) const;
-  void check_access(Step& step) const;
-
- private:
-  [[nodiscard]] Response send(std::string method, std::string_view path,
-                              std::string body = "") const;
-  [[nodiscard]] Response review(std::string_view group_version, std::string_view kind,
-                                Json spec) const;
-  [[nodiscard]] std::string own_token() const;
-  [[nodiscard]] bool may(std::string_view verb, const Resource& resource,
-                         const std::string& space) const;
-  [[nodiscard]] std::string denials(std::span<const Resource> resources,
-                                    const std::string& space) const;
-  void refuse(const Denial& denial, std::string_view denied, Step& step) const;
-
-  const Cluster& cluster_;
-  const Evidence& evidence_;
-  const Plan& plan_;
-  const Deadline& deadline_;
-  KubeClient client_;
-  Traffic traffic_;
-  Transport transport_;
-};
 
 Response Visit::send(std::string method, std::string_view path, std::string body) const {
   Request request = client_.request(std::move(method), path, std::move(body));
@@ -223,72 +240,49 @@ void Visit::check_access(Step& step) const {
   }
 }
 
-// Only the handshake matters, so no credential is sent.
-bool verifies_without_ca(const Cluster& cluster, const Plan& plan, const Deadline& deadline) {
-  if (cluster.ca_pem.empty() && cluster.ca_file.empty()) {
-    return false;
-  }
-  const Cluster bare{
-      .server = cluster.server, .server_name = cluster.server_name, .proxy_url = cluster.proxy_url};
-  try {
-    Request request = KubeClient{bare, {}, deadline}.request("GET", "/version");
-    request.retry.attempts = 1;
-    make_transport(plan.cluster_route)(request, deadline);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
 
-}  // namespace
-
-void check_cluster(const Cluster& cluster, Evidence evidence, const Plan& plan,
-                   const Deadline& deadline, Examination& result) {
-  if (result.steps[Stage::kSource].status() == Status::kFailure) {
-    result.unchecked = "the cluster is contacted only after the `source` step passes";
+void reach_cluster(Trial& trial, Step& step) {
+  if (!trial.cluster) {
+    trial.result.unchecked = "no cluster was given: add a cluster Secret or --context";
+    return;
+  }
+  const Cluster& cluster = *trial.cluster;
+  const Plan& plan = trial.plan;
+  Evidence& evidence = trial.evidence.value();
+  if (trial.result.steps["source"].status() == Status::kFailure) {
+    trial.result.unchecked = "the cluster is contacted only after the `source` step passes";
     return;
   }
   if (cluster.server.empty()) {
-    result.unchecked = "a `config` by itself has no server address: give the whole Secret";
+    trial.result.unchecked = "a `config` by itself has no server address: give the whole Secret";
     return;
   }
   evidence.cluster = &cluster;
   evidence.host = parse_url(cluster.server).value_or(Url{}).host;
   evidence.for_argocd = plan.for_argocd;
-  Step* step = &result.steps[Stage::kCluster];
-  try {
+  ask_cluster(trial, step, [&] {
+    const Deadline& deadline = trial.attempt.io().deadline;
     const bool was_asked =
         plan.consent != nullptr &&
         plan.consent->permit(
             cluster, plan.cluster_route,
             evidence.token.empty() ? local_credential(cluster) : local_credential(evidence));
-    const Deadline limit = was_asked ? deadline.renewed() : deadline;
-    const Visit visit{cluster, evidence, plan, limit};
-    visit.reach(*step);
-    check_clock(visit.traffic(), result);
-    step = &result.steps[Stage::kUser];
-    result.user = evidence.user = visit.identify(*step);
-    step = &result.steps[Stage::kAccess];
-    visit.check_access(*step);
-  } catch (Error& error) {
-    Diagnostic& fault = error.first();
-    if (fault.code == Exit::kClusterUnauthorized) {
-      fault.notes.emplace_back(
-          "the cluster does not know who we are, so no role binding will help");
-      const bool is_stored = evidence.token.empty() || cluster.has_static_credential();
-      diagnose(is_stored ? kStoredRefused : kUnauthorized, evidence, fault);
-    } else if (fault.code == Exit::kTls || fault.code == Exit::kNetwork) {
-      evidence.verifies_without_ca =
-          fault.code == Exit::kTls && verifies_without_ca(cluster, plan, deadline);
-      diagnose(kUnreachable, evidence, fault);
-    }
-    step->add(error);
-  }
+    const Visit& visit = trial.visit.emplace(cluster, evidence, plan, was_asked ? deadline.renewed() : deadline);
+    visit.reach(step);
+    trial.traffic = visit.traffic();
+    trial.known.is_reached = true;
+  });
 }
 
-Json ask_user_info(const Cluster& cluster, const Evidence& evidence, const Plan& plan) {
-  const Deadline deadline = plan.deadline.renewed();
-  return Visit{cluster, evidence, plan, deadline}.user_info();
+void check_user(Trial& trial, Step& step) {
+  ask_cluster(trial, step, [&] {
+    trial.result.user = trial.evidence.value().user = trial.visit.value().identify(step);
+    trial.known.is_accepted = true;
+  });
+}
+
+void check_access(Trial& trial, Step& step) {
+  ask_cluster(trial, step, [&] { trial.visit.value().check_access(step); });
 }
 
 }  // namespace k8s_auth::doctor
