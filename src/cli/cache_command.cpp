@@ -40,7 +40,8 @@ Json describe_cache(const CacheFolder& folder) {
                       {"expires_at", entry.token ? format_time(entry.token->expires_at) : ""}});
   }
   for (const SignIn& sign_in : SignIns{&folder}.list()) {
-    listed.push_back({{"provider", sign_in.provider.empty() ? kubelogin().cloud : sign_in.provider},
+    // The earliest files name no provider, as only one saved any.
+    listed.push_back({{"provider", sign_in.provider.empty() ? "azure" : sign_in.provider},
                       {"method", "sign-in"},
                       {"identity", fmt::format("{} ({})", sign_in.account, sign_in.realm)},
                       {"state", "kept"},
@@ -109,7 +110,7 @@ Exit run_cache(Invocation& invocation) {
 
 Exit run_remove_cache_dir(Invocation& invocation) {
   // It has to find get-token's folder.
-  invocation.settings.continue_with(kubelogin().adapt(invocation.settings));
+  invocation.settings.continue_with(find_provider("get-token")->adapt(invocation.settings));
   if (const auto folder = cache_of_login(invocation.settings)) {
     remove_cache(*folder);
   }

@@ -18,16 +18,22 @@ constexpr Setting kConvertAll{
     .help = "also convert the users that run a plugin for EKS, GKE or OIDC",
     .kind = Kind::kSwitch};
 
+// The provider whose logins the command's flags can change.
+const Provider& converting_provider() {
+  return **std::ranges::find_if(
+      providers(), [](const Provider* each) { return each->stanzas.converter != nullptr; });
+}
+
 SettingList convert_command_settings() {
   SettingList settings{&kConvertAll, &kDryRun};
-  append_settings(settings, kubelogin().stanzas.convert_settings());
+  append_settings(settings, converting_provider().stanzas.convert_settings());
   return settings;
 }
 
 // kubelogin's conversion leaves the command `kubelogin`, which need not be installed.
-UserConverter converter_for_azure(SettingsReader& settings) {
-  return [&settings, convert = kubelogin().stanzas.converter(settings)](Json& user,
-                                                                        const std::string& place) {
+UserConverter converter_for_login(SettingsReader& settings) {
+  return [&settings, convert = converting_provider().stanzas.converter(settings)](
+             Json& user, const std::string& place) {
     if (!convert(user, place)) {
       return false;
     }
@@ -44,13 +50,13 @@ UserConverter converter_for_azure(SettingsReader& settings) {
 UserConverter converter_for_all(SettingsReader& settings) {
   const bool asks_for_login =
       std::ranges::any_of(typed_flags(settings).assignments, [](const Assignment& flag) {
-        return setting_for_flag(kubelogin().settings, flag.name) != nullptr;
+        return setting_for_flag(converting_provider().settings, flag.name) != nullptr;
       });
-  return [&settings, asks_for_login, azure = kubelogin().stanzas.converter(settings),
+  return [&settings, asks_for_login, convert = converting_provider().stanzas.converter(settings),
           command = settings.peek(generate::kExecCommand)
                         ? settings.get(generate::kExecCommand).text
                         : generate::own_command(settings)](Json& user, const std::string& place) {
-    const bool has_new_login = (asks_for_login || !user.contains("exec")) && azure(user, place);
+    const bool has_new_login = (asks_for_login || !user.contains("exec")) && convert(user, place);
     return generate::convert_other_plugin(user, place, command, settings) || has_new_login;
   };
 }
@@ -60,7 +66,7 @@ Exit run_convert_kubeconfig(Invocation& invocation) {
   try {
     SettingsReader& settings = invocation.settings;
     generate::convert_kubeconfig(
-        settings.is_on(kConvertAll) ? converter_for_all(settings) : converter_for_azure(settings),
+        settings.is_on(kConvertAll) ? converter_for_all(settings) : converter_for_login(settings),
         settings);
   } catch (const Error& error) {
     log::failure(error);

@@ -46,7 +46,7 @@ std::string user_of_context(EditedFiles& files, const Value& wanted) {
 
 bool has_typed_secret(const Settings& settings) {
   return std::ranges::any_of(typed_flags(settings).assignments, [](const Assignment& flag) {
-    const Setting* setting = setting_for_flag(kubelogin().settings, flag.name);
+    const Setting* setting = setting_for_flag(settings_of(nullptr), flag.name);
     return setting != nullptr && setting->kind == Kind::kSecret;
   });
 }

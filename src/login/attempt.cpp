@@ -26,25 +26,6 @@ constexpr Seconds kCostlyMaxAge{600};
 // So that the client soon comes back for a fresh token.
 constexpr Seconds kLongestStaleGrant{300};
 
-// For a login made on another's behalf: the environment and how to connect, but no identity.
-Settings settings_to_hand_down(const Settings& settings, const Provider& asker) {
-  Settings handed;
-  for (Layer layer : settings.layers()) {
-    std::erase_if(layer.assignments, [&](const Assignment& each) {
-      if (!layer.holds_flags()) {
-        return !asker.reads_kubeconfig_itself && each.name.starts_with("ARGOCD_K8S_AUTH_IDENTITY_");
-      }
-      return each.name != kNoCache.flag && each.name != kCacheDir.flag &&
-             each.name != kCacheMaxAge.flag && each.name != kCaFile.flag &&
-             each.name != kTimeout.flag;
-    });
-    if (layer.rank == Layer::Rank::kCommandLine || layer.rank == Layer::Rank::kProcess) {
-      handed = handed.with(std::move(layer));
-    }
-  }
-  return handed.redeclaring(kMinValidity, {.flag = kMinValidity.flag});
-}
-
 }  // namespace
 
 Attempt::Attempt(Settings settings, const Deadline& deadline, bool refuses_files, Consent* consent)
@@ -287,7 +268,8 @@ Grant Attempt::grant(const Token& token, Seconds life, TokenSource source) {
 }
 
 Secret Attempt::log_in_to(const Cluster& cluster) {
-  Attempt inner{settings_to_hand_down(settings_, *provider_), io_.deadline, false, consent_};
+  Attempt inner{settings_to_hand_down(settings_, provider_->reads_kubeconfig_itself), io_.deadline,
+                false, consent_};
   inner.configure(nullptr, &cluster);
   inner.io_.deadline = io_.deadline;
   const Diagnostic circular{

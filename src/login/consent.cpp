@@ -7,6 +7,7 @@
 
 #include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/log/log.h"
+#include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/util/text.h"
 
@@ -16,8 +17,6 @@ namespace {
 constexpr auto kMetadataHosts = std::to_array<std::string_view>(
     {"169.254.169.254", "169.254.170.2", "169.254.170.23", "[fd00:ec2::254]", "[fd00:ec2::23]",
      "metadata.google.internal"});
-
-std::string server_of(const Url& url) { return url.host + ":" + url.effective_port(); }
 
 std::vector<std::string> default_kubeconfigs(const SettingsReader& settings) {
   try {
@@ -37,7 +36,7 @@ void add_addresses(const Json& value, std::set<std::string>& servers) {
   } else if (value.is_string()) {
     const auto& text = value.get_ref<const std::string&>();
     if (const auto url = parse_url(text.substr(text.starts_with('-') ? text.find('=') + 1 : 0))) {
-      servers.insert(server_of(*url));
+      servers.insert(server_at(url->text()));
     }
   }
 }
@@ -133,7 +132,7 @@ bool Consent::knows(const std::string& address) {
   if (!own_servers_) {
     own_servers_ = servers_named_by(own_);
   }
-  return own_servers_->contains(server_of(*url));
+  return own_servers_->contains(server_at(url->text()));
 }
 
 void Consent::require(const std::string& step) {

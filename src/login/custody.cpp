@@ -49,12 +49,6 @@ std::string usual_audience(const Provider& provider, const Settings& settings, c
   }
 }
 
-// The host and the port. An address may leave out its scheme.
-std::string server_at(const std::string& address) {
-  const auto url = parse_url(contains(address, "://") ? address : "https://" + address);
-  return url ? url->host + ":" + url->effective_port() : printable_url(address);
-}
-
 void keep_with_its_host(const Setting& setting, SettingsReader& settings) {
   const Value secret = settings.peek(setting);
   const Value host = settings.peek(*setting.goes_to);
@@ -94,6 +88,11 @@ void keep_with_its_host(const Setting& setting, SettingsReader& settings) {
 }
 
 }  // namespace
+
+std::string server_at(const std::string& address) {
+  const auto url = parse_url(contains(address, "://") ? address : "https://" + address);
+  return url ? url->host + ":" + url->effective_port() : printable_url(address);
+}
 
 void refuse_clusters_own_token(const Provider& provider, SettingsReader& settings, const Io& io) {
   if (provider.takes_clusters_own_token != nullptr && provider.takes_clusters_own_token(settings)) {

@@ -39,8 +39,6 @@ const Provider* find_provider(std::string_view command) {
   return nullptr;
 }
 
-const Provider& kubelogin() { return azure::get_token_provider(); }
-
 std::vector<const Provider*> clouds() {
   std::vector<const Provider*> all(providers().begin(), providers().end());
   std::erase_if(all, [](const Provider* each) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "k8s_auth/kube/cluster_secret.h"
 #include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/login/equivalent.h"
@@ -37,12 +39,19 @@ const Provider& choose_provider(const Cluster& cluster, const Provider* named) {
           .help = "give a Secret an execProviderConfig or awsAuthConfig, or a kubeconfig's user an "
                   "exec"});
   }
+  std::vector<std::string> logins;
+  for (const Provider* provider : providers()) {
+    if (!provider->reads_kubeconfig_itself) {
+      logins.emplace_back(provider->command);
+    }
+  }
   fail({.code = Exit::kInvalid,
         .message = fmt::format("the args for {} name none of our logins",
                                base_name(split(cluster.exec->command, ' ').front())),
         .origin = cluster.place,
-        .help = fmt::format("they should start with {} or {}; no other command is ever run",
-                            list_clouds(", "), kubelogin().command)});
+        .help =
+            fmt::format("they should start with {} or {}; no other command is ever run",
+                        join(std::vector(logins.begin(), logins.end() - 1), ", "), logins.back())});
 }
 
 void warn_of_ignored(SettingsReader& settings, const Layer& layer, SettingTable known) {
@@ -192,6 +201,22 @@ void add_env_files(SettingsReader& settings) {
                                           .assignments = std::move(variables),
                                           .from_cluster = from_cluster}));
   }
+}
+
+Settings settings_to_hand_down(const Settings& settings, bool with_identity_variables) {
+  constexpr std::array kShared{&kTimeout, &kNoCache, &kCacheDir, &kCacheMaxAge, &kCaFile};
+  Settings handed;
+  for (Layer layer : settings.layers()) {
+    std::erase_if(layer.assignments, [&](const Assignment& each) {
+      return layer.holds_flags()
+                 ? setting_for_flag(kShared, each.name) == nullptr
+                 : !with_identity_variables && each.name.starts_with("ARGOCD_K8S_AUTH_IDENTITY_");
+    });
+    if (layer.rank == Layer::Rank::kCommandLine || layer.rank == Layer::Rank::kProcess) {
+      handed = handed.with(std::move(layer));
+    }
+  }
+  return handed.redeclaring(kMinValidity, {.flag = kMinValidity.flag});
 }
 
 void apply_timeout(SettingsReader& settings, Deadline& deadline) {

@@ -8,6 +8,9 @@
 // reader and the file access saw, so a provider has nothing to call.
 namespace k8s_auth {
 
+// The host and the port, by which two addresses are compared. One may leave out its scheme.
+std::string server_at(const std::string& address);
+
 // From now on, a file or a variable that holds a service account's token for its own cluster is a
 // fault (22). `io` must outlive `settings`.
 void refuse_clusters_own_token(const Provider& provider, SettingsReader& settings, const Io& io);

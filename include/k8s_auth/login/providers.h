@@ -13,9 +13,6 @@ namespace k8s_auth {
 std::span<const Provider* const> providers();
 const Provider* find_provider(std::string_view command);
 
-// The provider whose commands and settings are kubelogin's.
-const Provider& kubelogin();
-
 // The providers that log in to a cluster, less their dialects.
 std::vector<const Provider*> clouds();
 

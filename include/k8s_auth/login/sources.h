@@ -23,6 +23,10 @@ void warn_of_stray_words(SettingsReader& settings, std::size_t count, std::strin
 // Those that a cluster names are skipped under --lint.
 void add_env_files(SettingsReader& settings);
 
+// For a login that is made on another's behalf: the environment and the flags that say how to
+// connect, but no flag that says who logs in.
+Settings settings_to_hand_down(const Settings& settings, bool with_identity_variables);
+
 // Gives `deadline` the length of --timeout, counted from its start.
 void apply_timeout(SettingsReader& settings, Deadline& deadline);
 

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "k8s_auth/data/json.h"
@@ -15,7 +14,6 @@
 #include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/sources.h"
-#include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/limits.h"
 
 // Listing the cluster Secrets through the Kubernetes API.
@@ -72,19 +70,6 @@ void list_secrets(const KubeClient& client, const std::string& space, SettingsRe
   }
 }
 
-// Flags such as --client-id and --env-file are meant for the fleet's logins.
-Settings settings_for_context(const Settings& settings) {
-  constexpr std::array kShared{&kTimeout, &kNoCache, &kCacheDir, &kCacheMaxAge, &kCaFile};
-  Settings kept;
-  for (Layer layer : settings.layers()) {
-    std::erase_if(layer.assignments, [&](const Assignment& each) {
-      return layer.holds_flags() && std::ranges::count(kShared, each.name, &Setting::flag) == 0;
-    });
-    kept = kept.with(std::move(layer));
-  }
-  return kept;
-}
-
 Secret log_in_to_context(const Cluster& context, SettingsReader& settings, Consent* consent) {
   if (counterpart_of(context.exec.value()) == nullptr) {
     fail({.code = Exit::kInvalid,
@@ -94,8 +79,9 @@ Secret log_in_to_context(const Cluster& context, SettingsReader& settings, Conse
                               "-o yaml | argocd-k8s-auth doctor --lint -`",
                               kSecretTypeLabel)});
   }
-  Attempt attempt{settings_for_context(settings), settings.files().deadline().renewed(), false,
-                  consent};
+  // Flags such as --client-id and --env-file are meant for the fleet's logins.
+  Attempt attempt{settings_to_hand_down(settings, true), settings.files().deadline().renewed(),
+                  false, consent};
   attempt.configure(nullptr, &context);
   attempt.resolve();
   if (consent != nullptr) {
