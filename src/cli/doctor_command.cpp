@@ -13,6 +13,7 @@
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/os/console.h"
+#include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 
@@ -62,7 +63,8 @@ doctor::Inputs gather_inputs(const DoctorOrder& order, Consent* consent, Setting
       add_diagnostic(
           cluster, Severity::kFault,
           fmt::format("Argo CD will not see this Secret: it is in the namespace {}", space),
-          fmt::format("put it in {}", order.space));
+          fmt::format("put it in {}", order.space),
+          find_placeholder(space).value_or(Placeholder{}).topic);
     }
   }
   doctor::check_rivals(clusters);

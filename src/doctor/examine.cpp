@@ -60,7 +60,9 @@ void run_check(const CheckRow& row, Trial& trial) {
 
 // The linting machine's environment says nothing about the pod's.
 Plan for_lint(const Plan& plan) {
-  return {.settings = Settings{}.with(typed_flags(plan.settings)), .notice = plan.notice, .compared = plan.compared};
+  return {.settings = Settings{}.with(typed_flags(plan.settings)),
+          .notice = plan.notice,
+          .compared = plan.compared};
 }
 
 }  // namespace
@@ -73,8 +75,8 @@ std::string_view Trial::limit() const {
 }
 
 bool InReportOrder::operator()(std::string_view one, std::string_view other) const {
-  return std::ranges::find(kChecks, one, &CheckRow::step) <
-         std::ranges::find(kChecks, other, &CheckRow::step);
+  return std::ranges::find(kChecks, one, &Row::step) <
+         std::ranges::find(kChecks, other, &Row::step);
 }
 
 Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline) {
@@ -91,7 +93,6 @@ Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline) 
   plan.cluster_route.refuses_outdated_tls = true;
   return plan;
 }
-
 
 Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& exchanges) {
   // A template's values are still to come, so it can only be linted.

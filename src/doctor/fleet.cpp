@@ -118,7 +118,8 @@ std::vector<std::size_t> Cause::clusters() const {
 
 std::vector<Cause> group_by_cause(std::span<const Examination> results) {
   // A message often names its cluster's own file or host, so the remedy is what is compared.
-  using Key = std::tuple<std::string_view, Exit, std::string_view, std::string_view, std::string_view>;
+  using Key =
+      std::tuple<std::string_view, Exit, std::string_view, std::string_view, std::string_view>;
   std::map<Key, std::size_t> positions;
   std::vector<Cause> causes;
   for (std::size_t index = 0; index < results.size(); ++index) {

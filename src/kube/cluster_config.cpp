@@ -28,10 +28,12 @@ std::string read_pem_field(const Json& tls, std::string_view name, Cluster& clus
   const bool is_raw = contains(text, "-----BEGIN ");
   std::string_view what = pem ? "base64, but not of PEM" : "not base64";
   std::string_view help = "give the PEM file as one line of base64: base64 -w0 FILE";
+  Topic topic = Topic::kOther;
   if (is_raw) {
     what = "raw PEM, not base64";
   } else if (const auto placeholder = find_placeholder(text)) {
     what = placeholder->description;
+    topic = placeholder->topic;
   } else if (pem && pem->starts_with("LS0tLS1CRUdJTi")) {
     what = "base64 twice over";
     help = "a kubeconfig's value is base64 already: copy it as it is";
@@ -39,7 +41,7 @@ std::string read_pem_field(const Json& tls, std::string_view name, Cluster& clus
   add_diagnostic(cluster, Severity::kFault,
                  fmt::format("{}{}.{} is {}",
                              pem ? "" : "Argo CD will drop this Secret: ", kTlsField, name, what),
-                 std::string{help});
+                 std::string{help}, topic);
   return is_raw ? text : "";
 }
 

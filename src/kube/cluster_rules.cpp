@@ -57,7 +57,8 @@ void check_command(std::string_view command, std::string_view field, Cluster& cl
 
 }  // namespace
 
-void add_diagnostic(Cluster& cluster, Severity severity, std::string message, std::string help) {
+void add_diagnostic(Cluster& cluster, Severity severity, std::string message, std::string help,
+                    Topic topic) {
   constexpr std::size_t kMostDiagnostics = 100;  // a huge wrong file must not make a huge report
   if (cluster.diagnostics.size() < kMostDiagnostics ||
       (severity == Severity::kFault && !cluster.diagnostics.back().is_fault())) {
@@ -65,7 +66,8 @@ void add_diagnostic(Cluster& cluster, Severity severity, std::string message, st
                                    .code = Exit::kInvalid,
                                    .message = std::move(message),
                                    .origin = cluster.place,
-                                   .help = std::move(help)});
+                                   .help = std::move(help),
+                                   .topic = topic});
   }
 }
 
@@ -74,7 +76,7 @@ bool reject_placeholder(std::string_view field, std::string_view value, Cluster&
   const auto placeholder = find_placeholder(value);
   if (placeholder) {
     add_diagnostic(cluster, severity, fmt::format("{} is {}", field, placeholder->description),
-                   std::string{placeholder->remedy});
+                   std::string{placeholder->remedy}, placeholder->topic);
   }
   return placeholder.has_value();
 }
@@ -93,8 +95,9 @@ void check_server(Cluster& cluster) {
     add_fault(cluster, "the cluster", "has no server",
               "add the key server, with the URL of the cluster's API");
   } else if (const auto placeholder = find_placeholder(shown)) {
-    add_fault(cluster, "server", fmt::format("is \"{}\", {}", shown, placeholder->description),
-              placeholder->remedy);
+    add_diagnostic(cluster, Severity::kFault,
+                   fmt::format("server is \"{}\", {}", shown, placeholder->description),
+                   std::string{placeholder->remedy}, placeholder->topic);
   } else if (!url) {
     add_fault(cluster, "server", fmt::format("\"{}\" is not a URL", shown), kServerForm);
   } else if (!url->user_info.empty()) {

@@ -289,7 +289,7 @@ std::string read_manifests(const std::string& path, const Deadline& deadline) {
   try {
     return read_text_input(path, {"the cluster Secret", Exit::kInvalid, kManifestLimit}, deadline);
   } catch (Error& error) {
-    if (contains(error.what(), describe_size(kManifestLimit))) {
+    if (error.first().topic == Topic::kTooLarge) {
       error.first().help = fmt::format(
           "ask only for the cluster Secrets: `kubectl get secrets -A -l {}=cluster -o yaml`",
           kSecretTypeLabel);

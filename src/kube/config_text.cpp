@@ -93,7 +93,7 @@ void read_config_text(std::string_view text, Cluster& cluster) {
     if (!cluster.unreadable) {
       fault.notes.push_back(std::exchange(fault.message, "config is not strict JSON: " + flaw));
     } else if (const auto placeholder = find_placeholder(text);
-               placeholder && contains(placeholder->description, "unrendered")) {
+               placeholder && placeholder->is_expression) {
       fault.notes.push_back(fmt::format("it holds {}", placeholder->description));
       fault.help = placeholder->remedy;
     }

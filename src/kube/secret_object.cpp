@@ -54,9 +54,10 @@ constexpr auto kDemandedKeys = std::to_array<std::pair<std::string_view, std::st
 
 std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
 
-void refuse_secret(Cluster& cluster, std::string_view reason, std::string_view help) {
+void refuse_secret(Cluster& cluster, std::string_view reason, std::string_view help,
+                   Topic topic = Topic::kOther) {
   add_diagnostic(cluster, Severity::kFault, fmt::format("{}: {}", kSecretRefusal, reason),
-                 std::string{help});
+                 std::string{help}, topic);
 }
 
 void check_members(std::string_view parent, const Json& object, Cluster& cluster) {
@@ -120,10 +121,11 @@ void check_content(const Json& secret, Cluster& cluster) {
       if (!bytes) {
         const auto placeholder =
             trim(text).starts_with("{\"") ? std::nullopt : find_placeholder(text);
+        const Placeholder flaw =
+            placeholder.value_or(Placeholder{"not base64", "plain text belongs under stringData"});
         refuse_secret(cluster,
-                      fmt::format("data.{} is {}", shown_name(item.key()),
-                                  placeholder ? placeholder->description : "not base64"),
-                      placeholder ? placeholder->remedy : "plain text belongs under stringData");
+                      fmt::format("data.{} is {}", shown_name(item.key()), flaw.description),
+                      flaw.remedy, flaw.topic);
       }
     }
   }

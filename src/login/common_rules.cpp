@@ -25,7 +25,7 @@ Verdict misspelt_variable(const Evidence& evidence) {
 Verdict mount_for_file(const Evidence& evidence) {
   const std::vector<Reading>& readings = evidence.settings.readings();
   const auto path = std::ranges::find(readings, evidence.fault.setting, &Reading::name);
-  if (!evidence.fault.message.ends_with("is a directory") || path == readings.end()) {
+  if (evidence.fault.topic != Topic::kFolder || path == readings.end()) {
     return {};
   }
   std::vector<std::string> names = evidence.settings.files().list_folder(path->value.text);
@@ -40,7 +40,7 @@ Verdict mount_for_file(const Evidence& evidence) {
 Verdict unusual_audience(const Evidence& evidence) {
   const IdentityToken& token = evidence.presented.value();
   const std::string& usual = evidence.usual_audience;
-  if (!contains(evidence.fault.message, "token's audience") || usual.empty() ||
+  if (evidence.fault.topic != Topic::kAudience || usual.empty() ||
       std::ranges::count(token.claims.value().audiences, usual) > 0) {
     return {};
   }
@@ -52,7 +52,7 @@ Verdict unusual_audience(const Evidence& evidence) {
 }
 
 Verdict one_of_two_subjects(const Evidence& evidence) {
-  if (!contains(evidence.fault.help, "subject") || !evidence.presented.value().is_projected()) {
+  if (evidence.fault.topic != Topic::kSubject || !evidence.presented.value().is_projected()) {
     return {};
   }
   return Advice{.remedy = evidence.fault.help +

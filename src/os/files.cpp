@@ -96,7 +96,8 @@ std::string read_opened(int descriptor, const std::string& path, const FileRole&
       fail({.code = Exit::kInvalid,
             .message = fmt::format("{} {} is larger than the limit of {}", role.name, path,
                                    describe_size(role.limit)),
-            .help = "check that this is the right file"});
+            .help = "check that this is the right file",
+            .topic = Topic::kTooLarge});
     case ReadEnd::kComplete:
       break;
   }

@@ -20,34 +20,36 @@ constexpr Placeholder kMissingKey{
     "check the key's name in the template; Vault's KV v2 keeps values under .Data.data"};
 constexpr Placeholder kTerraformText{
     "an unrendered Terraform expression",
-    "build the text with jsonencode() or templatefile(); file() renders nothing"};
+    "build the text with jsonencode() or templatefile(); file() renders nothing", true};
+constexpr Placeholder kAnyTemplate{
+    "an unrendered template (Helm, Vault Agent, Argo Workflows or the like)",
+    "render it before use, or write the value itself", true, Topic::kTemplate};
 constexpr Placeholder kShellVariable{
     "an unexpanded shell or envsubst variable",
     "neither Argo CD nor kubectl expands variables: write the value itself, or run envsubst first"};
 
 // The first match wins, so the particular comes before the general.
-constexpr std::array<PlaceholderSyntax, 17> kPlaceholderSyntaxes{{
+constexpr std::array<PlaceholderSyntax, 18> kPlaceholderSyntaxes{{
     {"${{",
      {},
      {"an unrendered GitHub Actions expression",
-      "GitHub renders these only in workflow files: pass the value in through env"}},
+      "GitHub renders these only in workflow files: pass the value in through env", true}},
+    {kToCome, {}, kAnyTemplate},
     {"{{",
      {"{{=", "inputs.", "workflow.", "steps.", "tasks.", "{{item"},
      {"an unrendered Argo Workflows expression",
       "Argo Workflows leaves a tag that it cannot resolve in place: check the parameter's name, "
-      "and that no literal {{ or }} stands inside {{= }}"}},
+      "and that no literal {{ or }} stands inside {{= }}",
+      true}},
     {"{{",
      {"with secret", ".data."},
      {"an unrendered Vault Agent template",
-      "check that the Vault injector handled this pod, and read the file that it renders"}},
+      "check that the Vault injector handled this pod, and read the file that it renders", true}},
     {"{{",
      {".values", ".release", ".chart", "include "},
      {"an unrendered Helm template",
-      "Helm renders templates and not values: pass it through tpl, or use helm template"}},
-    {"{{",
-     {},
-     {"an unrendered template (Helm, Vault Agent, Argo Workflows or the like)",
-      "render it before use, or write the value itself"}},
+      "Helm renders templates and not values: pass it through tpl, or use helm template", true}},
+    {"{{", {}, kAnyTemplate},
     {"<no value>", {}, kMissingKey},
     {"<nil>", {}, kMissingKey},
     {"${", {"${var.", "${local.", "${module.", "${data.", "${each.", "${azurerm_"}, kTerraformText},
@@ -61,7 +63,7 @@ constexpr std::array<PlaceholderSyntax, 17> kPlaceholderSyntaxes{{
     {"<path:",
      {},
      {"an unrendered argocd-vault-plugin placeholder",
-      "have argocd-vault-plugin render this manifest"}},
+      "have argocd-vault-plugin render this manifest", true}},
     {"<", {" "}, kFromGuide},
     {"<",
      {">"},

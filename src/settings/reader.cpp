@@ -154,16 +154,13 @@ void SettingsReader::note_local_secret(const std::string& place) {
 }
 
 void SettingsReader::inspect_secret(std::string_view place, std::string_view secret) {
-  std::string_view oddity;
-  if (const auto placeholder = find_placeholder(secret)) {
-    oddity = placeholder->description;
-  } else if (trim(secret) != secret) {
-    oddity = "a value with a stray space or line break at one end";
-  }
-  if (!oddity.empty()) {
-    add_once(
-        hints_,
-        as_warning({.message = fmt::format("the secret from {} looks like {}", place, oddity)}));
+  const auto placeholder = find_placeholder(secret);
+  if (placeholder || trim(secret) != secret) {
+    const Placeholder oddity =
+        placeholder.value_or(Placeholder{"a value with a stray space or line break at one end"});
+    add_once(hints_, as_warning({.message = fmt::format("the secret from {} looks like {}", place,
+                                                        oddity.description),
+                                 .topic = oddity.topic}));
   }
 }
 

@@ -90,7 +90,8 @@ std::optional<Diagnostic> find_fault(const Setting& setting, const Value& value,
         .code = Exit::kInvalid,
         .message = fmt::format("{} is \"{}\", {}", setting_label(setting, value),
                                shown_value(setting, value.text), placeholder->description),
-        .help = std::string{placeholder->remedy}};
+        .help = std::string{placeholder->remedy},
+        .topic = placeholder->topic};
   }
   const std::string requirement = unmet_requirement(setting, value.text, files);
   if (requirement.empty()) {

@@ -34,7 +34,9 @@ struct Step {
   void add(const Error& error);
   void warn(Diagnostic diagnostic);
   [[nodiscard]] Status status() const;
-  [[nodiscard]] bool empty() const { return summary.empty() && facts.empty() && diagnostics.empty(); }
+  [[nodiscard]] bool empty() const {
+    return summary.empty() && facts.empty() && diagnostics.empty();
+  }
 };
 
 // Sorts the steps' names as the table of checks has them.
@@ -69,7 +71,7 @@ struct Examination {
 
   std::vector<Reading> settings;
   std::map<std::string_view, Step, InReportOrder> steps;  // those that ran
-  std::string unchecked;        // why the others did not
+  std::string unchecked;                                  // why the others did not
   bool is_not_checked = false;  // the login that the client would run was out of doctor's reach
 
   // Ends the examination for that reason, with a warning.

@@ -20,7 +20,8 @@ struct Plan {
   Settings settings;                   // the operator's: no cluster has a say in them
   const Provider* provider = nullptr;  // when the command line names one
   bool for_argocd = true;              // false for a kubeconfig's context
-  bool is_outside = false;  // the Secrets were listed through a kubeconfig, and not in Argo CD's pod
+  bool is_outside =
+      false;  // the Secrets were listed through a kubeconfig, and not in Argo CD's pod
   Seconds notice = parse_notice(kExpiresWithin.fallback).value();
 
   Deadline deadline{real_clock(), Seconds{20}};  // each cluster gets it anew, when its turn comes

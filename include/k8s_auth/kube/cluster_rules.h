@@ -10,7 +10,8 @@
 namespace k8s_auth {
 
 // A fault says that the client would reject the entry, or misread it.
-void add_diagnostic(Cluster& cluster, Severity severity, std::string message, std::string help);
+void add_diagnostic(Cluster& cluster, Severity severity, std::string message, std::string help,
+                    Topic topic = Topic::kOther);
 
 // Adds a diagnostic, which does not quote the value, when a placeholder stands in its place.
 bool reject_placeholder(std::string_view field, std::string_view value, Cluster& cluster,

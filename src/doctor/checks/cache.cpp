@@ -56,7 +56,6 @@ Step probe_cache(SettingsReader& settings) {
   return step;
 }
 
-
 void show_cache(Trial& trial, Step& step) {
   if (trial.plan.cache && !trial.attempt.settings().is_on(kNoCache)) {
     step = *trial.plan.cache;

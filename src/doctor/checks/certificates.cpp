@@ -107,11 +107,12 @@ void check_authorities(std::string_view field, Cluster& cluster) {
                    std::string{kEncodeTheFile});
   }
   if (last_end <= system_now()) {
-    cluster.diagnostics.push_back({.code = Exit::kInvalid,
-                   .message = fmt::format("the CA in {} expired at {}", field, format_time(last_end)),
-                   .origin = cluster.place,
-                   .help = "give the cluster's present CA",
-                   .expired_at = last_end});
+    cluster.diagnostics.push_back(
+        {.code = Exit::kInvalid,
+         .message = fmt::format("the CA in {} expired at {}", field, format_time(last_end)),
+         .origin = cluster.place,
+         .help = "give the cluster's present CA",
+         .expired_at = last_end});
   }
   cluster.ca_expiry = last_end;
   cluster.ca_pem = trusted;

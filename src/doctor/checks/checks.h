@@ -59,16 +59,16 @@ Examination examine(const Cluster* cluster, const Plan& plan, SharedExchanges& e
 // It fills in `step`, which is left out of the report if it stays empty.
 using Check = void(Trial& trial, Step& step);
 
-Check check_source, excuse_template, warn_of_outside_login;                    // source.cpp
-Check check_program;                                                           // program.cpp
-Check check_settings, foresee_failures;                                        // settings.cpp
-Check check_stored_credential, check_login_credential;                         // credential.cpp
-Check show_cache, check_cached_token;                                          // cache.cpp
-Check log_in, describe_token;                                                  // exchange.cpp
-Check describe_network, describe_tls, check_clock;                             // traffic.cpp
-Check reach_cluster, check_user, check_access;                                 // cluster.cpp
-Check compare_logins;                                                          // compare.cpp
-Check warn_of_expiries;                                                        // expiry.cpp
+Check check_source, excuse_template, warn_of_outside_login;  // source.cpp
+Check check_program;                                         // program.cpp
+Check check_settings, foresee_failures;                      // settings.cpp
+Check check_stored_credential, check_login_credential;       // credential.cpp
+Check show_cache, check_cached_token;                        // cache.cpp
+Check log_in, describe_token;                                // exchange.cpp
+Check describe_network, describe_tls, check_clock;           // traffic.cpp
+Check reach_cluster, check_user, check_access;               // cluster.cpp
+Check compare_logins;                                        // compare.cpp
+Check warn_of_expiries;                                      // expiry.cpp
 
 // Opens the cache's folder as a login would, once for the whole run.
 Step probe_cache(SettingsReader& settings);

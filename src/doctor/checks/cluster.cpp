@@ -69,7 +69,8 @@ void ask_cluster(Trial& trial, Step& step, const std::function<void()>& question
       diagnose(is_stored ? kStoredRefused : kUnauthorized, evidence, fault);
     } else if (fault.code == Exit::kTls || fault.code == Exit::kNetwork) {
       evidence.verifies_without_ca =
-          fault.code == Exit::kTls && verifies_without_ca(cluster, trial.plan, trial.attempt.io().deadline);
+          fault.code == Exit::kTls &&
+          verifies_without_ca(cluster, trial.plan, trial.attempt.io().deadline);
       diagnose(kUnreachable, evidence, fault);
     }
     step.add(error);
@@ -79,14 +80,14 @@ void ask_cluster(Trial& trial, Step& step, const std::function<void()>& question
 }  // namespace
 
 Visit::Visit(const Cluster& cluster, const Evidence& evidence, const Plan& plan,
-        const Deadline& deadline)
-      : cluster_(cluster),
-        evidence_(evidence),
-        plan_(plan),
-        deadline_(deadline),
-        client_(
-            cluster, [&] { return evidence.token; }, deadline),
-        transport_(traffic_.watch(make_transport(plan.cluster_route), plan.cluster_route)) {}
+             const Deadline& deadline)
+    : cluster_(cluster),
+      evidence_(evidence),
+      plan_(plan),
+      deadline_(deadline),
+      client_(
+          cluster, [&] { return evidence.token; }, deadline),
+      transport_(traffic_.watch(make_transport(plan.cluster_route), plan.cluster_route)) {}
 
 Response Visit::send(std::string method, std::string_view path, std::string body) const {
   Request request = client_.request(std::move(method), path, std::move(body));
@@ -240,7 +241,6 @@ void Visit::check_access(Step& step) const {
   }
 }
 
-
 void reach_cluster(Trial& trial, Step& step) {
   if (!trial.cluster) {
     trial.result.unchecked = "no cluster was given: add a cluster Secret or --context";
@@ -267,7 +267,8 @@ void reach_cluster(Trial& trial, Step& step) {
         plan.consent->permit(
             cluster, plan.cluster_route,
             evidence.token.empty() ? local_credential(cluster) : local_credential(evidence));
-    const Visit& visit = trial.visit.emplace(cluster, evidence, plan, was_asked ? deadline.renewed() : deadline);
+    const Visit& visit =
+        trial.visit.emplace(cluster, evidence, plan, was_asked ? deadline.renewed() : deadline);
     visit.reach(step);
     trial.traffic = visit.traffic();
     trial.known.is_reached = true;

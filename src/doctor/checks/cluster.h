@@ -20,7 +20,8 @@ struct Resource {
 class Visit {
  public:
   // `evidence` holds the token of the plugin, if the cluster runs one.
-  Visit(const Cluster& cluster, const Evidence& evidence, const Plan& plan, const Deadline& deadline);
+  Visit(const Cluster& cluster, const Evidence& evidence, const Plan& plan,
+        const Deadline& deadline);
 
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 

@@ -71,7 +71,6 @@ std::string claim_text(const Json& claim) {
   return quote_outside(join(parts, ", "));
 }
 
-
 void check_bearer(const Cluster& cluster, Depth depth, Step& step) {
   if (const auto claims = jwt_claims(cluster.bearer_token.reveal());
       claims && cluster.token_file.empty()) {  // the file would take its place
@@ -133,7 +132,8 @@ void check_stored_credential(Trial& trial, Step& step) {
   if (trial.plan.depth != Depth::kConnect) {
     return;
   }
-  const auto reached = trial.is_local() ? through_the_pod(cluster, trial.attempt.settings()) : cluster;
+  const auto reached =
+      trial.is_local() ? through_the_pod(cluster, trial.attempt.settings()) : cluster;
   if (!reached) {
     trial.result.leave_unchecked(
         {.message = "this is Argo CD's own cluster, which only its pods can reach",

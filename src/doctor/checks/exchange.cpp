@@ -83,7 +83,6 @@ Token SharedExchanges::once(const std::string& key, Traffic& traffic,
   return outcome.token;
 }
 
-
 // The exchange, past the cache. A failure goes to the step that it tells of.
 void log_in(Trial& trial, Step& /*step*/) {
   Attempt& attempt = trial.attempt;

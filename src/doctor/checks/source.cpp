@@ -6,7 +6,9 @@
 namespace k8s_auth::doctor {
 namespace {
 
-bool minds_value_to_come(const Diagnostic& diagnostic) { return diagnostic.topic == Topic::kTemplate; }
+bool minds_value_to_come(const Diagnostic& diagnostic) {
+  return diagnostic.topic == Topic::kTemplate;
+}
 
 void name_examination(const Cluster& cluster, Examination& result) {
   result.server = cluster.server.empty() ? "" : printable_url(cluster.server);
@@ -55,7 +57,6 @@ void check_source(Trial& trial, Step& step) {
   }
 }
 
-
 void excuse_template(Trial& trial, Step& /*step*/) {
   if (!trial.cluster.value().is_template) {
     return;
@@ -64,10 +65,11 @@ void excuse_template(Trial& trial, Step& /*step*/) {
     std::erase_if(step.diagnostics, minds_value_to_come);
   }
   if (trial.is_held_to_lint && !trial.result.is_not_checked) {
-    trial.result.leave_unchecked({.message = "a controller has yet to make this Secret, so it was only "
-                                       "linted",
-                            .origin = trial.result.source,
-                            .help = "check the Secret that it makes, with `doctor --in-cluster`"});
+    trial.result.leave_unchecked(
+        {.message = "a controller has yet to make this Secret, so it was only "
+                    "linted",
+         .origin = trial.result.source,
+         .help = "check the Secret that it makes, with `doctor --in-cluster`"});
   }
 }
 

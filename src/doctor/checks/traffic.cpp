@@ -133,7 +133,7 @@ void describe_tls(Trial& trial, Step& step) {
   for (const Call& call : one_per_server(trial.traffic)) {
     if (was_reached(call) && call.server.scheme == "https") {
       extend_summary(step, fmt::format("{} is {}", call.server.host,
-                                      call.insecure ? "taken on trust" : "verified"));
+                                       call.insecure ? "taken on trust" : "verified"));
       std::string roots = describe_roots(call, trial.attempt.route());
       if (std::ranges::count(step.facts, roots, &Fact::text) == 0) {
         step.facts.push_back({"roots", std::move(roots)});

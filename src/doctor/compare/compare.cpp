@@ -17,7 +17,8 @@ constexpr std::string_view kBeforeSwitching =
 
 // What our own examination has found on the way from the settings to the cluster's user.
 std::vector<Diagnostic> findings_of(const Examination& result, Status status) {
-  constexpr auto kOfLogin = std::to_array<std::string_view>({"settings", "credential", "network", "tls", "clock", "exchange", "cluster", "user"});
+  constexpr auto kOfLogin = std::to_array<std::string_view>(
+      {"settings", "credential", "network", "tls", "clock", "exchange", "cluster", "user"});
   std::vector<Diagnostic> found;
   for (const auto& [name, step] : result.steps) {
     for (const Diagnostic& diagnostic : step.diagnostics) {

@@ -17,9 +17,6 @@
 namespace k8s_auth::doctor {
 namespace {
 
-// Stands for each of a template's expressions, whose own quotes would break the JSON around it.
-constexpr std::string_view kToCome = "{{ … }}";
-
 // Such an action decides which text there is, so no one reading of the template is the right one.
 bool is_branch(std::string_view action) {
   constexpr std::array<std::string_view, 7> kKeywords{"if",  "else",   "range", "with",

@@ -20,7 +20,7 @@ constexpr std::string_view kUnreachableIssuerRemedy =
 constexpr auto kKnownErrors = std::to_array<KnownError>({
     {"AccessDenied", Exit::kRefused, "the role does not trust this web identity, or does not exist",
      "check the role's ARN; its trust policy must allow the token's subject and audience",
-     "sts:AssumeRoleWithWebIdentity"},
+     "sts:AssumeRoleWithWebIdentity", Topic::kSubject},
     {"AccessDenied", Exit::kRefused, "the caller may not get an identity token",
      "allow sts:GetWebIdentityToken in the caller's policy, for this audience",
      "sts:GetWebIdentityToken"},
@@ -43,7 +43,7 @@ constexpr auto kKnownErrors = std::to_array<KnownError>({
      "retrieve verification key"},
     {"InvalidIdentityToken", Exit::kUnknownIdentity,
      "the IAM OIDC provider does not list the token's audience",
-     "add it to that provider's client ids", "audience"},
+     "add it to that provider's client ids", "audience", Topic::kAudience},
     {"InvalidIdentityToken", Exit::kUnknownIdentity,
      "the token's issuer is not registered in the role's account",
      "create an IAM OIDC provider for that issuer in that account", "No OpenIDConnect provider"},

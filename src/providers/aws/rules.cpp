@@ -173,7 +173,7 @@ Verdict issuer_hidden_from_sts(const Evidence& evidence) {
 Verdict unlisted_audience(const Evidence& evidence) {
   const Claims& claims = evidence.presented.value().claims.value();
   const auto role = parse_role_arn(evidence.login.hops.at(0).identity.account);  // its own hop
-  if (!contains(evidence.fault.message, "token's audience") || claims.audiences.empty() || !role) {
+  if (evidence.fault.topic != Topic::kAudience || claims.audiences.empty() || !role) {
     return {};
   }
   const std::string arn = fmt::format("arn:{}:iam::{}:oidc-provider/{}", role->partition,

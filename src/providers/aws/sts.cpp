@@ -209,7 +209,8 @@ Value read_role_arn(SettingsReader& settings, const Setting& setting) {
   if (const auto placeholder = find_placeholder(arn.text)) {
     settings.warn({.message = fmt::format("the path in {} looks like {}", arn.source,
                                           placeholder->description),
-                   .origin = arn.origin});
+                   .origin = arn.origin,
+                   .topic = placeholder->topic});
   }
   return arn;
 }

@@ -16,11 +16,12 @@ constexpr Seconds kClockTolerance{300};
 constexpr Seconds kSkewOfSyncedClocks{5};
 
 std::vector<Diagnostic> flaws_of(const IdentityToken& token, TimePoint now) {
-  const auto flaw = [&](std::string_view what, std::string_view help) {
+  const auto flaw = [&](std::string_view what, std::string_view help, TimePoint end = {}) {
     return std::vector<Diagnostic>{
         {.code = Exit::kCredentialFile,
          .message = fmt::format("the federated token from {} {}", token.place, what),
-         .help = std::string{help}}};
+         .help = std::string{help},
+         .expired_at = end}};
   };
   if (!token.claims) {
     const auto placeholder = find_placeholder(token.value.reveal());
@@ -34,7 +35,8 @@ std::vector<Diagnostic> flaws_of(const IdentityToken& token, TimePoint now) {
         fmt::format("expired at {}, {} ago", format_time(*end), format_duration(now - *end)),
         token.is_projected() ? "the kubelet renews a projected token in place, but not a "
                                "copy or a subPath mount; check the clock too"
-                             : "get a new one from there, and check the clock");
+                             : "get a new one from there, and check the clock",
+        *end);
   }
   if (const auto start = token.claims->not_before; start && *start > now + kClockTolerance) {
     return flaw("is not valid before " + format_time(*start), "check this machine's clock");

@@ -127,6 +127,7 @@ Diagnostic describe_failure(const Service& service, const Response& response,
     fault.code = known->exit;
     fault.message = fmt::format("{}: {}", service.name, known->cause);
     fault.help = known->remedy;
+    fault.topic = known->topic;
   } else {
     describe_by_status(service, response, fault);
     fault.notes.push_back("the request went to " + response.url);

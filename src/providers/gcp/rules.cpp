@@ -85,7 +85,7 @@ Verdict ca_for_public_endpoint(const Evidence& evidence) {
 }
 
 Verdict issuer_hidden_from_google(const Evidence& evidence) {
-  if (!evidence.has_private_issuer() || !contains(evidence.fault.message, "cannot be fetched")) {
+  if (!evidence.has_private_issuer() || evidence.fault.topic != Topic::kIssuerKeys) {
     return {};
   }
   return Advice{"the token's issuer is a private address, from which Google can never fetch keys",

@@ -24,8 +24,12 @@ constexpr KnownError kNoLoginRole{
     "VaultNoRole", Exit::kUnknownIdentity, "the auth method has no such role",
     "check --vault-role and --vault-mount; `vault list auth/MOUNT/role` shows the roles"};
 constexpr KnownError kOtherAudience{
-    "VaultAudience", Exit::kRefused, "the role does not accept the token's audience",
-    "put that audience in the role's `audience` (kubernetes) or `bound_audiences` (jwt)"};
+    "VaultAudience",
+    Exit::kRefused,
+    "the role does not accept the token's audience",
+    "put that audience in the role's `audience` (kubernetes) or `bound_audiences` (jwt)",
+    "",
+    Topic::kAudience};
 constexpr KnownError kNoObject{
     "VaultNoObject", Exit::kUnknownIdentity,
     "the cluster has no such namespace, service account or role",
@@ -56,11 +60,11 @@ constexpr auto kVaultErrors = std::to_array<KnownError>({
     worded(kOtherAudience, "audience claim found in JWT"),
     {"VaultUnbound", Exit::kRefused, "the role is not bound to this service account",
      "add the subject's name to the role's `bound_service_account_names`",
-     "service account name not authorized"},
+     "service account name not authorized", Topic::kSubject},
     {"VaultUnbound", Exit::kRefused, "the role is not bound to this service account's namespace",
      "add it to the role's `bound_service_account_namespaces`", "namespace not authorized"},
     {"VaultUnbound", Exit::kRefused, "the role is bound to another subject",
-     "put the token's subject in the role's `bound_subject`", "invalid subject"},
+     "put the token's subject in the role's `bound_subject`", "invalid subject", Topic::kSubject},
     {"VaultUnbound", Exit::kRefused, "the auth method is bound to another issuer",
      "check --vault-mount, and the issuer in that method's `config`", "invalid issuer"},
     {"VaultUnbound", Exit::kRefused, "the token's claims are not those of the role",

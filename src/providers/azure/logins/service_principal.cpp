@@ -86,7 +86,8 @@ void inspect_certificate(const CertificateFile& file, Source& inspected) {
     if (std::string flaw = validity_flaw(certificate, system_now()); !flaw.empty()) {
       Diagnostic hint{.code = Exit::kCredentialFile,
                       .message = std::move(flaw),
-                      .help = "register a current one with `az ad app credential reset --append`"};
+                      .help = "register a current one with `az ad app credential reset --append`",
+                      .expired_at = certificate.not_after};
       file.source.blame(hint);
       inspected.hints.push_back(std::move(hint));
     }
