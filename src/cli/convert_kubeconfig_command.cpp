@@ -2,13 +2,14 @@
 
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/data/json.h"
+#include "k8s_auth/doctor/checks/program.h"
 #include "k8s_auth/generate/convert.h"
 #include "k8s_auth/generate/own_command.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
-#include "k8s_auth/util/text.h"
+#include "k8s_auth/os/paths.h"
 
 namespace k8s_auth::cli {
 namespace {
@@ -38,8 +39,8 @@ UserConverter converter_for_login(SettingsReader& settings) {
       return false;
     }
     const std::string command = text_at(member(user, "exec"), "command");
-    if (!settings.peek(generate::kExecCommand) && !contains(command, "/") &&
-        generate::find_on_path(command, settings).empty()) {
+    if (!settings.peek(generate::kExecCommand) && !has_folder(command) &&
+        doctor::look_up_program(command, settings).path.empty()) {
       user["exec"]["command"] = generate::own_command(settings);
     }
     return true;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "k8s_auth/os/paths.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
@@ -37,7 +38,7 @@ void check_scheme(const Url& url, std::string_view shown, Cluster& cluster) {
 // A path may have a space in it, as in /Applications/My Tools/plugin.
 bool holds_arguments(std::string_view command) {
   const std::string_view first_word = command.substr(0, command.find(' '));
-  return first_word != command && (!contains(first_word, "/") || contains(command, " -") ||
+  return first_word != command && (!has_folder(first_word) || contains(command, " -") ||
                                    first_word.ends_with("argocd-k8s-auth"));
 }
 

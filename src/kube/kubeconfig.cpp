@@ -58,7 +58,7 @@ struct KubeconfigEntry {
 
   // A file that an entry names lies relative to the kubeconfig that holds the entry.
   [[nodiscard]] std::string resolve(const std::string& path) const {
-    return path.empty() || path.starts_with('/') ? path : parent_folder(file) + "/" + path;
+    return path.empty() || is_absolute(path) ? path : parent_folder(file) + "/" + path;
   }
 
   [[nodiscard]] std::string path_at(std::string_view key) const {
@@ -217,7 +217,7 @@ void read_user(const KubeconfigEntry& entry, Cluster& cluster) {
     return;
   }
   read_exec(member(user, "exec"), cluster);
-  if (std::string& command = cluster.exec->command; contains(command, "/")) {
+  if (std::string& command = cluster.exec->command; has_folder(command)) {
     command = entry.resolve(command);
   }
   if (cluster.has_static_credential()) {
@@ -252,7 +252,7 @@ std::vector<std::string> kubeconfig_paths(SettingsReader& settings, const Settin
   std::string list = settings.process_variable("KUBECONFIG");
   list = list.empty() ? settings.home() + "/.kube/config" : list;
   std::vector<std::string> paths;
-  for (const std::string_view path : split(list, ':')) {
+  for (const std::string_view path : split_path_list(list)) {
     if (std::find(paths.begin(), paths.end(), path) == paths.end() &&
         !settings.files().lacks(std::string{path})) {
       paths.emplace_back(path);

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/os/user_file.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
@@ -151,8 +151,7 @@ void Consent::require(const std::string& step) {
 bool names_other_kubeconfig(SettingsReader& settings) {
   const Value named = settings.peek(kKubeconfig);
   return named && std::ranges::none_of(default_kubeconfigs(settings), [&](const std::string& path) {
-           std::error_code unreadable;
-           return std::filesystem::equivalent(path, named.text, unreadable);
+           return is_same_file(path, named.text);
          });
 }
 

@@ -9,7 +9,4 @@ namespace k8s_auth::generate {
 // How kubectl can run this very program: by its name if the PATH leads here, or else by its path.
 std::string own_command(const Settings& settings);
 
-// Empty when the PATH has no such program.
-std::string find_on_path(const std::string& name, const Settings& settings);
-
 }  // namespace k8s_auth::generate

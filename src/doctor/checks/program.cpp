@@ -13,6 +13,7 @@
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/process.h"
 #include "k8s_auth/os/system.h"
+#include "k8s_auth/os/user_file.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
@@ -124,9 +125,8 @@ Diagnostic describe_found(const std::string& name, const FoundProgram& found, bo
 }
 
 bool is_compared(const ExecStanza& stanza, const FoundProgram& found, const Plan& plan) {
-  std::error_code ignored;
   return plan.compared && plan.compared->serves(stanza) &&
-         fs::equivalent(found.path, plan.compared->path(), ignored);
+         is_same_file(found.path, plan.compared->path());
 }
 
 void check_found(const ExecStanza& stanza, const Plan& plan,
@@ -151,7 +151,7 @@ void check_found(const ExecStanza& stanza, const Plan& plan,
     }
     step.diagnostics.push_back(std::move(finding));
     result.is_not_checked = found.kind != Found::kMissing;
-  } else if (contains(stanza.command, "/")) {
+  } else if (has_folder(stanza.command)) {
     step.warn({.message = fmt::format("`command` is the path {}, so a change to the PATH will not "
                                       "switch this cluster",
                                       found.path),
@@ -170,16 +170,13 @@ void check_found(const ExecStanza& stanza, const Plan& plan,
 FoundProgram look_up_program(const std::string& name, const Settings& settings) {
   const auto path = find_program(
       {.arguments = {name}, .environment = {"PATH=" + settings.process_variable("PATH")}});
-  std::error_code ignored;
-  const fs::file_status status = fs::status(path.value_or(""), ignored);
-  constexpr auto kRunnable = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
-  if (!path || !fs::is_regular_file(status) ||
-      (status.permissions() & kRunnable) == fs::perms::none) {
+  if (!path || !is_program_file(*path)) {
     return {};
   }
   if (is_this_binary(*path)) {
     return {Found::kThisBinary, *path};
   }
+  std::error_code ignored;
   // Argo CD's plugin is a link to its one binary.
   return {
       fs::canonical(*path, ignored).filename() == "argocd" ? Found::kStockPlugin : Found::kAnother,
