@@ -4,7 +4,7 @@
 
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/data/json.h"
-#include "k8s_auth/login/exec_info.h"
+#include "k8s_auth/login/sources.h"
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/reader.h"

@@ -1,9 +1,14 @@
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
 namespace {
@@ -17,6 +22,40 @@ Command under_old_name(Command command, std::string_view name) {
   command.name = name;
   command.hidden = true;
   return command;
+}
+
+void refuse_link(const std::string& target) {
+  if (std::error_code ignored; !std::filesystem::is_symlink(target, ignored)) return;
+  fail({.code = Exit::kInvalid,
+        .message = fmt::format("{} is a symbolic link, and was left alone", target),
+        .notes = {"in Argo CD's image that link leads to the binary of every component"},
+        .help = "install into a folder that comes earlier on the PATH, such as /usr/local/sbin, "
+                "or remove the link first"});
+}
+
+Exit run_install(Invocation& invocation) {
+  if (invocation.words.size() != 1 || invocation.words.front().empty()) {
+    fail({.code = Exit::kUsage,
+          .message = "install takes one folder",
+          .help = fmt::format("for example: {} install /usr/local/sbin", kProgramName)});
+  }
+  const std::string& folder = invocation.words.front();
+  // Creating it would hide a forgotten mount until the main container fails.
+  if (!is_folder(folder)) {
+    fail({.code = Exit::kInvalid,
+          .message = fmt::format("there is no folder {}", folder),
+          .help = "create it; in an init container, mount the shared volume there"});
+  }
+  const std::string target = fmt::format("{}/{}", trim_end(folder, "/"), kProgramName);
+  refuse_link(target);
+
+  constexpr FileRole kBinary{
+      .name = "the running binary", .unreadable = Exit::kUnclassified, .limit = 1024 * kMebibyte};
+  const std::string bytes =
+      read_file(running_binary(), kBinary, invocation.settings.files().deadline());
+  write_atomically(target, bytes, FileKind::kProgram);
+  print(fmt::format("installed {}\n", target));
+  return Exit::kOk;
 }
 
 }  // namespace
@@ -64,6 +103,14 @@ SettingList settings_of(const Command& command) {
   }
   append_settings(list, kReportSettings);
   return list;
+}
+
+Command install_command() {
+  return {.name = "install",
+          .operands = "DIR",
+          .summary = "Copy this binary into a folder, so that an init container needs no shell",
+          .examples = "argocd-k8s-auth install /usr/local/sbin\n",
+          .run = run_install};
 }
 
 }  // namespace k8s_auth::cli

@@ -4,7 +4,6 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/doctor/checks/program.h"
 #include "k8s_auth/generate/convert.h"
-#include "k8s_auth/generate/own_command.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/login/providers.h"

@@ -4,15 +4,15 @@
 
 #include "cli/doctor_order.h"
 #include "k8s_auth/cli/command.h"
+#include "k8s_auth/doctor/explain.h"
 #include "k8s_auth/doctor/fleet.h"
 #include "k8s_auth/doctor/inputs/inputs.h"
-#include "k8s_auth/doctor/inputs/rivals.h"
-#include "k8s_auth/doctor/report/metrics.h"
 #include "k8s_auth/doctor/report/report.h"
 #include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/os/console.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
@@ -199,6 +199,21 @@ Exit run_doctor(Invocation& invocation) {
   return Exit::kOk;
 }
 
+Exit run_explain(Invocation& invocation) {
+  doctor::Page page = doctor::Page::for_stdout();
+  if (invocation.words.empty()) {
+    doctor::list_exit_codes(page);
+  } else {
+    const std::string words = join(invocation.words, " ");
+    doctor::explain(words == "-"
+                        ? read_text_input("-", {"the message", Exit::kInvalid}, invocation.deadline)
+                        : words,
+                    page);
+  }
+  print(page.text());
+  return Exit::kOk;
+}
+
 }  // namespace
 
 Command doctor_command() {
@@ -215,6 +230,17 @@ Command doctor_command() {
               "argocd-k8s-auth doctor aws --cluster-name prod\n",
           .settings = doctor_settings,
           .run = run_doctor};
+}
+
+Command explain_command() {
+  return {.name = "explain",
+          .operands = "[CODE | MESSAGE | -]",
+          .summary = "Say what an exit code, a provider's code or a client's message means",
+          .examples =
+              "argocd-k8s-auth explain 27\n"
+              "argocd-k8s-auth explain AADSTS700213\n"
+              "argocd-k8s-auth explain 'executable argocd-k8s-auth failed with exit code 23'\n",
+          .run = run_explain};
 }
 
 }  // namespace k8s_auth::cli

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "k8s_auth/doctor/examination.h"
-#include "k8s_auth/kube/label_selector.h"
+#include "k8s_auth/kube/names.h"
 #include "k8s_auth/providers/common/provider.h"
 
 namespace k8s_auth::cli {

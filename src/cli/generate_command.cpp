@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
-#include "cli/output_file.h"
+#include "cli/output.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/generate/entry.h"
-#include "k8s_auth/generate/own_command.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/log/log.h"

@@ -4,10 +4,9 @@
 
 #include <array>
 
-#include "cli/output_file.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/render.h"
-#include "k8s_auth/login/exec_info.h"
+#include "k8s_auth/login/sources.h"
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/text.h"

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "k8s_auth/login/attempt.h"
+#include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::cli {
 
@@ -30,7 +31,21 @@ void deliver(const Output& output, const Grant& grant, std::string_view provider
 // For --dry-run, which needs no token.
 void rehearse_delivery(const Output& output, SettingsReader& settings);
 
-// Adds the settings in the query that Terraform's `external` data source writes to stdin.
-void add_terraform_query(SettingsReader& settings, SettingTable known);
+// These write the file of --output-file, so that nothing else in it is lost. Each obeys --dry-run.
+
+// Replaces the file, with mode 0600. What it held is kept as a copy.
+void write_manifest_file(const std::string& path, std::string_view text, SettingsReader& settings);
+
+// The same, except that an earlier token is not worth a copy.
+void write_token_file(const std::string& path, std::string_view text, SettingsReader& settings);
+
+// Sets one variable in a file of variables, and keeps the others.
+void write_variable(const std::string& path, const std::string& name, std::string_view value,
+                    SettingsReader& settings);
+
+// Whether GitHub's runner reads variables from it.
+bool is_github_file(const std::string& path, const Settings& settings);
+
+std::string export_line(std::string_view name, std::string_view value);
 
 }  // namespace k8s_auth::cli

@@ -1,10 +1,9 @@
-#include "cli/output_file.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/output.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/os/files.h"

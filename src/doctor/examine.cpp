@@ -75,8 +75,8 @@ std::string_view Trial::limit() const {
 }
 
 bool InReportOrder::operator()(std::string_view one, std::string_view other) const {
-  return std::ranges::find(kChecks, one, &Row::step) <
-         std::ranges::find(kChecks, other, &Row::step);
+  return std::ranges::find(kChecks, one, &CheckRow::step) <
+         std::ranges::find(kChecks, other, &CheckRow::step);
 }
 
 Plan make_plan(Depth depth, const Settings& settings, const Deadline& deadline) {

@@ -8,7 +8,6 @@
 
 #include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/kube/kubeconfig.h"
-#include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
 

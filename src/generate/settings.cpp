@@ -1,10 +1,14 @@
 #include "k8s_auth/generate/settings.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "generate/stanza_login.h"
 #include "k8s_auth/doctor/checks/expiry.h"
+#include "k8s_auth/doctor/checks/program.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/os/system.h"
+#include "k8s_auth/os/user_file.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
 
@@ -81,6 +85,14 @@ SettingList generate_settings() {
   append_settings(settings, kSecretOnlySettings);
   append_settings(settings, login_flags());
   return settings;
+}
+
+// Argo CD's own plugin has our name too.
+std::string own_command(const Settings& settings) {
+  const std::string name{kExecCommand.fallback};
+  std::error_code failed;
+  const std::string path = std::filesystem::canonical(running_binary(), failed);
+  return failed || is_same_file(doctor::look_up_program(name, settings).path, path) ? name : path;
 }
 
 }  // namespace k8s_auth::generate

@@ -6,7 +6,6 @@
 
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/identity/settings.h"
-#include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
 

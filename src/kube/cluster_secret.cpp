@@ -15,7 +15,7 @@
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 #include "k8s_auth/util/url.h"
-#include "kube/secret_object.h"
+#include "kube/documents.h"
 
 namespace k8s_auth {
 namespace {

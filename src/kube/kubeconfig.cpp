@@ -10,7 +10,7 @@
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
-#include "kube/kubeconfig_fields.h"
+#include "kube/documents.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,5 +1,3 @@
-#include "kube/kubeconfig_fields.h"
-
 #include <fmt/core.h>
 
 #include <array>
@@ -7,8 +5,8 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/kube/cluster_rules.h"
-#include "k8s_auth/kube/field_types.h"
 #include "k8s_auth/util/encoding.h"
+#include "kube/documents.h"
 
 namespace k8s_auth {
 namespace {

@@ -1,20 +1,20 @@
-#include "kube/secret_object.h"
-
 #include <fmt/core.h>
 
 #include <array>
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/kube/cluster_rules.h"
-#include "k8s_auth/kube/field_types.h"
 #include "k8s_auth/kube/names.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/limits.h"
 #include "k8s_auth/util/text.h"
+#include "kube/documents.h"
 
 namespace k8s_auth {
 namespace {
+
+constexpr std::string_view kSecretRefusal = "Kubernetes will refuse this Secret";
 
 constexpr auto kSecretFields = std::to_array<Field>({
     {"", "apiVersion"},

@@ -9,15 +9,48 @@
 #include "k8s_auth/login/consent.h"
 #include "k8s_auth/login/custody.h"
 #include "k8s_auth/login/diagnosis.h"
-#include "k8s_auth/login/exec_info.h"
 #include "k8s_auth/login/identity.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
+#include "k8s_auth/providers/common/federation.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 namespace {
+
+CacheKey key_of_result(const Source& source, const Token& result, TimePoint now) {
+  if (const auto* keys = std::get_if<sigv4::Keys>(&result.credential)) {
+    return {keys->id, keys->secret.reveal(), keys->session_token.reveal()};
+  }
+  const std::string& text = result.bearer().reveal();
+  return source.known_by == KnownBy::kClaimsOfResult ? IdentityToken{text, source.name}.key(now)
+                                                     : CacheKey{text};
+}
+
+// Asks the source now, if only its result tells whose it is. `login` must outlive the chain.
+Chain link_steps(const Login& login, Io& io) {
+  const Source& source = login.source;
+  CacheKey key{spell_key(source.key)};
+  std::optional<Token> fetched;
+  if (source.known_by != KnownBy::kKey) {
+    if (login.hops.empty()) {
+      return {.run = source.fetch};
+    }
+    fetched = source.fetch(io);
+    key.push_back(spell_key(key_of_result(source, *fetched, io.now())));
+  }
+  for (const Hop& hop : login.hops) {
+    key.push_back(spell_key(hop.key));
+  }
+  return {std::move(key), [&login, fetched = std::move(fetched)](Io& world) {
+            Token token = fetched ? *fetched : login.source.fetch(world);
+            for (const Hop& hop : login.hops) {
+              token = hop.exchange(token, world);
+            }
+            return token;
+          }};
+}
 
 // A client does not tell us that it got a 401, so only age ends a token that the cluster refuses.
 constexpr Seconds kUsualMaxAge{30};

@@ -1,12 +1,139 @@
 #include "k8s_auth/login/diagnosis.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
 
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
 namespace {
+
+// `doctor` warns of these by itself. They are only a guess, since a variable may be another
+// program's.
+Verdict misspelt_variable(const Evidence& evidence) {
+  if (evidence.provider == nullptr || !evidence.may_be_another_identity()) {
+    return {};
+  }
+  Diagnostic noted;
+  add_as_notes(misspelt_variables(evidence.settings, *evidence.provider), noted);
+  return Advice{.notes = std::move(noted.notes)};
+}
+
+Verdict mount_for_file(const Evidence& evidence) {
+  const std::vector<Reading>& readings = evidence.settings.readings();
+  const auto path = std::ranges::find(readings, evidence.fault.setting, &Reading::name);
+  if (!evidence.fault.message.ends_with("is a directory") || path == readings.end()) {
+    return {};
+  }
+  std::vector<std::string> names = evidence.settings.files().list_folder(path->value.text);
+  std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
+  if (names.empty()) {
+    return {};
+  }
+  return Advice{"the folder holds " + quote_outside(join(names, ", ")),
+                "add the file's name to the path: a volume is mounted as a folder"};
+}
+
+Verdict unusual_audience(const Evidence& evidence) {
+  const IdentityToken& token = evidence.presented.value();
+  const std::string& usual = evidence.usual_audience;
+  if (evidence.fault.topic != Topic::kAudience || usual.empty() ||
+      std::ranges::count(token.claims.value().audiences, usual) > 0) {
+    return {};
+  }
+  // To trust the audience of a pod's usual token would let in whoever that token is shown to.
+  if (token.is_projected()) {
+    return Advice{"the token was projected for another audience", "project the token for " + usual};
+  }
+  return Advice{.remedy = fmt::format("{}, or get a token for {}", evidence.fault.help, usual)};
+}
+
+Verdict one_of_two_subjects(const Evidence& evidence) {
+  if (evidence.fault.topic != Topic::kSubject || !evidence.presented.value().is_projected()) {
+    return {};
+  }
+  return Advice{.remedy = evidence.fault.help +
+                          "; Argo CD's controller and server have different subjects"};
+}
+
+Verdict needless_ca(const Evidence& evidence) {
+  if (!evidence.verifies_without_ca) {
+    return {};
+  }
+  return Advice{"the system's roots verify this server, but the CA that is given replaces them",
+                fmt::format("remove `{}`", evidence.ca_field())};
+}
+
+// The transport's advice speaks of our flags, and those do not reach the cluster's client.
+Verdict way_to_cluster(const Evidence& evidence) {
+  if (evidence.fault.code == Exit::kTls) {
+    return Advice{
+        .remedy = fmt::format(
+            "put the cluster's CA in `{}`; if its certificate bears another name, set `{}`",
+            evidence.ca_field(), evidence.for_argocd ? "serverName" : "tls-server-name")};
+  }
+  return Advice{
+      .remedy = fmt::format(
+          "check `server` and `{}`, and that the API server's firewall allows this machine",
+          evidence.for_argocd ? "proxyUrl" : "proxy-url")};
+}
+
+// A managed cluster can trust other issuers too, so only a 401 makes this a cause, and only
+// between two clouds.
+Verdict another_clouds_server(const Evidence& evidence) {
+  const Provider* used = evidence.provider;
+  if (used == nullptr || used->server_domains.empty() || evidence.is_served_by(*used)) {
+    return {};
+  }
+  for (const Provider* cloud : clouds()) {
+    if (evidence.is_served_by(*cloud)) {
+      return Advice{fmt::format("the server's name belongs to {}, but the token is from {}",
+                                cloud->cloud, used->cloud),
+                    fmt::format("start `args` with \"{}\", or correct `server`", cloud->command)};
+    }
+  }
+  return {};
+}
+
+Verdict unknown_credential(const Evidence& /*evidence*/) {
+  return Advice{.remedy = "check that the cluster trusts the token's issuer and audience"};
+}
+
+Verdict dead_credential(const Evidence& /*evidence*/) {
+  return Advice{.remedy =
+                    "replace the credential: it has expired, was revoked or is another cluster's"};
+}
+
+// What a person needs is not ours to know.
+Verdict missing_rights(const Evidence& evidence) {
+  if (!evidence.for_argocd) {
+    return Advice{.remedy = "if you need these rights, ask the cluster's administrator for them"};
+  }
+  return Advice{
+      .remedy =
+          "let this user list and watch every kind that Argo CD manages; to sync, it must "
+          "also be able to write what it deploys",
+      .notes = {grant_by_kubectl(evidence.denial, "user",
+                                 evidence.user.empty() ? "USER" : evidence.user)}};
+}
+
+constexpr auto kCommonRules = std::to_array<Rule>({
+    {kAlways, botched_argument},
+    {kFailedLogin, misspelt_variable},
+    {kFailedLogin, mount_for_file},
+    {kRefusedToken, unusual_audience},
+    {kRefusedToken, one_of_two_subjects},
+    {kUnreachable, needless_ca},
+    {kUnreachable, way_to_cluster},
+    {kUnauthorized, another_clouds_server},
+    {kUnauthorized, unknown_credential},
+    {kStoredRefused, dead_credential},
+    {kForbidden, missing_rights},
+});
 
 bool is_guess(const Advice& advice) { return advice.cause.empty(); }
 
@@ -17,7 +144,7 @@ std::vector<Rules> tables_for(Occasion occasion, const Provider* provider) {
   } else if (provider != nullptr) {
     tables.push_back(provider->rules);
   }
-  tables.push_back(common_rules());
+  tables.emplace_back(kCommonRules);
   return tables;
 }
 

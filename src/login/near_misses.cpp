@@ -1,10 +1,9 @@
-#include "k8s_auth/login/near_misses.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "k8s_auth/login/diagnosis.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/util/text.h"
 

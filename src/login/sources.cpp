@@ -4,15 +4,16 @@
 
 #include <array>
 
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/kube/cluster_secret.h"
 #include "k8s_auth/kube/kubeconfig.h"
-#include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/env_file.h"
 #include "k8s_auth/settings/flags.h"
 #include "k8s_auth/settings/reader.h"
 #include "k8s_auth/util/text.h"
+#include "k8s_auth/util/url.h"
 
 namespace k8s_auth {
 namespace {
@@ -254,6 +255,21 @@ CachePlaces read_cache_places(SettingsReader& settings) {
   places.home = places.home.empty() ? account_home() : places.home;
   places.temporary = places.temporary.empty() ? std::string{kTemporaryFolder} : places.temporary;
   return places;
+}
+
+ExecInfo read_exec_info(const Settings& settings) {
+  const std::string text = settings.process_variable("KUBERNETES_EXEC_INFO");
+  if (trim(text).empty()) {
+    return {};
+  }
+  const Json info = parse_object_or_null(text);
+  const Json& spec = member(info, "spec");
+  return {
+      .present = true,
+      .api_version = text_at(info, "apiVersion"),
+      .interactive = !member(spec, "interactive").is_boolean() || is_true_at(spec, "interactive"),
+      .server = printable_url(text_at(member(spec, "cluster"), "server")),
+      .malformed = info.is_null()};
 }
 
 }  // namespace k8s_auth

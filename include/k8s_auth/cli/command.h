@@ -40,7 +40,6 @@ struct Command {
 std::vector<Command> commands();
 SettingList settings_of(const Command& command);
 
-// Each is defined in the file of its name.
 Command doctor_command();
 Command explain_command();
 Command generate_command();

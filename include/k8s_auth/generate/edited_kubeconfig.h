@@ -46,9 +46,6 @@ class EditedKubeconfig {
   std::optional<std::string> new_bytes_;
 };
 
-// What differs, a line for each field. Values are shown only where they cannot be a secret.
-std::vector<std::string> describe_changes(const Json& before, const Json& after);
-
 // Says what a command did, on stderr. Under --dry-run that is its result, and goes to stdout.
 void report_change(std::string_view line, bool is_dry_run);
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <string>
 
 #include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/kube/names.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/settings/settings.h"
 
 // What `generate` takes beyond the login's own flags.
 namespace k8s_auth::generate {
@@ -123,5 +125,8 @@ SettingList login_flags();
 
 // All of the above.
 SettingList generate_settings();
+
+// How kubectl can run this very program: by its name if the PATH leads here, or else by its path.
+std::string own_command(const Settings& settings);
 
 }  // namespace k8s_auth::generate

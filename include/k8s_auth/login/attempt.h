@@ -1,12 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "k8s_auth/cache/folder.h"
 #include "k8s_auth/http/route.h"
 #include "k8s_auth/kube/cluster.h"
-#include "k8s_auth/login/chain.h"
 #include "k8s_auth/providers/common/provider.h"
 #include "k8s_auth/settings/reader.h"
 
@@ -19,6 +19,12 @@ struct TokenRequest;
 struct Grant {
   Token token;  // `expires_at` is the reported expiry, with the margin taken off
   TokenSource source = TokenSource::kFresh;
+};
+
+// A login's source and hops as one call, under one key.
+struct Chain {
+  std::optional<CacheKey> key;  // nothing: it is not cached
+  std::function<Token(Io&)> run;
 };
 
 // One login from settings to token, in steps that `doctor` can watch: `configure`, `resolve`, and

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "k8s_auth/cache/folder.h"
 #include "k8s_auth/http/route.h"
@@ -32,5 +33,16 @@ void apply_timeout(SettingsReader& settings, Deadline& deadline);
 
 Route read_route(SettingsReader& settings);
 CachePlaces read_cache_places(SettingsReader& settings);
+
+// What the client that runs us says in KUBERNETES_EXEC_INFO.
+struct ExecInfo {
+  bool present = false;
+  std::string api_version;  // empty when it names none
+  bool interactive = true;
+  std::string server;  // printable; only with provideClusterInfo
+  bool malformed = false;
+};
+
+ExecInfo read_exec_info(const Settings& settings);
 
 }  // namespace k8s_auth

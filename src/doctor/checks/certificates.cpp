@@ -4,9 +4,12 @@
 #include <openssl/x509v3.h>
 
 #include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "doctor/checks/checks.h"
-#include "doctor/checks/go_pem.h"
 #include "k8s_auth/crypto/x509.h"
 #include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/os/files.h"
@@ -15,6 +18,66 @@
 
 namespace k8s_auth::doctor {
 namespace {
+
+struct PemBlock {
+  std::string type;
+  bool has_headers = false;
+  std::string der;
+};
+
+constexpr std::string_view kPemBegin = "-----BEGIN ";
+constexpr std::string_view kPemEnd = "-----END ";
+constexpr std::string_view kPemDashes = "-----";
+
+// As Go's encoding/pem does, it passes over a malformed block in silence.
+std::vector<PemBlock> blocks_that_go_reads(std::string_view text) {
+  std::vector<PemBlock> blocks;
+  std::optional<PemBlock> open;
+  std::string body;
+  for (const std::string_view untrimmed : split(text, '\n')) {
+    const std::string_view line = trim_end(untrimmed, " \t\r");
+    if (line.starts_with(kPemBegin) && line.ends_with(kPemDashes)) {
+      const std::size_t length = line.size() - kPemBegin.size() - kPemDashes.size();
+      open = PemBlock{.type = std::string{line.substr(kPemBegin.size(), length)}};
+      body.clear();
+    } else if (open && line.starts_with(kPemEnd)) {
+      std::erase_if(body, [](char each) { return each == ' ' || each == '\t'; });
+      const auto der = from_base64(body);
+      if (der && line.substr(kPemEnd.size()) == open->type + std::string{kPemDashes}) {
+        open->der = *der;
+        blocks.push_back(*open);
+      }
+      open.reset();
+    } else if (open && body.empty() && contains(line, ":")) {
+      open->has_headers = true;
+    } else {
+      body += line;
+    }
+  }
+  return blocks;
+}
+
+// For text in which Go finds fewer blocks than were meant. It continues "caData …".
+std::string_view flaw_in_pem(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) {
+    return "starts with a byte-order mark";
+  }
+  if (!contains(text, kPemBegin)) {
+    return "is not PEM text";
+  }
+  if (!contains(trim(text), "\n")) {
+    return "is PEM on one line, with its line breaks lost";
+  }
+  if (text.starts_with(' ') || contains(text, " -----") || contains(text, "\t-----")) {
+    return "is indented PEM";
+  }
+  if (contains(text, "----------")) {
+    return "has two PEM blocks with no line break between them";
+  }
+  return text.find(kPemEnd, text.rfind(kPemBegin)) == std::string_view::npos
+             ? "is cut short"
+             : "has a damaged PEM block";
+}
 
 constexpr std::string_view kCertificateType = "CERTIFICATE";
 constexpr std::string_view kEncodeTheFile = "encode the PEM file as it was issued: base64 -w0 FILE";

@@ -6,7 +6,7 @@
 
 #include "doctor/checks/checks.h"
 #include "k8s_auth/crypto/jwt.h"
-#include "k8s_auth/kube/field_types.h"
+#include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {

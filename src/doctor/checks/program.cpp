@@ -8,7 +8,6 @@
 
 #include "doctor/checks/checks.h"
 #include "k8s_auth/data/json.h"
-#include "k8s_auth/login/equivalent.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/process.h"

@@ -5,7 +5,6 @@
 
 #include "doctor/checks/checks.h"
 #include "k8s_auth/login/diagnosis.h"
-#include "k8s_auth/login/near_misses.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
 

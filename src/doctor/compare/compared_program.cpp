@@ -7,7 +7,7 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/log.h"
-#include "k8s_auth/login/equivalent.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/process.h"
 #include "k8s_auth/util/encoding.h"

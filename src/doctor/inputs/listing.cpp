@@ -12,7 +12,7 @@
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/login/attempt.h"
 #include "k8s_auth/login/custody.h"
-#include "k8s_auth/login/equivalent.h"
+#include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/util/limits.h"
 

@@ -1,5 +1,3 @@
-#include "k8s_auth/doctor/inputs/rivals.h"
-
 #include <fmt/core.h>
 
 #include <array>
@@ -7,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "k8s_auth/doctor/inputs/inputs.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/util/text.h"
 

@@ -10,7 +10,6 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/kube/cluster_secret.h"
-#include "k8s_auth/kube/field_types.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
 

@@ -1,9 +1,8 @@
-#include "k8s_auth/doctor/report/metrics.h"
-
 #include <fmt/core.h>
 
 #include <map>
 
+#include "k8s_auth/doctor/report/report.h"
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/util/text.h"

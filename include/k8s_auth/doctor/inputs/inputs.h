@@ -31,4 +31,8 @@ void gather_through_context(SettingsReader& settings, std::string space, Consent
 
 Cluster unreadable_input(const std::string& place, const Error& error);
 
+// Adds a diagnostic to each Secret that shares its `metadata.name`, `name` or `server` with
+// another.
+void check_rivals(std::span<Cluster> clusters);
+
 }  // namespace k8s_auth::doctor

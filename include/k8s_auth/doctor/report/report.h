@@ -18,4 +18,13 @@ void report_fleet(std::span<const Examination> results, Depth depth, std::size_t
 // The form that docs/doctor.md describes, for one cluster or many.
 std::string report_json(std::span<const Examination> results, Depth depth, std::size_t passed_over);
 
+// In Prometheus's text exposition format.
+std::string report_metrics(std::span<const Examination> results, Depth depth);
+
+// A `Setting::check` for the URL of a group in a Pushgateway.
+std::string_view check_push_url(std::string_view value);
+
+// Replaces the whole group, so that a cluster that is gone leaves no series behind.
+void push_metrics(const std::string& metrics, const std::string& url, SettingsReader& settings);
+
 }  // namespace k8s_auth::doctor

@@ -1,16 +1,109 @@
-#include "k8s_auth/doctor/explain/explain.h"
+#include "k8s_auth/doctor/explain.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <span>
+#include <string_view>
 
-#include "doctor/explain/client_messages.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {
+
+// What Argo CD or kubectl says when it cannot use a cluster, for a reason other than an exit code.
+struct ClientMessage {
+  std::array<std::string_view, 4> clues;  // the message holds one of these, in any case
+  std::string_view cause;
+  std::string_view remedy;
+};
+
+// The first row that matches is the answer, so the particular comes before the general.
+constexpr auto kClientMessages = std::to_array<ClientMessage>({
+    {{"executable file not found", "exec: executable", "fork/exec", "exec: no command"},
+     "the program in `command` is not on the client's PATH, or cannot be run",
+     "install it in the controller's and the server's pods, or correct `command`"},
+    {{"invalid apiVersion"},
+     "the exec stanza's apiVersion is missing, or is one that client-go no longer has",
+     "use client.authentication.k8s.io/v1beta1"},
+    {{"plugin returned version"},
+     "the plugin answered in another apiVersion than the stanza asks for",
+     "Argo CD's own plugin knows only client.authentication.k8s.io/v1beta1: use that, or this "
+     "binary"},
+    {{"decoding stdout"},
+     "the plugin printed something other than a credential, such as its help",
+     "check `args`; `doctor SECRET.yaml` does"},
+    {{"parse proxy url"},
+     "`proxyUrl` is not an http, https or socks5 URL",
+     "write it as http://HOST:PORT"},
+    {{"failed to unmarshal cluster config", "could not unmarshal cluster secret",
+      "failed to convert secret"},
+     "Argo CD dropped the Secret, because its `config` is not strict JSON of the right types",
+     "`doctor --lint SECRET.yaml` names the field"},
+    {{"clusters with the same name"},
+     "two cluster Secrets have one `name`",
+     "rename one; `doctor --in-cluster` names both"},
+    {{"is not managed"},
+     "the Secret's `namespaces` does not list this namespace",
+     "add it there, or remove the key to manage every namespace; * is not a pattern"},
+    {{"invalid header field value"},
+     "`bearerToken` holds a line break",
+     "remove it; a file's last line ends in one, and so does the output of echo"},
+    {{"but not both"},
+     "the entry has both a token and a user name",
+     "remove the name and the password, or the token"},
+    {{"with the insecure flag is not allowed"},
+     "the entry has both a CA and `insecure`",
+     "keep the CA, and remove `insecure`"},
+    {{"unable to load root certificates"},
+     "`caData` is not base64 of a whole PEM certificate",
+     "`doctor --lint SECRET.yaml` says what is wrong with it"},
+    {{"tls: private key", "tls: failed to find", "tls: failed to parse private key"},
+     "`certData` and `keyData` are not a certificate and its own key",
+     "`doctor --lint SECRET.yaml` says which is at fault"},
+    {{"certificate signed by unknown authority"},
+     "the CA in `caData` did not issue the server's certificate, or there is no `caData`",
+     "give this cluster's CA; doctor's `cluster` step shows who issued the certificate"},
+    {{"certificate is valid for", "certificate is not valid for", "doesn't contain any IP SANs"},
+     "the server's certificate is for another name than the one in `server`",
+     "use a name that it lists, in `server` or in `serverName`"},
+    {{"certificate has expired or is not yet valid"},
+     "the server's certificate or its CA has expired, or a clock is wrong",
+     "renew it; doctor's `cluster` step names the certificate"},
+    {{"x509:"}, "Go refuses the server's certificate", "doctor's `cluster` step says why"},
+    {{"unsupported protocol scheme", "host must be a URL", "HTTP request to an HTTPS server",
+      "discovery client: parse"},
+     "`server` is not an https URL",
+     "write it as https://HOST:PORT"},
+    {{"Client.Timeout exceeded"},
+     "the cluster cannot be reached, or the login took over 32 s",
+     "doctor's `network` and `cluster` steps tell which"},
+    {{"no such host", "dial tcp", "proxyconnect", "connection reset"},
+     "the client cannot reach the cluster, or its proxy",
+     "check `server` and `proxyUrl`, and that the API server's firewall allows Argo CD"},
+    {{"system:anonymous"},
+     "the cluster received no credential",
+     "check that `execProviderConfig` or `bearerToken` is spelt right; `doctor --lint` does"},
+    {{"could not find the requested resource"},
+     "something answers at `server`, but has no Kubernetes API there",
+     "check its port, and any path after it"},
+    {{"provide credentials", "Unauthorized", "must be logged in"},
+     "the client has a credential, and the cluster does not accept it (401)",
+     "doctor's `user` step names the cause; no role binding will help"},
+    {{"forbidden"},
+     "the cluster knows the identity, and RBAC denies it (403)",
+     "doctor's `access` step prints the grant that is missing"},
+    {{R"(cluster "…" not found)", "no clusters with this name", "no such cluster"},
+     "Argo CD has no such cluster: its Secret lacks the label, was dropped for a fault in "
+     "`config`, or spells the name or the server in another way",
+     "`doctor --lint SECRET.yaml` finds the first two"},
+    {{"has no applications and is not being monitored"},
+     "Argo CD does not contact a cluster that has no applications",
+     "doctor checks it all the same"},
+});
 
 constexpr std::size_t kTopicWidth = 8;
 
@@ -112,7 +205,7 @@ bool holds_clue(std::string_view text, std::string_view clue) {
 
 void put_client_message(std::string_view question, Page& page) {
   const std::string lower = replace_all(to_lower(question), "\\", "");  // a log escapes its quotes
-  for (const ClientMessage& message : client_messages()) {
+  for (const ClientMessage& message : kClientMessages) {
     for (const std::string_view clue : message.clues) {
       if (!clue.empty() && holds_clue(lower, to_lower(clue))) {
         start_entry(fmt::format("\"{}\"", clue), message.cause, page);

@@ -6,7 +6,7 @@
 #include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/kube/cluster.h"
 
-// The fields that a kubeconfig may have.
+// Whether kubectl and the API server take a kubeconfig or a Secret at all, by its fields.
 namespace k8s_auth {
 
 // What makes kubectl refuse a whole file, whichever context is in use.
@@ -16,5 +16,8 @@ void check_kubeconfig_file(const Json& content, const std::string& path, Cluster
 // A value of the wrong type makes the cluster unreadable, since taking that value for an absent one
 // could change the identity.
 void check_kubeconfig_entry(std::string_view kind, const Json& body, Cluster& cluster);
+
+// Adds a fault for whatever makes `kubectl apply` refuse the Secret, before Argo CD can see it.
+void check_secret_object(const Json& secret, Cluster& cluster);
 
 }  // namespace k8s_auth
