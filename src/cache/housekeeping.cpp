@@ -4,7 +4,6 @@
 
 #include <filesystem>
 #include "cache/layout.h"
-#include "cache/lock.h"
 
 namespace k8s_auth {
 namespace {
@@ -29,6 +28,13 @@ bool is_litter(const PrivateFolder& tokens, const std::string& name, TimePoint d
   }
   const auto entry = entry_in(tokens, name);
   return entry ? entry->useless_at() <= now : dated + kSweepInterval <= now;
+}
+
+// The file is closed first, as not every system removes an open one.
+void remove_idle_lock(const PrivateFolder& folder, const std::string& name) {
+  if (LockFile{folder, name, PrivateFolder::Missing::kSkip}.try_lock()) {
+    folder.remove(name);
+  }
 }
 
 std::size_t clear_subfolder(const CacheFolder& folder, const char* subfolder) {

@@ -82,13 +82,12 @@ bool SignIns::prompt_in_turn(std::string_view realm, const Deadline& deadline,
   const PrivateFolder folder = open_sign_ins(folder_, CacheFolder::Missing::kCreate);
   std::optional<KeyLock> lock;
   try {
-    while (!lock || !lock->is_our_turn()) {
+    while (!lock || lock->outcome() != KeyLock::Outcome::kOurTurn) {
       lock.emplace(folder, to_hex(sha256(realm)), deadline);
     }
   } catch (const Error&) {
     return false;
   }
-  lock->start_heartbeat();
   prompt();
   return true;
 }

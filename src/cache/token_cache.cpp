@@ -124,15 +124,12 @@ class Renewal {
     return entry_.failed_slowly && request_.now().since(entry_.failed).value_or(rest) < rest;
   }
 
-  [[nodiscard]] bool is_harmful_to_repeat() const {
-    return request_.guards_lockout || request_.may_prompt;
-  }
-
   [[nodiscard]] KeyLock::Patience patience() const {
     if (usable_token()) {
       return KeyLock::Patience::kBrief;
     }
-    return is_harmful_to_repeat() ? KeyLock::Patience::kWhileAlive : KeyLock::Patience::kBounded;
+    const bool is_harmful_to_repeat = request_.guards_lockout || request_.may_prompt;
+    return is_harmful_to_repeat ? KeyLock::Patience::kWhileAlive : KeyLock::Patience::kBounded;
   }
 
   // Nothing when a person has to be asked.
@@ -215,7 +212,6 @@ class Renewal {
 
   TokenAnswer exchange_and_keep(KeyLock& lock, const Exchange& exchange) {
     log::debug("cache: miss");
-    lock.start_heartbeat(is_harmful_to_repeat());
     const Deadline prompt{request_.deadline.clock(), kSlowFailure};
     try {
       TokenAnswer fresh = fresh_answer(request_, exchange);

@@ -28,8 +28,7 @@ Request grant_request(std::string url, const Fields& fields) {
 LockFile lock_for_refresh(const std::function<LockFile()>& open, const Deadline& deadline) {
   for (bool is_first = true;; is_first = false) {
     LockFile file = open();  // anew each time, as a refresh replaces the file
-    const LockFile::State state = file.try_lock().state;
-    if (state == LockFile::State::kOurs || state == LockFile::State::kUnsupported) {
+    if (file.try_lock()) {
       return file;
     }
     if (deadline.passed()) {

@@ -23,6 +23,7 @@
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/network.h"
+#include "k8s_auth/os/private_folder.h"
 #include "k8s_auth/os/resources.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/util/limits.h"
@@ -41,6 +42,11 @@ std::string boot_id() { return read_if_present("/proc/sys/kernel/random/boot_id"
 
 std::string product_name() {
   return std::string{trim(read_if_present("/sys/class/dmi/id/product_name").value_or(""))};
+}
+
+bool is_suspended(std::int64_t process) {
+  const auto status = read_if_present("/proc/" + std::to_string(process) + "/status");
+  return status && status->find("\nState:\tT") != std::string::npos;
 }
 
 std::string running_binary() {

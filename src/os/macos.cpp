@@ -23,6 +23,7 @@
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/network.h"
+#include "k8s_auth/os/private_folder.h"
 #include "k8s_auth/os/resources.h"
 #include "k8s_auth/os/system.h"
 #include "os/posix.h"
@@ -54,6 +55,13 @@ std::string boot_id() {
 }
 
 std::string product_name() { return ""; }
+
+bool is_suspended(std::int64_t process) {
+  std::array<int, 4> name{CTL_KERN, KERN_PROC, KERN_PROC_PID, static_cast<int>(process)};
+  kinfo_proc info{};
+  std::size_t size = sizeof info;
+  return sysctl(name.data(), 4, &info, &size, nullptr, 0) == 0 && info.kp_proc.p_stat == SSTOP;
+}
 
 std::string running_binary() {
   std::uint32_t size = 0;

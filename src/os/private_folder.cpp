@@ -170,17 +170,25 @@ LockFile::LockFile(const std::string& path)
     : file_(::open(path.c_str(),
                    (may_write(path) ? O_RDWR : O_RDONLY) | (kFileFlags & ~O_NOFOLLOW))) {}
 
-LockFile::Attempt LockFile::try_lock() const {
-  const bool locked = flock(file_.get(), LOCK_EX | LOCK_NB) == 0;
-  struct stat status {};
-  if ((!locked && errno != EWOULDBLOCK) || fstat(file_.get(), &status) != 0) {
-    return {State::kUnsupported};
+bool LockFile::try_lock() const {
+  if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
+    return errno != EWOULDBLOCK;
   }
-  const State state = locked ? State::kOurs : State::kBusy;
-  const timespec touched = modification_time(status);
-  return {status.st_nlink == 0 ? State::kRemoved : state, {touched.tv_sec, touched.tv_nsec}};
+  struct stat status {};
+  return fstat(file_.get(), &status) != 0 || status.st_nlink > 0;
 }
 
-void LockFile::touch() const { futimens(file_.get(), nullptr); }
+std::string LockFile::read_note() const {
+  std::array<char, 64> note{};
+  return pread(file_.get(), note.data(), note.size() - 1, 0) > 0 ? note.data() : "";
+}
+
+void LockFile::write_note(std::string_view note) const {
+  if (file_ && ftruncate(file_.get(), 0) == 0 && lseek(file_.get(), 0, SEEK_SET) == 0) {
+    write_all(file_.get(), note);
+  }
+}
+
+std::int64_t own_process_id() { return getpid(); }
 
 }  // namespace k8s_auth

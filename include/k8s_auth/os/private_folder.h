@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,21 +54,25 @@ class PrivateFolder {
 // A file that one process at a time can lock, for as long as it has it open.
 class LockFile {
  public:
-  enum class State { kOurs, kBusy, kRemoved, kUnsupported };
-  struct Attempt {
-    State state;
-    std::pair<std::int64_t, std::int64_t> touched_at;  // seconds and nanoseconds
-  };
-
   LockFile() = default;
   LockFile(const PrivateFolder& folder, const std::string& name, PrivateFolder::Missing missing);
   explicit LockFile(const std::string& path);  // of an existing file, anywhere
 
-  [[nodiscard]] Attempt try_lock() const;
-  void touch() const;
+  // False while another process has it, or when the file has been replaced since it was opened.
+  // Where files cannot be locked at all, everybody gets it.
+  [[nodiscard]] bool try_lock() const;
+
+  // A few words in the file, which others can read while it is locked. Emptying it needs no room.
+  [[nodiscard]] std::string read_note() const;
+  void write_note(std::string_view note) const;
 
  private:
   Handle file_;
 };
+
+std::int64_t own_process_id();
+
+// As after Ctrl-Z. False for a process that we cannot see. This one is the system's own.
+bool is_suspended(std::int64_t process);
 
 }  // namespace k8s_auth

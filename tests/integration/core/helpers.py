@@ -57,6 +57,8 @@ def move_clock(plugin, seconds):
         assert shifted(entry) != entry
         path.write_text(json.dumps(shifted(entry)))
         os.utime(path, (status.st_atime - seconds, status.st_mtime - seconds))
+    for lock in plugin.cache.glob("tokens/*.lock"):
+        os.utime(lock, (lock.stat().st_mtime - seconds,) * 2)
 
 
 def wait_until_queued(plugin, runs):
