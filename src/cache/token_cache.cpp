@@ -16,17 +16,13 @@ namespace {
 constexpr Seconds kSlowFailure{1};
 constexpr Seconds kRestAfterSlowFailure{30};
 
-bool is_outage(Exit code) { return code == Exit::kNetwork || code == Exit::kProviderDown; }
-
-bool is_refusal(Exit code) { return code == Exit::kUnknownIdentity || code == Exit::kRefused; }
-
 bool is_refused_sign_in(const Diagnostic& fault) {
   return fault.code == Exit::kNeedsPerson && !fault.provider_code.empty();
 }
 
 // The provider would say the same to any run. Anything else may be one run's bad luck.
 bool concerns_all_runs(const Diagnostic& fault) {
-  return is_refusal(fault.code) || fault.retry_after_seconds > 0;
+  return is_refusal(fault) || fault.retry_after_seconds > 0;
 }
 
 using Exchange = std::function<Token()>;
@@ -64,7 +60,7 @@ class Renewal {
       auto unattended = request_.exchange_unattended ? renew_unattended() : std::nullopt;
       return unattended ? *std::move(unattended) : renew(request_.exchange);
     } catch (Error& error) {
-      auto stale = is_outage(error.code()) ? stale_answer(error.first()) : std::nullopt;
+      auto stale = is_outage(error.first()) ? stale_answer(error.first()) : std::nullopt;
       if (!stale) {
         throw;
       }
@@ -97,8 +93,8 @@ class Renewal {
       if (const auto old = usable_token()) {
         confirm(old->token);
       }
-    } catch (const Error& error) {
-      if (!is_outage(error.code())) {
+    } catch (Error& error) {
+      if (!is_outage(error.first())) {
         throw;
       }
     }
@@ -204,7 +200,7 @@ class Renewal {
     if (entry_.failure.empty()) {
       return renewed_token();
     }
-    if (is_refusal(entry_.failure.front().code) || entry_.hold > Seconds{0}) {
+    if (is_refusal(entry_.failure.front()) || entry_.hold > Seconds{0}) {
       throw Error{entry_.failure};
     }
     return stale_answer(entry_.failure.front());
@@ -220,9 +216,9 @@ class Renewal {
         lock.announce_success();
       }
       return fresh;
-    } catch (const Error& error) {
+    } catch (Error& error) {
       // A run that passed this one may have fared better.
-      if (auto renewed = catch_up() && is_outage(error.code()) ? renewed_token() : std::nullopt) {
+      if (auto renewed = catch_up() && is_outage(error.first()) ? renewed_token() : std::nullopt) {
         return *std::move(renewed);
       }
       keep_failure(error, prompt.passed());
@@ -241,11 +237,11 @@ class Renewal {
 
   void keep_failure(const Error& error, bool was_slow) {
     const Diagnostic& fault = error.faults().front();
-    const bool covered = is_outage(fault.code) && usable_token();
+    const bool covered = is_outage(fault) && usable_token();
     const bool shared =
         request_.keeps_token ? concerns_all_runs(fault) || covered : fault.retry_after_seconds > 0;
     // Were a refused token kept, the next outage would bring it back.
-    const bool revokes = entry_.token && (is_refusal(fault.code) || is_refused_sign_in(fault));
+    const bool revokes = entry_.token && (is_refusal(fault) || is_refused_sign_in(fault));
     if (revokes) {
       entry_.token.reset();
     } else if (!shared || entry_.remaining_hold(request_.now()) > Seconds{0}) {

@@ -52,7 +52,7 @@ Issued sign_in_by_device(const Service& service, const Json& codes,
       interval += state == "slow_down" ? kUsualInterval : Seconds{0};
       outage.reset();
     } catch (Error& error) {
-      if (error.code() != Exit::kNetwork && error.code() != Exit::kProviderDown) {
+      if (!is_outage(error.first())) {
         throw;
       }
       if (!std::exchange(outage, error.first())) {

@@ -74,7 +74,7 @@ Issued sign_in_afresh(const Person& person, const Diagnostic& refusal, Io& io) {
       fault.correlation_id = refusal.correlation_id;
       fault.notes.push_back("the earlier sign-in was refused: " + refusal.message);
       // Were this an outage, the cache would serve the refused sign-in's last token.
-      if (fault.code == Exit::kNetwork || fault.code == Exit::kProviderDown) {
+      if (is_outage(fault)) {
         fault.code = refusal.code;
       }
     }

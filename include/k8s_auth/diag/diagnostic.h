@@ -75,6 +75,16 @@ struct Diagnostic {
   [[nodiscard]] bool is_fault() const { return severity == Severity::kFault; }
 };
 
+// The provider said no to the identity or its credential.
+inline bool is_refusal(const Diagnostic& fault) {
+  return fault.code == Exit::kRefused || fault.code == Exit::kUnknownIdentity;
+}
+
+// The provider could not be reached, or gave no verdict.
+inline bool is_outage(const Diagnostic& fault) {
+  return fault.code == Exit::kNetwork || fault.code == Exit::kProviderDown;
+}
+
 Diagnostic as_warning(Diagnostic diagnostic);
 
 // Every failure that we foresee. It holds one or more faults.

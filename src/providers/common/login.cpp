@@ -45,10 +45,6 @@ CacheKey machine_key(CacheKey parts) {
   return parts;
 }
 
-bool is_refusal(const Diagnostic& fault) {
-  return fault.code == Exit::kRefused || fault.code == Exit::kUnknownIdentity;
-}
-
 void add_as_notes(const std::vector<Diagnostic>& hints, Diagnostic& refusal) {
   for (const Diagnostic& hint : hints) {
     refusal.notes.push_back(hint.message + (hint.help.empty() ? "" : ": " + hint.help));

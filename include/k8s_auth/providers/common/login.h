@@ -121,9 +121,6 @@ struct Login {
 // For the key of a metadata source: `parts`, with this host's name and boot id.
 CacheKey machine_key(CacheKey parts);
 
-// Whether the provider said no to the identity or its credential.
-bool is_refusal(const Diagnostic& fault);
-
 void add_as_notes(const std::vector<Diagnostic>& hints, Diagnostic& refusal);
 
 }  // namespace k8s_auth

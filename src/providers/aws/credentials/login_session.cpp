@@ -141,8 +141,7 @@ Token live_keys(const LoginPlan& plan, const Token& kept, Io& io) {
   try {
     return kept.expires_at > io.now() + plan.least_life ? kept : refreshed_keys(plan, io);
   } catch (Error& error) {
-    const bool is_outage = error.code() == Exit::kNetwork || error.code() == Exit::kProviderDown;
-    if (!is_outage || kept.expires_at <= io.now()) {
+    if (!is_outage(error.first()) || kept.expires_at <= io.now()) {
       throw;
     }
     error.first().message.insert(0, "using keys that expire soon, as they could not be renewed: ");
