@@ -21,19 +21,6 @@ Moment moment_at(const Json& object, std::string_view wall_key) {
           from_epoch(integer_at(object, "since_boot").value_or(0)).time_since_epoch()};
 }
 
-void write_credential(const Credential& credential, Json& file) {
-  if (const auto* keys = std::get_if<sigv4::Keys>(&credential)) {
-    file["key_id"] = keys->id;
-    file["key_secret"] = keys->secret.reveal();
-    file["session_token"] = keys->session_token.reveal();
-  } else if (const auto* pop = std::get_if<PopToken>(&credential)) {
-    file["token"] = pop->access_token.reveal();
-    file["pop_key"] = pop->key_pem.reveal();
-  } else {
-    file["token"] = std::get<Secret>(credential).reveal();
-  }
-}
-
 std::optional<Credential> read_credential(const Json& file) {
   const auto secret = [&file](std::string_view name) { return Secret{text_at(file, name)}; };
   if (Secret key = secret("key_secret"); !key.empty()) {
@@ -47,6 +34,29 @@ std::optional<Credential> read_credential(const Json& file) {
 }
 
 }  // namespace
+
+void write_token(const Token& token, Json& file) {
+  if (const auto* keys = std::get_if<sigv4::Keys>(&token.credential)) {
+    file["key_id"] = keys->id;
+    file["key_secret"] = keys->secret.reveal();
+    file["session_token"] = keys->session_token.reveal();
+  } else if (const auto* pop = std::get_if<PopToken>(&token.credential)) {
+    file["token"] = pop->access_token.reveal();
+    file["pop_key"] = pop->key_pem.reveal();
+  } else {
+    file["token"] = token.bearer().reveal();
+  }
+  file["expires_at"] = to_epoch(token.expires_at);
+}
+
+std::optional<Token> read_token(const Json& file) {
+  auto credential = read_credential(file);
+  if (!credential) {
+    return std::nullopt;
+  }
+  return Token{*std::move(credential), from_epoch(integer_at(file, "expires_at").value_or(0)),
+               text_at(file, "token_identity")};
+}
 
 std::optional<Seconds> Moment::since(const Moment& then) const {
   if (wall + Seconds{1} < then.wall) {
@@ -89,10 +99,9 @@ std::string format_entry(const CacheEntry& entry, std::string_view name) {
   Json file{{"format", kEntryFormat},     {"name", name},           {"serial", entry.serial},
             {"provider", entry.provider}, {"method", entry.method}, {"identity", entry.identity}};
   if (entry.token) {
-    write_credential(entry.token->credential, file);
+    write_token(*entry.token, file);
     file["token_identity"] = entry.token->identity;
     file["issued_at"] = to_epoch(entry.issued.wall);
-    file["expires_at"] = to_epoch(entry.token->expires_at);
     file["since_boot"] = entry.issued.since_boot.count();
   }
   if (!entry.failure.empty()) {
@@ -118,15 +127,11 @@ std::optional<CacheEntry> parse_entry(std::string_view text, std::string_view na
                    .provider = text_at(file, "provider"),
                    .method = text_at(file, "method"),
                    .identity = text_at(file, "identity"),
+                   .token = read_token(file),
                    .issued = moment_at(file, "issued_at"),
                    .failed = moment_at(failure, "at"),
                    .hold = std::clamp(Seconds{integer_at(failure, "hold").value_or(0)}, Seconds{0},
                                       kLongestHold)};
-  if (auto credential = read_credential(file)) {
-    entry.token = Token{.credential = *std::move(credential),
-                        .expires_at = from_epoch(integer_at(file, "expires_at").value_or(0)),
-                        .identity = text_at(file, "token_identity")};
-  }
   for (const Json& fault : array_at(failure, "faults")) {
     entry.failure.push_back(diagnostic_from_json(fault));
   }

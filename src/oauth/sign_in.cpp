@@ -2,15 +2,43 @@
 
 #include <fmt/core.h>
 
+#include <new>
+
+#include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/oauth/prompts.h"
 #include "k8s_auth/oauth/refresh.h"
+#include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
-#include "oauth/seal.h"
 
 namespace k8s_auth::oauth {
 namespace {
+
+// It digests the HMAC and not the password, so a quick seal can be replaced without the password.
+std::string slow_seal(std::string_view quick_seal, const Secret& token) {
+  const auto digest = slow_digest(token.reveal(), quick_seal);
+  if (!digest) {
+    throw std::bad_alloc{};
+  }
+  return to_hex(*digest);
+}
+
+std::string seal_of(const Secret& token, const Secret& password) {
+  return password.empty()
+             ? ""
+             : slow_seal(to_hex(hmac_sha256(token.reveal(), password.reveal())), token);
+}
+
+std::string seal_in(const SignIn& kept) {
+  return kept.quick_seal.empty() ? kept.seal : slow_seal(kept.quick_seal, kept.refresh_token);
+}
+
+// What tells a sign-in from its successor.
+const std::string& secret_of(const SignIn& kept) {
+  const Secret* bearer = kept.session ? std::get_if<Secret>(&kept.session->credential) : nullptr;
+  return (bearer != nullptr ? *bearer : kept.refresh_token).reveal();
+}
 
 // Each way to ask for an account (by its name, or by none) has one sign-in. So signing in as a
 // second account never changes whom the first one's contexts log in as.
@@ -18,6 +46,7 @@ class KeptSignIn {
  public:
   KeptSignIn(const Client& client, const Person& person)
       : unnamed_realm_(client.realm),
+        keeps_session_(client.check_session && person.password.empty()),
         name_(to_lower(person.name)),
         password_(person.password),
         realm_(name_.empty() ? unnamed_realm_
@@ -41,24 +70,32 @@ class KeptSignIn {
   }
 
   [[nodiscard]] bool replace(const SignIns& sign_ins, const Issued& issued, TimePoint now) const {
-    const SignIn fresh{realm_, issued.token.identity, sealed(issued.refresh_token, password_), now};
-    const bool saved = !issued.refresh_token.empty() && sign_ins.save(fresh);
+    SignIn fresh{.realm = realm_, .account = issued.token.identity, .signed_in_at = now};
+    if (!issued.refresh_token.empty()) {
+      fresh.refresh_token = issued.refresh_token;
+      fresh.seal = seal_of(issued.refresh_token, password_);
+    } else if (keeps_session_) {
+      fresh.session = issued.token;
+    }
+    const bool is_lasting = !secret_of(fresh).empty();
+    const bool saved = is_lasting && sign_ins.save(fresh);
     for (const SignIn& earlier : sign_ins.in_realm(realm_)) {
       if (!saved || !equals_ignoring_case(earlier.account, fresh.account)) {
         sign_ins.forget(earlier);
       }
     }
-    return saved || issued.refresh_token.empty();
+    return saved || !is_lasting;
   }
 
   // False once it has been refreshed, replaced or cleared.
   [[nodiscard]] bool still_is(const SignIns& sign_ins, const SignIn& sign_in) const {
     const auto latest = find(sign_ins);
-    return latest && latest->refresh_token.reveal() == sign_in.refresh_token.reveal();
+    return latest && secret_of(*latest) == secret_of(sign_in);
   }
 
  private:
   std::string unnamed_realm_;
+  bool keeps_session_;
   std::string name_;
   Secret password_;
   std::string realm_;
@@ -118,48 +155,52 @@ class PersonsToken {
 
  private:
   void replace_quick_seal() const {
-    const auto sign_in = kept_.find(sign_ins_);
-    if (!sign_in) {
+    auto sign_in = kept_.find(sign_ins_);
+    if (!sign_in || sign_in->quick_seal.empty()) {
       return;
     }
-    SignIn resealed = *sign_in;
-    resealed.refresh_token = with_slow_seal(sign_in->refresh_token);
-    if (resealed.refresh_token.reveal() == sign_in->refresh_token.reveal()) {
-      return;
+    sign_in->seal = seal_in(*sign_in);
+    const LockFile lock = lock_file_of(*sign_in);
+    if (kept_.still_is(sign_ins_, *sign_in) && !sign_ins_.save(*sign_in)) {
+      log::debug("the sign-in of {} could not be sealed anew", sign_in->account);
     }
-    const LockFile lock =
-        lock_for_refresh([&] { return sign_ins_.file_of(resealed); }, io_.deadline);
-    if (kept_.still_is(sign_ins_, *sign_in) && !sign_ins_.save(resealed)) {
-      log::debug("the sign-in of {} could not be sealed anew", resealed.account);
-    }
+  }
+
+  [[nodiscard]] LockFile lock_file_of(const SignIn& sign_in) const {
+    return lock_for_refresh([&] { return sign_ins_.file_of(sign_in); }, io_.deadline);
   }
 
   // Nothing when only a new sign-in can help. An outage throws, and costs nobody their sign-in.
   std::optional<Token> renew() {
     while (const auto sign_in = kept_.find(sign_ins_)) {
-      const Secret refresh_token = unsealed(sign_in->refresh_token, person_.password);
-      if (refresh_token.empty() || refresh_token.reveal() == refused_token_.reveal()) {
+      if (secret_of(*sign_in).empty() || secret_of(*sign_in) == refused_token_ ||
+          seal_in(*sign_in) != seal_of(sign_in->refresh_token, person_.password)) {
         break;
       }
-      const LockFile lock =
-          lock_for_refresh([&] { return sign_ins_.file_of(*sign_in); }, io_.deadline);
+      const LockFile lock = lock_file_of(*sign_in);
       if (kept_.still_is(sign_ins_, *sign_in)) {
-        return refresh(*sign_in, refresh_token);
+        return refresh(*sign_in);
       }
     }
     return std::nullopt;
   }
 
-  std::optional<Token> refresh(const SignIn& sign_in, const Secret& refresh_token) {
+  Token redeem(const SignIn& sign_in) {
+    if (sign_in.session && client_.check_session) {
+      client_.check_session(*sign_in.session, io_);
+      return *sign_in.session;
+    }
     Io careful = for_refresh(io_, [&](const Json& reply) {
       keep_rotated(sign_in, Secret{text_at(reply, "refresh_token")});
     });
+    const Fields grant{{"grant_type", "refresh_token"},
+                       {"refresh_token", sign_in.refresh_token.reveal()}};
+    return client_.redeem(grant, careful).token;
+  }
+
+  std::optional<Token> refresh(const SignIn& sign_in) {
     try {
-      Token token =
-          client_
-              .redeem({{"grant_type", "refresh_token"}, {"refresh_token", refresh_token.reveal()}},
-                      careful)
-              .token;
+      Token token = redeem(sign_in);
       token.identity = sign_in.account;
       return token;
     } catch (Error& error) {
@@ -168,7 +209,7 @@ class PersonsToken {
         throw;
       }
       refusal_ = error.first();
-      refused_token_ = refresh_token;
+      refused_token_ = secret_of(sign_in);
       log::debug("the sign-in of {} no longer works: {}", sign_in.account, refusal_.message);
       if (has_ended && kept_.still_is(sign_ins_, sign_in)) {
         sign_ins_.forget(sign_in);
@@ -181,7 +222,8 @@ class PersonsToken {
     if (rotated.empty() || !kept_.still_is(sign_ins_, sign_in)) {
       return;
     }
-    sign_in.refresh_token = sealed(rotated, person_.password);
+    sign_in.refresh_token = rotated;
+    sign_in.seal = seal_of(rotated, person_.password);
     if (!sign_ins_.save(sign_in)) {
       io_.warn(
           {.message = "the refreshed sign-in could not be kept, so you may have to sign in again",
@@ -206,7 +248,7 @@ class PersonsToken {
   Io& io_;
   SignIns sign_ins_;
   Diagnostic refusal_;  // of `refused_token_`, which is not sent again
-  Secret refused_token_;
+  std::string refused_token_;
 };
 
 }  // namespace
@@ -224,6 +266,14 @@ Login person_login(Login login, const Client& client, const Person& person, bool
   login.confirm = [kept](const Token& token, Io& io) {
     const auto sign_in = kept.find(io.sign_ins());
     return !sign_in || sign_in->account == token.identity;
+  };
+  login.disown = [](const Secret& token, Io& io) {
+    const SignIns sign_ins = io.sign_ins();
+    for (const SignIn& sign_in : sign_ins.list()) {
+      if (sign_in.session && secret_of(sign_in) == token.reveal()) {
+        sign_ins.forget(sign_in);
+      }
+    }
   };
   login.source.fetch = [client, person, wants_cache](Io& io) {
     return PersonsToken{client, person, wants_cache, io}.obtain();

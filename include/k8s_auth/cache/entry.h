@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "k8s_auth/cache/token.h"
+#include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/diag/diagnostic.h"
 
 namespace k8s_auth {
@@ -51,6 +52,10 @@ struct CacheEntry {
   // When nobody can want this entry any more.
   [[nodiscard]] TimePoint useless_at() const;
 };
+
+// A token as members of a JSON object. Sign-ins use them too, so their names must not change.
+void write_token(const Token& token, Json& file);
+std::optional<Token> read_token(const Json& file);
 
 // `name` is the file's own, and is kept inside it, so that a copy cannot serve another identity.
 std::string format_entry(const CacheEntry& entry, std::string_view name);

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "k8s_auth/cache/folder.h"
-#include "k8s_auth/diag/secret.h"
+#include "k8s_auth/cache/token.h"
 
 namespace k8s_auth {
 
@@ -13,7 +14,15 @@ namespace k8s_auth {
 struct SignIn {
   std::string realm;    // what it is good for, such as authority, tenant and client; printable
   std::string account;  // printable
+
+  // One of these two.
   Secret refresh_token;
+  std::optional<Token> session;  // cannot be refreshed, and so serves until it expires
+
+  // Of a sign-in that was made with a password, which then serves only that password.
+  std::string seal;        // scrypt of `quick_seal`, salted with the refresh token
+  std::string quick_seal;  // HMAC of the password; release 0.1 kept it, and we never do
+
   TimePoint signed_in_at;  // when the person signed in; a refresh keeps it
   std::string provider;    // whose login saved it; empty in the files of early releases
 };
@@ -37,7 +46,7 @@ class SignIns {
   // The sign-in's own file, so that locking it needs no room on the disk.
   [[nodiscard]] LockFile file_of(const SignIn& sign_in) const;
 
-  // Runs `prompt` once no other run, unless it is stopped, prompts for this realm. False when the
+  // Runs `prompt` once no other run, unless it is suspended, prompts for this realm. False when the
   // deadline comes first.
   [[nodiscard]] bool prompt_in_turn(std::string_view realm, const Deadline& deadline,
                                     const std::function<void()>& prompt) const;

@@ -18,6 +18,10 @@ struct Client {
   std::string realm;  // what its sign-ins are good for; they are filed under this very text
   std::function<Issued(const Fields& grant, Io&)> redeem;
   bool (*ends_sign_in)(const Diagnostic& refusal) = nullptr;
+
+  // Optional. With it, a token that came with no refresh token is itself kept as the sign-in. It
+  // throws 29 when that token will no longer do.
+  std::function<void(const Token& kept, Io&)> check_session;
 };
 
 struct Person {

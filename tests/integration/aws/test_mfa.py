@@ -116,8 +116,7 @@ def test_an_ended_session_is_asked_for_again_and_removed(cloud, laptop):
     assert laptop.answering().token
     [path] = laptop.sessions()
     kept = json.loads(path.read_text())
-    kept["refresh_token"] = json.dumps({**json.loads(kept["refresh_token"]),
-                                        "Expiration": "2020-01-01T00:00:00Z"})
+    kept["session"]["expires_at"] = 1577836800
     path.write_text(json.dumps(kept))
     laptop.start("--cache-max-age", "0s", env=PIPED).wait().failed(29)
     laptop.configure("role_session_name = other")

@@ -119,8 +119,9 @@ def test_a_released_sign_in_is_refreshed_in_place(start, plugin, entra, args, en
     entra.refresh_tokens["r3fresh"] = AKS_CLIENT_ID, FIRST
     assert [who(start(*args, *RENEW).wait()) for _ in range(2)] == [FIRST] * 2
     assert entra.grants == ["refresh_token"] * 2
-    assert {**json.loads(path.read_text()), "refresh_token": token} == {
-        **before, "provider": "azure"}
+    after = json.loads(path.read_text())
+    assert bool(after.pop("seal", None)) == (token == SEALED)
+    assert {**after, "refresh_token": token} == {**before, "provider": "azure", "format": 2}
 
 
 def test_a_released_sign_in_loses_its_quick_seal_even_to_a_wrong_password(start, plugin, entra):
@@ -130,7 +131,9 @@ def test_a_released_sign_in_loses_its_quick_seal_even_to_a_wrong_password(start,
     entra.passwords[FIRST] = PASSWORD
     start("ropc", "--username", FIRST, "--password", "mistaken").wait().failed(27)
     slow = hashlib.scrypt(SEALED.split()[0].encode(), salt=b"r3fresh", n=16384, r=8, p=1, dklen=32)
-    assert json.loads(path.read_text())["refresh_token"] == f"scrypt:{slow.hex()} r3fresh"
+    kept = json.loads(path.read_text())
+    assert (kept["seal"], kept["refresh_token"]) == (slow.hex(), "r3fresh")
+    assert SEALED.split()[0] not in path.read_text()
     assert who(start("ropc", "--username", FIRST, "--password", PASSWORD).wait()) == FIRST
     assert entra.grants[-1] == "refresh_token"
 

@@ -129,10 +129,11 @@ def test_a_password_is_sealed_slowly_and_a_quick_seal_still_opens(plugin, comman
     [path] = sign_ins(plugin)
 
     def quick_seal_and_token():
-        seal, token = json.loads(path.read_text())["refresh_token"].split()
+        kept = json.loads(path.read_text())
+        seal, token = kept["seal"], kept["refresh_token"]
         quick = hmac.new(token.encode(), PASSWORD.encode(), "sha256").hexdigest()
         slow = hashlib.scrypt(quick.encode(), salt=token.encode(), n=16384, r=8, p=1, dklen=32)
-        assert seal == f"scrypt:{slow.hex()}"
+        assert seal == slow.hex()
         return f"{quick} {token}"
 
     path.write_text(json.dumps({  # as release 0.1 writes it

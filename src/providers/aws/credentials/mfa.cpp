@@ -6,7 +6,6 @@
 
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/crypto/digest.h"
-#include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/prompts.h"
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/settings/common.h"
@@ -37,8 +36,8 @@ class MfaSession {
 
   [[nodiscard]] std::optional<Token> find(Seconds least_life) const {
     for (const SignIn& kept : sign_ins_.in_realm(realm_)) {
-      if (auto keys = keys_in(kept); keys && keys->expires_at > io_.now() + least_life) {
-        return keys;
+      if (holds_keys(kept) && kept.session->expires_at > io_.now() + least_life) {
+        return kept.session;
       }
     }
     return std::nullopt;
@@ -46,28 +45,19 @@ class MfaSession {
 
   [[nodiscard]] bool keep(const Token& session) const {
     for (const SignIn& other : sign_ins_.list()) {
-      if (const auto keys = keys_in(other); keys && keys->expires_at <= io_.now()) {
+      if (holds_keys(other) && other.session->expires_at <= io_.now()) {
         sign_ins_.forget(other);
       }
     }
-    const sigv4::Keys& keys = session.aws_keys();
-    const Json members{{"AccessKeyId", keys.id},
-                       {"SecretAccessKey", keys.secret.reveal()},
-                       {"SessionToken", keys.session_token.reveal()},
-                       {"Expiration", format_time(session.expires_at)}};
-    return sign_ins_.save({realm_, role_arn_, Secret{to_json_text(members)}, io_.now()});
+    return sign_ins_.save(
+        {.realm = realm_, .account = role_arn_, .session = session, .signed_in_at = io_.now()});
   }
 
  private:
   static constexpr std::size_t kDigestLength = 32;
 
-  // Nothing for a damaged one, or for another kind of sign-in.
-  [[nodiscard]] std::optional<Token> keys_in(const SignIn& kept) const {
-    try {
-      return read_keys(parse_object_or_null(kept.refresh_token.reveal()), {}, io_.now());
-    } catch (const Error&) {
-      return std::nullopt;
-    }
+  static bool holds_keys(const SignIn& kept) {
+    return kept.session && std::holds_alternative<sigv4::Keys>(kept.session->credential);
   }
 
   Io& io_;
