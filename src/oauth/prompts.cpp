@@ -1,8 +1,36 @@
 #include "k8s_auth/oauth/prompts.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "k8s_auth/data/json.h"
 #include "k8s_auth/log/log.h"
 
 namespace k8s_auth::oauth {
+namespace {
+
+constexpr Seconds kUsualInterval{5};
+
+Seconds seconds_at(const Json& reply, std::string_view key, Seconds fallback) {
+  return Seconds{
+      std::clamp<std::int64_t>(integer_at(reply, key).value_or(fallback.count()), 1, 3600)};
+}
+
+std::string device_instructions(const Service& service, const Json& reply) {
+  if (std::string message = text_at(reply, "message"); !message.empty()) {
+    return message;
+  }
+  const std::string page =
+      text_at(reply, reply.contains("verification_uri") ? "verification_uri" : "verification_url");
+  const std::string code = text_at(reply, "user_code");
+  if (page.empty() || code.empty()) {
+    fail_nonsense(service, "has no code for a person to enter");
+  }
+  return fmt::format("To sign in, open {} and enter the code {}", page, code);
+}
+
+}  // namespace
 
 Deadline persons_time(const Io& io) {
   return {io.clock(), io.person_present ? Milliseconds{kLongestSignIn} : io.deadline.remaining()};
@@ -40,6 +68,43 @@ Secret ask_person(std::string_view question, Echo echo, Io& io) {
   }
   io.deadline = io.deadline.renewed();
   return answer;
+}
+
+Issued sign_in_by_device(const Service& service, const Json& codes,
+                         const std::function<Response()>& poll,
+                         const std::function<Issued(const Response&)>& read, Io& io) {
+  log::tell(device_instructions(service, codes));
+  const Deadline end = persons_time(io).within(seconds_at(codes, "expires_in", Seconds{900}));
+  Seconds interval = seconds_at(codes, "interval", kUsualInterval);
+  std::optional<Diagnostic> outage;
+  while (!end.passed()) {
+    io.deadline = io.deadline.renewed();
+    try {
+      const Response response = poll();
+      const std::string state = text_at(parse_object_or_null(response.body), "error");
+      if (state == "expired_token" || state == "code_expired") {
+        fail_unfinished_sign_in(end);
+      }
+      if (state != "authorization_pending" && state != "slow_down") {
+        return read(response);
+      }
+      interval += state == "slow_down" ? kUsualInterval : Seconds{0};
+      outage.reset();
+    } catch (Error& error) {
+      if (!is_outage(error.first())) {
+        throw;
+      }
+      if (!std::exchange(outage, error.first())) {
+        log::tell("Still waiting for the sign-in, although " + error.first().message);
+      }
+    }
+    const Seconds pause = std::max(interval, Seconds{outage ? outage->retry_after_seconds : 0});
+    io.clock().sleep(std::min<Milliseconds>(pause, end.remaining() + Milliseconds{1}));
+  }
+  if (outage) {
+    fail(*std::move(outage));
+  }
+  fail_unfinished_sign_in(end);
 }
 
 }  // namespace k8s_auth::oauth

@@ -3,8 +3,6 @@
 #include "k8s_auth/providers/common/home_cluster.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/text.h"
-#include "providers/argocd/dex.h"
-#include "providers/argocd/errors.h"
 #include "providers/argocd/session.h"
 #include "providers/argocd/settings.h"
 

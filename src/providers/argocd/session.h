@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "k8s_auth/providers/common/federation.h"
+#include "k8s_auth/providers/common/reply.h"
 #include "providers/argocd/password.h"
 #include "providers/argocd/server.h"
 
@@ -15,5 +17,11 @@ Login password_login(const Server& server, const std::string& username, const Pa
 
 // Hands on a token that exists already, once Argo CD has vouched for it.
 Login token_login(const Server& server, const Secret& token, const std::string& origin);
+
+// Trades an identity token for one of Argo CD's own Dex (RFC 8693).
+Exchanger dex_exchanger(const Server& server, SettingsReader& settings);
+
+// Of the session API, and of Dex.
+Catalogue known_errors();
 
 }  // namespace k8s_auth::argocd

@@ -5,6 +5,7 @@
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/kube/client.h"
 #include "k8s_auth/settings/setting.h"
+#include "k8s_auth/util/text.h"
 
 namespace k8s_auth::argocd {
 
@@ -13,8 +14,17 @@ inline constexpr std::string_view kForRoute = "Reaching the server";
 inline constexpr std::string_view kForPasswords = "A local account";
 inline constexpr std::string_view kForDex = "Argo CD's Dex";
 
-std::string_view check_secret_reference(std::string_view value);
-std::string_view check_username(std::string_view value);
+inline std::string_view check_secret_reference(std::string_view value) {
+  const auto parts = split(value, '/');
+  const bool fits = parts.size() == 2 && check_object_name(parts[0]).empty() &&
+                    check_object_name(parts[1]).empty();
+  return fits ? "" : "must be NAMESPACE/NAME, such as argocd/argocd-initial-admin-secret";
+}
+
+inline std::string_view check_username(std::string_view value) {
+  constexpr std::size_t kLongest = 32;
+  return value.size() <= kLongest ? "" : "must be a local account's name, of at most 32 bytes";
+}
 
 inline constexpr Setting kServer{
     .flag = "server",

@@ -1,5 +1,8 @@
 #include "k8s_auth/providers/oidc/provider.h"
 
+#include <fmt/core.h>
+
+#include "k8s_auth/identity/cluster_trust.h"
 #include "k8s_auth/identity/settings.h"
 #include "providers/oidc/grants.h"
 #include "providers/oidc/inputs.h"
@@ -8,6 +11,35 @@
 
 namespace k8s_auth::oidc {
 namespace {
+
+Verdict opaque_token(const Evidence& evidence) {
+  if (jwt_claims(evidence.token.reveal())) {
+    return {};
+  }
+  return Advice{
+      .cause = "the token is not a JWT, so the API server's OIDC authenticator cannot read it",
+      .remedy =
+          "use the ID token, or name the cluster's audience or resource in "
+          "--oidc-auth-request-extra-params, which makes most providers issue a JWT"};
+}
+
+Verdict sign_in_under_argocd(const Evidence& evidence) {
+  if (evidence.cluster == nullptr || !evidence.for_argocd || !evidence.login.may_prompt) {
+    return {};
+  }
+  return Advice{
+      .cause = fmt::format("the grant {} needs a person to sign in, so Argo CD cannot use it",
+                           evidence.login.method),
+      .remedy =
+          "pass --grant-type client-credentials, or token-exchange with "
+          "--identity-from"};
+}
+
+constexpr auto kOidcRules = std::to_array<Rule>({
+    {kUnauthorized, opaque_token},
+    {kUnauthorized, identity::untrusted_issuer},
+    {kUntried | kAccepted, sign_in_under_argocd},
+});
 
 Login resolve(SettingsReader& settings, const Io& /*io*/) {
   settings.get(kGrantType);
@@ -51,7 +83,7 @@ const Provider& provider() {
           "argocd-k8s-auth oidc --cluster-secret on-premises.yaml\n",
       .settings = kSettings,
       .errors = service().errors,
-      .rules = rules(),
+      .rules = kOidcRules,
       .names_identity = {&kClientId, &kUsername},
       .adapt = adapt_settings,
       .resolve = resolve,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "k8s_auth/crypto/digest.h"
+#include "k8s_auth/crypto/jws.h"
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/oauth/refresh.h"
 #include "k8s_auth/util/text.h"
@@ -14,6 +15,45 @@
 
 namespace k8s_auth::oidc {
 namespace {
+
+// The codes of RFC 6749, RFC 8693 and OpenID Connect.
+constexpr auto kOauthErrors = std::to_array<KnownError>({
+    {"invalid_client", Exit::kRefused, "the client is unknown, or its credential is wrong",
+     "compare --oidc-client-id and the secret, key or identity token with the client's "
+     "registration"},
+    {"unauthorized_client", Exit::kRefused,
+     "the client may not use this grant, or its credential is wrong",
+     "allow the grant in the client's registration, or choose another --grant-type"},
+    {"unsupported_grant_type", Exit::kRefused, "this grant is not offered",
+     "choose another --grant-type, or switch this one on at the provider"},
+    {"invalid_grant", Exit::kRefused,
+     "the password, code or token that was presented is wrong, has expired or was revoked",
+     "its reply says which; correct that, or sign in again"},
+    {"invalid_scope", Exit::kRefused, "the client may not ask for one of the scopes",
+     "correct --oidc-extra-scope; if a machine may not ask for openid, pass "
+     "--oidc-use-access-token"},
+    {"invalid_target", Exit::kRefused, "no token is issued for this audience or resource",
+     "correct it in --oidc-auth-request-extra-params, or allow it for the client"},
+    {"access_denied", Exit::kRefused, "the person or the provider declined the request",
+     "check that this identity is allowed to use the client"},
+    {"login_required", Exit::kNeedsPerson, "the person has to sign in",
+     "remove prompt=none from --oidc-auth-request-extra-params"},
+    {"consent_required", Exit::kNeedsPerson, "the person has to consent",
+     "pass --oidc-auth-request-extra-params prompt=consent"},
+});
+
+constexpr Seconds kEarlyStartTolerance{300};
+
+[[noreturn]] void reject_id_token(std::string_view flaw, std::string help,
+                                  const std::string& claimed = "") {
+  Diagnostic fault{.code = Exit::kProviderDown,
+                   .message = fmt::format("the provider's ID token {}", flaw),
+                   .help = std::move(help)};
+  if (!claimed.empty()) {
+    fault.notes.push_back("it says " + quote_outside(claimed));
+  }
+  fail(std::move(fault));
+}
 
 constexpr std::string_view kSecretWays = "token_endpoint_auth_methods_supported";
 
@@ -75,6 +115,38 @@ Token access_token_in(const Json& reply, TimePoint asked_at, TimePoint now) {
 }
 
 }  // namespace
+
+Service service() { return {"the OIDC provider", kOauthErrors}; }
+
+TimePoint verify_id_token(const Secret& token, const Json& key_set, const Expected& expected,
+                          TimePoint now) {
+  const std::string check_client = "check how the provider issues tokens for this client";
+  if (const std::string_view flaw = signature_flaw(token.reveal(), key_set); !flaw.empty()) {
+    reject_id_token(flaw, check_client);
+  }
+  const Claims claims = jwt_claims(token.reveal()).value_or(Claims{});
+  if (claims.issuer != expected.issuer) {
+    reject_id_token("is not from " + expected.issuer, check_client, claims.issuer);
+  }
+  if (std::ranges::find_first_of(claims.audiences, expected.audiences) == claims.audiences.end()) {
+    reject_id_token("is not for the audience " + join(expected.audiences, " or "), check_client,
+                    join(claims.audiences, ", "));
+  }
+  if (!expected.nonce.empty() && text_at(jwt_payload(token.reveal()), "nonce") != expected.nonce) {
+    reject_id_token("belongs to another sign-in: its nonce differs", "run the command again");
+  }
+  if (!claims.expires_at) {
+    reject_id_token("has no expiry", check_client);
+  }
+  const std::string check_clock = "check this machine's clock, which says " + format_time(now);
+  if (*claims.expires_at <= now) {
+    reject_id_token("expired at " + format_time(*claims.expires_at), check_clock);
+  }
+  if (claims.not_before && *claims.not_before > now + kEarlyStartTolerance) {
+    reject_id_token("is not valid before " + format_time(*claims.not_before), check_clock);
+  }
+  return claims.end(now).value_or(now);
+}
 
 Response Session::send(Request request, Io& io) const {
   request.tls = client_.tls;

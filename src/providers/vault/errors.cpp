@@ -1,4 +1,4 @@
-#include "providers/vault/errors.h"
+#include "providers/vault/server.h"
 
 #include <algorithm>
 #include <array>

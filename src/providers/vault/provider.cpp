@@ -3,8 +3,7 @@
 #include "k8s_auth/identity/cluster_trust.h"
 #include "k8s_auth/identity/settings.h"
 #include "providers/vault/auth.h"
-#include "providers/vault/cluster_token.h"
-#include "providers/vault/errors.h"
+#include "providers/vault/server.h"
 #include "providers/vault/settings.h"
 
 namespace k8s_auth::vault {

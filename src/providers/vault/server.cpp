@@ -8,7 +8,6 @@
 #include "k8s_auth/http/route.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
-#include "providers/vault/errors.h"
 #include "providers/vault/settings.h"
 
 namespace k8s_auth::vault {

@@ -5,7 +5,6 @@
 namespace k8s_auth::oidc {
 
 const Provider& provider();
-Rules rules();
 StanzaRules stanza_rules();
 
 }  // namespace k8s_auth::oidc
