@@ -87,5 +87,10 @@ def unavailable(status: int = 503) -> Reply:
     return Reply(status, "The service is unavailable.", {"Content-Type": "text/plain"})
 
 
+def for_long(reply: Reply) -> Reply:
+    """Asks for a pause past the deadline, which ends the retries at once."""
+    return Reply(reply.status, reply.body, {**reply.headers, "Retry-After": "30"})
+
+
 def redirect(location: str, status: int = 307) -> Reply:
     return Reply(status, headers={"Location": location})

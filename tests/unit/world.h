@@ -6,6 +6,7 @@
 #include <deque>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/util/encoding.h"
 
 namespace k8s_auth {
 

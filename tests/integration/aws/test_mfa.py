@@ -150,7 +150,8 @@ def test_a_wrong_code_is_named_and_the_next_run_asks_again(cloud, laptop):
 def test_a_failing_sts_leaks_nothing_and_leaves_no_session(cloud, laptop, fault, code):
     cloud.sts.always(fault)
     typed = laptop.code()
-    result = laptop.answering("--timeout", faults.RETRY_TIMEOUT, "--verbose=9", code=typed)
+    timeout = "600ms" if fault is faults.stall else "5m"
+    result = laptop.answering("--timeout", timeout, "--verbose=9", code=typed)
     assert not leaks(cloud.plugin, [cloud.iam.marker], result.failed(code).stderr)
     assert f"={typed}" not in result.stderr and not laptop.sessions()
 

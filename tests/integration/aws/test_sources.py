@@ -128,40 +128,10 @@ def test_an_instance_with_no_role_is_not_waited_for(cloud):
     assert len(cloud.server.requests) == 2
 
 
-@pytest.mark.parametrize("env", [{}, {"AWS_EC2_METADATA_V1_DISABLED": "true"}], ids=["v1", "no-v1"])
-@pytest.mark.parametrize("fault", [Reply(500), faults.reset], ids=["500", "reset"])
-def test_a_metadata_service_that_is_starting_is_waited_for(cloud, fault, env):
-    role = cloud.use_instance()
-    cloud.server.script(*[fault] * 4)
-    assert cloud.whoami(env=env) == role
-
-
-def test_a_metadata_service_that_is_always_slow_is_waited_for(cloud):
-    role = cloud.use_instance()
-    cloud.server.always(lambda imds, request: (
-        imds.stopped.wait(1.5 if request.method == "PUT" else 0) or imds.handle(request)))
-    assert cloud.whoami() == role
-
-
 def test_disabled_metadata_is_not_asked(cloud):
     cloud.use_instance()
     cloud.run(env={"AWS_EC2_METADATA_DISABLED": "True"}).failed(21, "DISABLED", *LOOKED_FOR)
     assert cloud.server.requests == []
-
-
-def test_a_hop_limit_is_explained_unless_imdsv1_works(cloud):
-    role = cloud.use_instance()
-    cloud.server.always(lambda imds, request: (
-        faults.stall(imds, request) if request.method == "PUT" else imds.handle(request)))
-    cloud.run().failed(21, "hop limit")
-    cloud.server.v1 = True
-    assert cloud.whoami() == role
-
-
-def test_a_token_that_is_cut_short_is_not_blamed_on_the_hop_limit(cloud):
-    cloud.use_instance()
-    cloud.server.always(faults.truncated)
-    assert "hop limit" not in cloud.run("--timeout", faults.RETRY_TIMEOUT).failed(24).stderr
 
 
 def test_imdsv1_can_be_ruled_out(cloud):

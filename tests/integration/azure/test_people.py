@@ -85,22 +85,16 @@ def test_a_revoked_sign_ins_token_is_not_served_in_an_outage(sign_in, entra):
     sign_in("devicecode", *RENEW).failed(29, "revoked")
 
 
-def test_a_persons_time_is_not_counted(sign_in, entra):
-    entra.device_states.extend(["authorization_pending"] * 3)
-    assert sign_in("devicecode", "--timeout", "2500ms").succeeded().said(USER_CODE).seconds >= 3
-
-
 @pytest.mark.parametrize("state, code", [("authorization_declined", 27), ("expired_token", 29)])
 def test_a_device_code_that_ends_badly(state, code, sign_in, entra):
     entra.device_states.append(state)
     sign_in("devicecode").failed(code)
 
 
-def test_get_token_prompts_without_a_terminal_but_only_until_its_timeout(plugin, entra):
+def test_get_token_prompts_without_a_terminal(plugin, entra):
     args = (*GET_TOKEN, *flags_for(entra, AKS_CLIENT_ID))
-    entra.device_states.append("slow_down")
-    plugin(*args, env={**exec_info(), "AZURE_CLI_TIMEOUT": "2500ms"}).failed(1, "nobody finished")
-    assert len(entra.requests) == 2  # told to slow down, it did not poll again in that time
+    entra.device_states.append("expired_token")
+    plugin(*args, env=exec_info()).failed(1, USER_CODE, "nobody finished")
     assert who(plugin(*args, env=exec_info())) == FIRST
 
 

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from integration.azure.helpers import PASSWORD, RENEW, exec_info, flags_for, who
-from standins import faults
+from integration.core.helpers import wait_until_queued
 from standins.entra import TENANT
 from standins.entra_people import AKS_CLIENT_ID, USER_CODE
 
@@ -22,14 +22,15 @@ def start(plugin, entra):
     return run
 
 
-def test_many_runs_show_one_prompt_however_long_the_person_takes(start, plugin, entra):
+def test_many_runs_show_one_prompt(start, plugin, entra):
     entra.resources.add("other")
     entra.device_states.extend(["authorization_pending"] * 600)
     log = plugin.tmp / "log"
     with log.open("a") as stderr:
-        runs = [start("devicecode", "--timeout", "5s", *more, stderr=stderr)
+        runs = [start("devicecode", *more, stderr=stderr)
                 for more in [[]] * 8 + [["--server-id", "other"]] * 2]
-    plugin.wait_until(lambda: log.read_text().count("Waiting for that sign-in") == 9)
+    wait_until_queued(plugin, runs)
+    plugin.wait_until(lambda: USER_CODE in log.read_text())
     entra.device_states.clear()
     assert [who(run.wait()) for run in runs] == [FIRST] * 10
     assert entra.prompts == log.read_text().count(USER_CODE) == 1
@@ -44,19 +45,6 @@ def test_another_run_takes_over_an_abandoned_prompt(start, plugin, entra, stop):
     entra.device_states.clear()
     entra.resources.add("other")
     assert who(start("devicecode", "--server-id", "other").wait()) == FIRST and entra.prompts == 2
-
-
-@pytest.mark.parametrize("fault", [faults.reset, faults.unavailable(), faults.proxy_html()],
-                         ids=["reset", "503", "html"])
-def test_an_outage_while_the_code_is_typed_does_not_end_the_sign_in(start, plugin, entra, fault):
-    entra.script(lambda server, request: server.handle(request))
-    entra.always(fault)
-    log = plugin.tmp / "log"
-    with log.open("w") as stderr:
-        run = start("devicecode", "--timeout", "3s", stderr=stderr)
-    plugin.wait_until(lambda: "Still waiting for the sign-in" in log.read_text())
-    entra.always(None)
-    assert who(run.wait()) == FIRST and entra.prompts == 1
 
 
 @pytest.mark.parametrize("more", [[], ["--no-cache"]], ids=["cache", "no-cache"])

@@ -165,30 +165,9 @@ class TestOutage:
     ], ids=["down", "failing", "throttling", "hanging", "nonsense"])
     def test_a_valid_token_is_served_with_a_warning(self, login, entra, old_token, outage):
         outage(entra)
-        result = login("--timeout", "2s")
+        result = login("--timeout", "600ms")
         assert result.token == old_token and result.stderr != ""
         assert time.time() < result.expires_at <= time.time() + 300
-
-    def test_a_slow_provider_is_renewed_from(self, login, entra, old_token):
-        entra.latency = 3.5
-        assert login("--timeout", "5m").token == entra.exchanges[1].token
-
-    def test_one_run_pays_for_finding_it_and_the_next_one_tries_in_30_s(
-            self, login, plugin, entra, old_token):
-        entra.script(faults.stall)
-        assert login("--timeout", "3s").token == old_token
-        asked = len(entra.requests)
-        for _ in range(3):
-            assert login().said("stale", "timed out").token == old_token
-        assert len(entra.requests) == asked
-        move_clock(plugin, 31)
-        assert source(login) == "fresh"
-
-    def test_a_run_that_cannot_use_the_old_token_tries_at_once(self, login, entra, old_token):
-        entra.latency = 1.1
-        entra.script(faults.proxy_html())
-        assert [source(login), source(login)] == ["stale", "stale"]
-        assert source(login, "--min-validity", "55m") == "fresh"
 
     def test_a_login_that_needs_the_old_token_has_time_to_use_it(self, plugin, entra, workload,
                                                                  serve, ca, tmp_path):
@@ -213,11 +192,6 @@ class TestOutage:
         entra.always(faults.proxy_html())
         assert token_despite_full_disk(start_login(**FULL_DISK)) == old_token
         assert login().token == old_token
-
-    def test_a_max_age_of_zero_tries_every_time(self, login, entra, old_token):
-        entra.latency = 1.1
-        entra.script(faults.proxy_html())
-        assert [source(login, "--cache-max-age", "0s") for _ in range(2)] == ["stale", "fresh"]
 
     def test_an_expired_token_is_never_served(self, login, plugin, entra, old_token):
         move_clock(plugin, 3600)

@@ -25,6 +25,7 @@ def result_of(run):
     return Result(run.process.returncode, stdout.decode(), stderr.decode(), 0)
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("seed", [1])
 def test_each_token_is_the_runs_own_and_has_not_expired(plugin, entra, workload, seed):
     chance = random.Random(seed)

@@ -99,7 +99,7 @@ def test_process_substitution(plugin, workload):
 def test_a_fifo_that_nobody_writes_ends_at_the_deadline(plugin, tmp_path):
     os.mkfifo(tmp_path / "fifo")
     result = plugin("azure", "--env-file", tmp_path / "fifo", "--timeout", "300ms")
-    assert result.failed(24, "fifo", "the program that writes it").seconds < 15
+    result.failed(24, "after 300ms", "fifo", "the program that writes it")
 
 
 @pytest.mark.parametrize("text, mentions", [

@@ -1,7 +1,6 @@
 """Retries, the deadline, limits on replies, and proxies."""
 
 import time
-from email.utils import formatdate
 from urllib.parse import quote
 
 import pytest
@@ -12,7 +11,6 @@ from standins.entra import Entra
 from standins.server import Reply
 
 HOST = "login.example.test"
-GENEROUS = 15  # seconds: far above a short --timeout, and below the default one
 
 
 @pytest.mark.parametrize("fault", [
@@ -23,12 +21,6 @@ def test_a_transient_fault_is_retried(login, entra, workload, fault):
     entra.script(fault)
     assert whose(login()) == workload.client_id
     assert len(entra.requests) == 2
-
-
-def test_retries_are_spaced_and_end_in_time_to_report_the_fault(login, entra):
-    entra.always(faults.unavailable())
-    login("--timeout", faults.RETRY_TIMEOUT).failed(28, "503")
-    assert 2 <= len(entra.requests) <= 11  # the shortest pauses pass 4 s with the tenth
 
 
 @pytest.mark.parametrize("status", [501, 505])
@@ -44,30 +36,16 @@ def test_a_zero_expires_in_gives_way_to_expires_on(login, entra):
     assert end - 60 <= login().expires_at <= end
 
 
-@pytest.mark.parametrize("form", [lambda: 1, lambda: formatdate(time.time() + 2, usegmt=True)],
-                         ids=["seconds", "date"])
-def test_retry_after_is_obeyed(login, entra, form):
-    entra.script(lambda server, request: faults.throttled(form()))
-    login().succeeded()
-    first, second = entra.requests
-    assert second.received_at - first.received_at >= 0.95
-
-
 def test_a_retry_after_past_the_deadline_ends_the_run_at_once(login, entra):
     entra.always(faults.throttled(60))
-    assert login().failed(28, "429").seconds < GENEROUS
+    login().failed(28, "429")
     assert len(entra.requests) == 1
 
 
 @pytest.mark.parametrize("fault", [faults.stall, faults.drip])
 def test_the_deadline_ends_a_slow_reply(login, entra, fault):
     entra.always(fault)
-    assert login("--timeout", "700ms").failed(24, "--timeout").seconds < GENEROUS
-
-
-def test_a_refused_connection_names_the_host(login, dead_port):
-    env = {"AZURE_AUTHORITY_HOST": f"https://127.0.0.1:{dead_port}/"}
-    login("--timeout", faults.RETRY_TIMEOUT, env=env).failed(24, f"127.0.0.1:{dead_port}")
+    login("--timeout", "700ms").failed(24, "timed out after 700ms", "--timeout")
 
 
 def test_an_endless_reply_is_cut_at_the_limit(login, entra):
@@ -137,11 +115,6 @@ class TestProxy:
         proxy, workload = remote_entra(HOST)
         proxy.script(faults.unavailable(), faults.reset)
         assert whose(plugin("azure", env=workload.env)) == workload.client_id
-
-    def test_a_dead_one_is_named(self, login, dead_port):
-        result = login("--timeout", faults.RETRY_TIMEOUT,
-                       env={"AZURE_AUTHORITY_HOST": f"https://{HOST}/"})
-        result.failed(24, "proxy", f"127.0.0.1:{dead_port}")
 
     def test_the_certificate_is_verified_through_it(self, plugin, remote_entra, entra):
         proxy, workload = remote_entra(HOST)

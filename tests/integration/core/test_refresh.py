@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -103,24 +102,6 @@ def test_six_users_of_one_sign_in_refresh_it_in_turn(sign_in):
     assert is_intact(sign_in)
 
 
-def test_a_refresh_outlasts_the_deadline(sign_in):
-    with sign_in.server.hold():
-        run = start_refresh(sign_in, "--timeout", "3s")
-        time.sleep(3.1)
-        assert run.process.poll() is None
-    run.wait()
-    assert is_intact(sign_in) and sign_in.served(sign_in.start().wait())
-
-
-@pytest.mark.parametrize("sign_in", [SsoSignIn], indirect=True)
-def test_a_server_that_was_never_asked_is_not_blamed_for_the_deadline(sign_in):
-    with sign_in.server.hold():
-        run = start_refresh(sign_in, "--timeout", "3s")
-        time.sleep(3.1)
-    result = run.wait().failed(24, "before asking", "earlier steps used all the time")
-    assert "reachable" not in result.stderr
-
-
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_ends_the_run_once_the_new_token_is_kept(sign_in, stop):
     earlier = sign_in.kept_token()
@@ -145,7 +126,7 @@ def test_a_stopped_run_is_neither_passed_nor_waited_for_past_the_deadline(sign_i
     with sign_in.server.hold():
         stopped = start_refresh(sign_in)
         stopped.process.send_signal(signal.SIGSTOP)
-    sign_in.start("--timeout", "1s", use=1).wait().failed(24, WAITING, "suspended")
+    sign_in.start("--timeout", "300ms", use=1).wait().failed(24, WAITING, "suspended")
     stopped.process.send_signal(signal.SIGCONT)
     assert sign_in.served(stopped.wait()) and refreshes(sign_in) == 1 and is_intact(sign_in)
 

@@ -61,7 +61,7 @@ def test_no_keys_to_be_had(cloud):
     ec2.role = None
     cloud.run(account).failed(21, "AWS_ACCESS_KEY_ID")
     ec2.stop()
-    cloud.run(account, "--timeout", "3s").failed(24, "hop limit", "--workload-identity-provider")
+    cloud.run(account, "--timeout", "600ms").failed(24, "hop limit", "--workload-identity-provider")
     cloud.run(cloud.aws_account(url=None, region_url=None)[1]).failed(
         21, "AWS_REGION", "AWS_SECRET_ACCESS_KEY")
 

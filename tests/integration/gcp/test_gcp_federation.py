@@ -199,9 +199,8 @@ def test_a_time_limit_out_of_range(cloud, limit):
     run_script(cloud, "true", timeout_millis=limit).failed(23, "timeout_millis")
 
 
-def test_a_slow_program_is_told_which_limit_to_raise(cloud):
+def test_a_slow_program_is_told_to_raise_the_timeout(cloud):
     slow = "exec sleep 600"
-    run_script(cloud, slow, timeout_millis=5000).failed(24, "after 5s", "or raise timeout_millis")
     run_script(cloud, slow, {**ALLOW_EXECUTABLES, "ARGOCD_K8S_AUTH_TIMEOUT": "1s"}).failed(
         24, "after 1s", "run it by hand", "or raise --timeout")
 

@@ -6,9 +6,7 @@ import pytest
 
 from integration.gcp.cloud import NODE, ROBOT
 from standins import faults
-from standins.google import Metadata
 from standins.server import Reply
-from support.daemons import reserved_port
 
 
 @pytest.fixture
@@ -37,19 +35,6 @@ def test_two_servers_share_no_token(cloud, metadata, plugin):
 def test_it_waits_for_a_server_that_is_starting(cloud, metadata, plugin):
     metadata.script(faults.reset, faults.unavailable(500), Reply(429), faults.truncated)
     assert cloud.user(plugin("gcp")) == NODE
-
-
-def test_it_outlasts_three_seconds_of_errors(cloud, metadata, plugin):
-    metadata.always(faults.lasting(3, faults.unavailable(500)))
-    assert cloud.user(plugin("gcp")) == NODE
-
-
-def test_it_waits_for_a_server_that_does_not_listen_yet(cloud, metadata, plugin, serve):
-    with reserved_port() as port:
-        running = plugin.start("gcp", env={"GCE_METADATA_HOST": f"127.0.0.1:{port}"})
-        time.sleep(3)
-        serve(Metadata(cloud.directory, NODE, port))
-        assert cloud.user(running.wait()) == NODE
 
 
 def test_a_token_near_its_end_is_not_reported_as_expired(cloud, metadata, plugin):

@@ -229,6 +229,7 @@ def test_runs_at_the_same_time_lose_nothing(plugin, tmp_path):
     assert [list(user) for user in users_in(path).values()] == [["exec"]] * len(names)
 
 
+@pytest.mark.real_time
 def test_kubectl_s_lock_is_respected(plugin, tmp_path):
     path = manifests.write(tmp_path / "config", MIXED)
     (tmp_path / "config.lock").touch()

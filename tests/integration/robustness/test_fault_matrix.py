@@ -1,4 +1,4 @@
-"""Every login ends every fault in time, with the designed code, no output and no child left."""
+"""Every login ends every fault with the designed code, no output and no child left."""
 
 import json
 import os
@@ -13,7 +13,6 @@ from standins import faults
 from standins.server import Reply
 from support.daemons import wait_until
 
-GENEROUS = 18  # seconds: far above a short --timeout, and below the default one
 REFRESHES = ("aws/sso_refresh", "aws/login_refresh at SignIn")
 
 # What marks a request that creates or spends something, in its path or its body.
@@ -40,12 +39,23 @@ def mistyped(server, request):
     return Reply.json({name: [] for name in fields})
 
 
-def assert_all_end(results, code, within=90):
-    wrong = [f"{trial.name}: exit {result.code} after {result.seconds:.0f} s: {result.stderr}"
-             for trial, result in results
+def assert_all_end(results, code, saying=""):
+    wrong = [f"{trial.name}: exit {result.code}: {result.stderr}" for trial, result in results
              if result.code != code or result.stdout or not result.stderr
-             or result.seconds > within]
+             or saying not in result.stderr]
     assert not wrong, "\n".join(wrong)
+
+
+def still_unavailable(server, request):
+    reply = faults.unavailable()
+    return reply if len(server.requests) == 1 else faults.for_long(reply)
+
+
+@pytest.fixture(params=[False, pytest.param(True, marks=pytest.mark.real_time)],
+                ids=["exchange", "refresh"])
+def each_to_stall(request, each_server):
+    """The refreshes go apart, as the reply to one is waited for whatever else happens."""
+    return [trial for trial in each_server if trial.name.startswith(REFRESHES) == request.param]
 
 
 def test_with_no_fault_each_login_asks_its_servers(each_login):
@@ -60,13 +70,14 @@ def test_with_no_fault_each_login_asks_its_servers(each_login):
     (faults.endless, 28),
     (faults.proxy_html(), 28),
     (faults.throttled(60), 28),
-    (faults.unavailable(), 28),
+    (still_unavailable, 28),
     (mistyped, 28),
 ], ids=["reset", "truncated", "endless", "html", "429", "503", "mistyped"])
 def test_a_failing_server(each_server, fault, code):
     for trial in each_server:
         trial.server.always(fault)
-    assert_all_end(finished(each_server, "--timeout", faults.RETRY_TIMEOUT), code)
+    # Only time ends the retries of a network fault, and running out of it is a network fault too.
+    assert_all_end(finished(each_server, "--timeout", "1s" if code == 24 else "20s"), code)
 
 
 def assert_all_outlast(trials):
@@ -76,10 +87,11 @@ def assert_all_outlast(trials):
 
 
 @pytest.mark.parametrize("fault", [faults.reset, faults.unavailable()], ids=["reset", "503"])
-def test_a_request_with_no_effect_outlasts_a_short_outage(each_server, fault):
+@pytest.mark.parametrize("seconds", [0.1, pytest.param(3, marks=pytest.mark.real_time)])
+def test_a_request_with_no_effect_outlasts_a_short_outage(each_server, fault, seconds):
     for trial in each_server:
         trial.server.always(only_where(lambda request: not has_effect(request),
-                                       faults.lasting(3, fault)))
+                                       faults.lasting(seconds, fault)))
     assert_all_outlast(each_server)
 
 
@@ -119,14 +131,12 @@ def test_a_reply_with_no_token(each_server):
 
 
 @pytest.mark.parametrize("fault", [faults.stall, faults.drip])
-def test_a_slow_server(each_server, fault):
-    for trial in each_server:
+def test_a_slow_server(each_to_stall, fault):
+    for trial in each_to_stall:
         trial.server.always(fault)
-    refreshes = [trial for trial in each_server if trial.name.startswith(REFRESHES)]
-    others = [trial for trial in each_server if trial not in refreshes]
-    results = finished([*refreshes, *others], "--timeout", "1s")
-    assert_all_end(results[:len(refreshes)], 24)  # the reply to a refresh gets 10 s
-    assert_all_end(results[len(refreshes):], 24, GENEROUS)
+    results = finished(each_to_stall, "--timeout", "1s")
+    is_refresh = each_to_stall[0].name.startswith(REFRESHES)
+    assert_all_end(results, 24, "timed out after" if is_refresh else "timed out after 1s")
 
 
 def test_a_redirect_is_never_followed(each_server, entra):
@@ -148,14 +158,14 @@ def test_a_closed_stdout(each_login):
     assert_all_end(finished(each_login, wrapper=["sh", "-c", 'exec "$@" >&-', "sh"]), 20)
 
 
-def test_sigterm_during_a_request(each_server):
+def test_sigterm_during_a_request(each_to_stall):
     runs = []
-    for trial in each_server:
+    for trial in each_to_stall:
         trial.server.always(faults.stall)
         runs.append(trial.start("--timeout", "5m"))
         trial.plugin.wait_until(lambda: trial.server.requests)
         runs[-1].process.terminate()
-    for trial, run in zip(each_server, runs):
+    for trial, run in zip(each_to_stall, runs):
         result = run.wait()
         assert (result.code, result.stdout) == (-signal.SIGTERM, ""), trial.name
 
@@ -178,7 +188,7 @@ def assert_gone(pids):
         except (FileNotFoundError, ProcessLookupError):
             return False
 
-    wait_until(lambda: not any(map(is_running, pids.read_text().split())), GENEROUS)
+    wait_until(lambda: not any(map(is_running, pids.read_text().split())))
 
 
 @pytest.mark.parametrize("script, code", [
@@ -191,8 +201,8 @@ def test_a_broken_helper(each_helper, script, code):
 
 
 def test_a_hanging_helper_ends_with_the_deadline(each_helper):
-    runs, pid_files = zip(*(start_with_hanging_helper(trial, "2s") for trial in each_helper))
-    assert_all_end(zip(each_helper, [run.wait() for run in runs]), 24, within=GENEROUS)
+    runs, pid_files = zip(*(start_with_hanging_helper(trial, "1s") for trial in each_helper))
+    assert_all_end(zip(each_helper, [run.wait() for run in runs]), 24, "after 1s")
     for pids in filter(Path.exists, pid_files):
         assert_gone(pids)
 

@@ -2,16 +2,12 @@
 
 import pytest
 
+from standins import faults
 from standins.server import Reply
 
 HOSTS = ["azure/imds", "azure/app-service", "azure/cloud-shell", "aws/pod_identity", "aws/instance",
          "gcp/metadata"]
 RENEW = ("--cache-max-age", "0s", "--timeout", "5s")
-
-
-def saying(reply):
-    """The pause that it asks for ends the retries at once."""
-    return Reply(reply.status, reply.body, {**reply.headers, "Retry-After": "30"})
 
 
 @pytest.mark.parametrize("reply", [
@@ -23,7 +19,7 @@ def test_maintenance_is_an_outage_that_a_valid_token_covers(set_up, reply):
     trials = [set_up(name) for name in HOSTS]
     for trial in trials:
         trial.start().wait().succeeded()
-        trial.login.servers[0].always(saying(reply))
+        trial.login.servers[0].always(faults.for_long(reply))
     runs = [(trial, trial.start("--no-cache", *RENEW), trial.start(*RENEW)) for trial in trials]
     for trial, uncached, cached in runs:
         assert (trial.name, uncached.wait().code) == (trial.name, 28)

@@ -100,8 +100,8 @@ def test_a_failure_of_vault_itself_is_retried(log_in, stand_in):
 
 
 def test_a_sealed_vault_and_a_standby(log_in, stand_in):
-    stand_in.always(refusal(503, "Vault is sealed"))
-    log_in("--timeout", faults.RETRY_TIMEOUT).failed(28, "unseal it")
+    stand_in.always(faults.for_long(refusal(503, "Vault is sealed")))
+    log_in("--no-cache").failed(28, "unseal it")
     stand_in.always(faults.redirect("https://active.example.test/v1/"))
     log_in().failed(28, "active node", "active.example.test")
 

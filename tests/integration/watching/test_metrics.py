@@ -5,7 +5,6 @@ import time
 import pytest
 
 from integration.watching.metrics import by_name, series
-from standins import faults
 from standins.server import Reply
 from support import manifests
 
@@ -77,13 +76,13 @@ def test_a_push_replaces_the_last_one_and_exits_0_despite_failures(clinic, plugi
 
 
 def test_a_push_that_fails_fails_the_run_after_the_report(clinic, plugin, dead_port):
-    def push(server):
-        return plugin("doctor", "--lint", clinic.save(clinic.azure()),
-                      "--timeout", faults.RETRY_TIMEOUT, f"--push-to={server}/metrics/job/a")
+    def push(server, *more):
+        return plugin("doctor", "--lint", clinic.save(clinic.azure()), *more,
+                      f"--push-to={server}/metrics/job/a")
 
     clinic.api.always(Reply(400))
-    for server, code in [(clinic.api.url, 28), (f"http://127.0.0.1:{dead_port}", 24)]:
-        result = push(server)
+    for result, code in [(push(clinic.api.url), 28),
+                         (push(f"http://127.0.0.1:{dead_port}", "--timeout", "600ms"), 24)]:
         assert result.code == code and "No problem found" in result.stdout
     assert "hush" not in push("http://user:hush@127.0.0.1").failed(22, "no user name").stderr
     plugin("doctor", "--push-to", clinic.api.url).failed(22, "/metrics/job/NAME")
