@@ -9,9 +9,9 @@
 #include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
-#include "k8s_auth/settings/env_file.h"
 #include "k8s_auth/settings/flags.h"
 #include "k8s_auth/settings/reader.h"
+#include "k8s_auth/settings/settings.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
 

@@ -1,4 +1,4 @@
-#include "k8s_auth/settings/env_file.h"
+#include "k8s_auth/settings/settings.h"
 
 #include <fmt/core.h>
 

@@ -10,7 +10,6 @@
 #include "providers/aws/credentials/chain.h"
 #include "providers/aws/credentials/credentials.h"
 #include "providers/aws/eks_token.h"
-#include "providers/aws/rules.h"
 #include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {

@@ -9,7 +9,6 @@
 #include "k8s_auth/util/text.h"
 #include "providers/azure/authority.h"
 #include "providers/azure/settings.h"
-#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

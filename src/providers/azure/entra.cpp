@@ -8,9 +8,8 @@
 #include "k8s_auth/oauth/refresh.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
-#include "providers/azure/pop.h"
+#include "providers/azure/dialects.h"
 #include "providers/azure/settings.h"
-#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "k8s_auth/crypto/jws.h"
 #include "k8s_auth/oauth/sign_in.h"
 #include "k8s_auth/providers/common/federation.h"
 #include "k8s_auth/providers/common/reply.h"
@@ -79,5 +80,19 @@ Client read_pipelines_client(const Inputs& inputs);
 
 // Trades another issuer's token for Entra's.
 Exchanger entra_exchanger(const Client& client);
+
+// Proof-of-possession tokens, which Arc clusters demand.
+
+// The `u` of `u=…,k=v`. Empty when it is missing or a pair is malformed.
+std::string pop_cluster(std::string_view claims);
+
+// The cluster's ARM id when PoP is switched on, and otherwise empty.
+std::string read_pop_cluster(const Inputs& inputs);
+
+// What asks Entra for a token that is bound to `key`.
+Fields pop_fields(const SigningKey& key);
+
+// What the cluster receives: the bound token in a newly signed envelope.
+Token sign_pop_token(const Token& bound, const std::string& cluster, TimePoint now);
 
 }  // namespace k8s_auth::azure

@@ -1,4 +1,4 @@
-#include "providers/azure/pop.h"
+#include "providers/azure/entra.h"
 
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/data/json.h"

@@ -5,10 +5,8 @@
 #include "providers/azure/dialects.h"
 #include "providers/azure/entra.h"
 #include "providers/azure/logins/methods.h"
-#include "providers/azure/rules.h"
 #include "providers/azure/settings.h"
 #include "providers/azure/stanzas.h"
-#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {
@@ -39,8 +37,14 @@ std::string read_method(const Inputs& inputs) {
   return inputs.settings.get(kLogin).text;
 }
 
-Login resolve_in(Dialect dialect, SettingsReader& settings, const Io& io) {
-  const Inputs inputs{settings, io, dialect, terraform_conventions(settings, dialect)};
+template <Dialect Spoken>
+Settings adapt_in(SettingsReader& settings) {
+  return adapt_settings(settings, Spoken);
+}
+
+template <Dialect Spoken>
+Login resolve_in(SettingsReader& settings, const Io& io) {
+  const Inputs inputs{settings, io, Spoken, terraform_conventions(settings, Spoken)};
   const std::string name = read_method(inputs);
   Login login;
   for (const Method& method : kMethods) {
@@ -52,8 +56,9 @@ Login resolve_in(Dialect dialect, SettingsReader& settings, const Io& io) {
   return login;
 }
 
-Exchanger exchanger_in(Dialect dialect, SettingsReader& settings, const Io& io) {
-  const Inputs inputs{settings, io, dialect, terraform_conventions(settings, dialect)};
+template <Dialect Spoken>
+Exchanger exchanger_in(SettingsReader& settings, const Io& io) {
+  const Inputs inputs{settings, io, Spoken, terraform_conventions(settings, Spoken)};
   if (settings.peek(identity::kFrom).text == "azure-pipelines") {
     return entra_exchanger(read_pipelines_client(inputs));
   }
@@ -89,40 +94,30 @@ const Provider& provider() {
       .is_token_service = is_token_service,
       .variable_prefixes = {"AAD_", "AZURE_"},
       .names_identity = {&kClientId, &kUsername},
-      .adapt = [](SettingsReader& settings) { return adapt_settings(settings, Dialect::kArgoCd); },
-      .resolve = [](SettingsReader& settings,
-                    const Io& io) { return resolve_in(Dialect::kArgoCd, settings, io); },
-      .exchanger = [](SettingsReader& settings,
-                      const Io& io) { return exchanger_in(Dialect::kArgoCd, settings, io); },
+      .adapt = adapt_in<Dialect::kArgoCd>,
+      .resolve = resolve_in<Dialect::kArgoCd>,
+      .exchanger = exchanger_in<Dialect::kArgoCd>,
       .other_credential = other_credential,
       .stanzas = stanza_rules()};
   return instance;
 }
 
 const Provider& get_token_provider() {
-  static const Provider instance{
-      .command = "get-token",
-      .cloud = "azure",
-      .summary = "Print an Entra ID token, with kubelogin's flags and variables",
-      .examples =
-          "argocd-k8s-auth get-token --login azurecli --server-id ID\n"
-          "argocd-k8s-auth get-token --login spn --server-id ID --use-azurerm-env-vars\n",
-      .settings = kubelogin_settings(),
-      .errors = entra_errors(),
-      .rules = rules(),
-      .server_domains = aks_domains(),
-      .is_token_service = is_token_service,
-      .variable_prefixes = {"AAD_", "AZURE_"},
-      .names_identity = {&kClientId, &kUsername},
-      .adapt =
-          [](SettingsReader& settings) { return adapt_settings(settings, Dialect::kKubelogin); },
-      .resolve = [](SettingsReader& settings,
-                    const Io& io) { return resolve_in(Dialect::kKubelogin, settings, io); },
-      .exchanger = [](SettingsReader& settings,
-                      const Io& io) { return exchanger_in(Dialect::kKubelogin, settings, io); },
-      .other_credential = other_credential,
-      .stanzas = kubelogin_stanza_rules(),
-      .every_failure_exits_1 = true};
+  static const Provider instance = [] {
+    Provider dialect = provider();
+    dialect.command = "get-token";
+    dialect.summary = "Print an Entra ID token, with kubelogin's flags and variables";
+    dialect.examples =
+        "argocd-k8s-auth get-token --login azurecli --server-id ID\n"
+        "argocd-k8s-auth get-token --login spn --server-id ID --use-azurerm-env-vars\n";
+    dialect.settings = kubelogin_settings();
+    dialect.adapt = adapt_in<Dialect::kKubelogin>;
+    dialect.resolve = resolve_in<Dialect::kKubelogin>;
+    dialect.exchanger = exchanger_in<Dialect::kKubelogin>;
+    dialect.stanzas = kubelogin_stanza_rules();
+    dialect.every_failure_exits_1 = true;
+    return dialect;
+  }();
   return instance;
 }
 

@@ -2,8 +2,8 @@
 
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
+#include "providers/azure/entra.h"
 #include "providers/azure/inputs.h"
-#include "providers/azure/pop.h"
 
 namespace k8s_auth::azure {
 

@@ -1,4 +1,4 @@
-#include "providers/azure/terraform.h"
+#include "providers/azure/dialects.h"
 
 #include <fmt/core.h>
 

@@ -235,4 +235,18 @@ Json run_json_helper(const Program& program, Io& io, std::string_view remedy,
   return output;
 }
 
+void inspect_helper(const Program& program, std::string_view doubt, Source& source) {
+  const auto path = find_program(program);
+  if (!path) {
+    source.hints.push_back({.code = Exit::kCredentialFile,
+                            .message = program.name + " is not on the PATH",
+                            .help = "install it, or choose another login"});
+    return;
+  }
+  source.facts.push_back({"program", *path});
+  if (!doubt.empty()) {
+    source.facts.push_back({"not cached", std::string{doubt}});
+  }
+}
+
 }  // namespace k8s_auth

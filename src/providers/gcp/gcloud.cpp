@@ -253,17 +253,7 @@ Login gcloud_login(SettingsReader& settings, const Io& io) {
       .known_by = forecast.doubt.empty() ? KnownBy::kKey : KnownBy::kResult,
       .fetch = [gcloud](Io& world) { return ask_gcloud(gcloud, world); }};
   login.source.inspect = [gcloud = std::move(gcloud), doubt = forecast.doubt](Source& source) {
-    const auto path = find_program(gcloud);
-    if (!path) {
-      source.hints.push_back({.code = Exit::kCredentialFile,
-                              .message = "gcloud is not on the PATH",
-                              .help = "install it, or choose another login"});
-      return;
-    }
-    source.facts.push_back({"program", *path});
-    if (!doubt.empty()) {
-      source.facts.push_back({"not cached", std::string{doubt}});
-    }
+    inspect_helper(gcloud, doubt, source);
   };
   return login;
 }

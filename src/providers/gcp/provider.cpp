@@ -2,7 +2,6 @@
 
 #include "k8s_auth/os/files.h"
 #include "providers/gcp/credentials/credentials_file.h"
-#include "providers/gcp/federation.h"
 #include "providers/gcp/gcloud.h"
 #include "providers/gcp/services.h"
 #include "providers/gcp/settings.h"

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "k8s_auth/providers/common/federation.h"
 #include "k8s_auth/providers/common/login.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/settings/reader.h"
@@ -57,5 +58,25 @@ Hop impersonation(const Impersonation& target, const std::string& caller);
 // The same, if --impersonate-service-account asks for it. The token stays in its `universe`.
 std::optional<Hop> read_impersonation(SettingsReader& settings, const std::string& universe,
                                       const std::string& caller);
+
+// Workload and workforce identity federation: another issuer's word, traded for a Google token.
+struct Federation {
+  std::string token_url;
+  std::string audience;
+  std::string subject_token_type;
+  OauthClient client;
+  std::string user_project;  // a workforce pool's
+  bool impersonation_follows = false;
+  std::string impersonated_account;
+};
+
+// Trades a subject token at Google's token service.
+Exchanger pool_exchanger(const Federation& federation);
+
+// The token service's URL, where no file names it.
+std::string default_sts_url(SettingsReader& settings);
+
+// For --workload-identity-provider.
+Exchanger pool_from_flags(SettingsReader& settings);
 
 }  // namespace k8s_auth::gcp

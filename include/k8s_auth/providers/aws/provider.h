@@ -7,6 +7,7 @@ namespace k8s_auth::aws {
 
 const Provider& provider();
 StanzaRules stanza_rules();
+Rules rules();
 
 // --identity-from aws: a token that STS issues to the ambient AWS identity.
 Login identity_token(const identity::Query& query);

@@ -7,6 +7,7 @@ namespace k8s_auth::azure {
 
 const Provider& provider();
 const Provider& get_token_provider();
+Rules rules();
 
 // --identity-from azure: the token of a managed identity.
 Login identity_token(const identity::Query& query);

@@ -83,4 +83,8 @@ Token oauth_token(const Service& service, const Response& response);
 Json run_json_helper(const Program& program, Io& io, std::string_view remedy,
                      void (*explain)(std::string_view errors, Diagnostic&) = nullptr);
 
+// For `Source::inspect`: where the helper is, or that it is missing. `doubt` says why its token is
+// not cached, if it is not.
+void inspect_helper(const Program& program, std::string_view doubt, Source& source);
+
 }  // namespace k8s_auth

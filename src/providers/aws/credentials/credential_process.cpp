@@ -2,8 +2,8 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/providers/common/reply.h"
+#include "providers/aws/credentials/chain.h"
 #include "providers/aws/credentials/credentials.h"
-#include "providers/aws/credentials/sources.h"
 
 namespace k8s_auth::aws {
 

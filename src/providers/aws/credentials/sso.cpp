@@ -9,8 +9,8 @@
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
+#include "providers/aws/credentials/chain.h"
 #include "providers/aws/credentials/credentials.h"
-#include "providers/aws/credentials/sources.h"
 #include "providers/aws/settings.h"
 
 namespace k8s_auth::aws {

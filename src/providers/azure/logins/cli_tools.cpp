@@ -7,10 +7,10 @@
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
+#include "providers/azure/dialects.h"
 #include "providers/azure/entra.h"
 #include "providers/azure/logins/methods.h"
 #include "providers/azure/settings.h"
-#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {
@@ -190,17 +190,8 @@ Login tool_login(const Inputs& inputs, const Tool& tool, const Sourced& resource
     };
   }
   login.source.inspect = [program](Source& inspected) {
-    if (const auto path = find_program(program)) {
-      inspected.facts.push_back({"program", *path});
-      if (inspected.known_by != KnownBy::kKey) {
-        inspected.facts.push_back(
-            {"not cached", "it is a wrapper, or its record of accounts was not found"});
-      }
-    } else {
-      inspected.hints.push_back({.code = Exit::kCredentialFile,
-                                 .message = program.name + " is not on the PATH",
-                                 .help = "install it, or choose another login"});
-    }
+    constexpr std::string_view kDoubt = "it is a wrapper, or its record of accounts was not found";
+    inspect_helper(program, inspected.known_by == KnownBy::kKey ? "" : kDoubt, inspected);
   };
   login.source.fetch = [&tool, program](Io& io) { return run_tool(tool, program, io); };
   return login;

@@ -7,10 +7,10 @@
 #include "k8s_auth/identity/sources.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/providers/azure/provider.h"
+#include "providers/azure/dialects.h"
 #include "providers/azure/entra.h"
 #include "providers/azure/logins/methods.h"
 #include "providers/azure/settings.h"
-#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

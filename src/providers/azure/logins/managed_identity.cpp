@@ -8,10 +8,10 @@
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
+#include "providers/azure/dialects.h"
 #include "providers/azure/entra.h"
 #include "providers/azure/logins/methods.h"
 #include "providers/azure/settings.h"
-#include "providers/azure/terraform.h"
 
 namespace k8s_auth::azure {
 namespace {

@@ -4,7 +4,6 @@
 #include "k8s_auth/util/text.h"
 #include "providers/azure/entra.h"
 #include "providers/azure/logins/methods.h"
-#include "providers/azure/pop.h"
 #include "providers/azure/settings.h"
 
 namespace k8s_auth::azure {

@@ -3,7 +3,8 @@
 #include "k8s_auth/crypto/sigv4.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/util/text.h"
-#include "providers/gcp/federation.h"
+#include "providers/gcp/credentials/credentials_file.h"
+#include "providers/gcp/services.h"
 #include "providers/gcp/settings.h"
 
 // The subject token is a signed GetCallerIdentity request, which Google sends to AWS for us.

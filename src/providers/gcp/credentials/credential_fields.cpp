@@ -1,4 +1,4 @@
-#include "providers/gcp/credentials/credential_fields.h"
+#include "providers/gcp/credentials/credentials_file.h"
 
 #include <fmt/core.h>
 

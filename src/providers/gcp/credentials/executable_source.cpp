@@ -5,7 +5,8 @@
 #include "k8s_auth/os/process.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
-#include "providers/gcp/federation.h"
+#include "providers/gcp/credentials/credentials_file.h"
+#include "providers/gcp/services.h"
 #include "providers/gcp/settings.h"
 
 // A program that prints the subject token, by the protocol of Google's AIP 4117.

@@ -8,7 +8,6 @@
 #include "k8s_auth/util/unicode.h"
 #include "k8s_auth/util/url.h"
 #include "providers/gcp/credentials/credentials_file.h"
-#include "providers/gcp/federation.h"
 #include "providers/gcp/services.h"
 
 namespace k8s_auth::gcp {
