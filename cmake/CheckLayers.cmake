@@ -1,7 +1,8 @@
 # Run by add_layer with the FILES of a LAYER, and the layers that are VISIBLE to it. It fails if
 # - a file includes a header of a layer that is not visible, or one that lies in src/ beside
 #   the sources of another layer,
-# - a system header is included anywhere but in the source files of os, or
+# - a system header is included anywhere but in the source files of os,
+# - a file outside os assumes POSIX, or
 # - a file other than src/os/linux.cpp and macos.cpp uses something that only one system has.
 cmake_minimum_required(VERSION 3.22)
 
@@ -15,11 +16,39 @@ string(CONCAT linux_name
   "O_PATH|O_TMPFILE|CLOCK_BOOTTIME|SOCK_CLOEXEC|SOCK_NONBLOCK|st_mtim[^e]|accept4|renameat2|"
   "statx\\(|syscall\\(|\"/proc/")
 
+# What the standard headers let through, each with what to use instead. A line that only looks like
+# one of these, such as a test of a URL's path, ends in `// any system: ` and the reason.
+set(posix_assumptions
+  "[^_a-z](errno|strerror)[^_a-z]" "Outcome, in os/handle.h"
+  "_FILENO|fileno\\(|fdopen\\(" "Stream, in os/console.h"
+  "split\\([^\n]*([Pp]ath|PATH|[Ll]ist|[Dd]ir|[Ff]older)[^\n]*, ':'\\)" "split_path_list"
+  "(starts_with\\(|(front\\(\\)|\\[0\\]) [!=]= )['\"]/['\"]" "is_absolute"
+  "\"(HOME|TMPDIR)[\"=]" "kHomeVariable or kTemporaryVariable"
+  "\"sh\"|\"/bin/sh|[^_a-z]popen\\(|std::system\\(" "shell_arguments"
+  "\"/(bin|dev|etc|home|opt|run|sys|tmp|usr|var)[\"/]" "a function of os/paths.h"
+  "[({,=&|?] ?0[0-7][0-7][0-7]U?[,;)} ]|perms::" "FileKind or is_program_file, in os/files.h"
+  "(timegm|time_r|strptime|setenv)\\(" "a function of os/system.h or util/time.h")
+
+function(refuse_posix_assumptions file text)
+  string(REGEX REPLACE "\n[^\n]*// any system: " "\n// " code "\n${text}")
+  string(REGEX REPLACE "[ \n]// [^\n]*" "" code "${code}")
+  string(REPLACE "/var/run/secrets/" "" code "${code}") # a pod has these on every system
+  while(posix_assumptions)
+    list(POP_FRONT posix_assumptions pattern remedy)
+    if(code MATCHES "${pattern}")
+      message(SEND_ERROR "${file}: `${CMAKE_MATCH_0}` assumes POSIX. Use ${remedy}")
+    endif()
+  endwhile()
+endfunction()
+
 foreach(file IN LISTS FILES)
   string(REGEX MATCH "/src/os/(linux|macos)\\.cpp$" is_for_one_system ${file})
   file(READ ${file} text)
   if(NOT file MATCHES "/src/os/linux\\.cpp$" AND text MATCHES "${linux_name}")
     message(SEND_ERROR "${file}: ${CMAKE_MATCH_0} belongs in src/os/linux.cpp")
+  endif()
+  if(NOT LAYER STREQUAL "os")
+    refuse_posix_assumptions(${file} "${text}")
   endif()
 
   string(REGEX MATCHALL "# *include *[<\"][^>\"]+" includes "${text}")

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "k8s_auth/os/paths.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
 
@@ -18,7 +19,7 @@ std::optional<CacheFolder> CacheFolder::open(const CachePlaces& places, Missing 
        .missing_levels = 16,
        .follows_link = false},
       {.parent = places.xdg_cache_home, .name = name, .missing_levels = 16},
-      {.parent = places.home.empty() ? "" : places.home + "/.cache",
+      {.parent = places.home.empty() ? "" : cache_folder_in(places.home),
        .name = name,
        .missing_levels = 1},
       {.parent = places.temporary, .name = fmt::format("{}-{}", name, user_id())},

@@ -47,7 +47,13 @@ bool has_unknown_curve(const X509* certificate) {
 
 TimePoint time_of(const ASN1_TIME* time) {
   std::tm parts{};
-  return ASN1_TIME_to_tm(time, &parts) == 1 ? from_epoch(timegm(&parts)) : TimePoint{};
+  if (ASN1_TIME_to_tm(time, &parts) != 1) {
+    return {};
+  }
+  const std::chrono::sys_days day{std::chrono::year{parts.tm_year + 1900} / (parts.tm_mon + 1) /
+                                  parts.tm_mday};
+  return from_epoch(to_epoch(day + std::chrono::hours{parts.tm_hour} +
+                             std::chrono::minutes{parts.tm_min} + Seconds{parts.tm_sec}));
 }
 
 std::string_view text_of(const ASN1_STRING* string) {

@@ -100,7 +100,7 @@ std::vector<std::string> Route::parts() const {
   // A proxy's password decides nothing about a token, and a digest of it could be guessed.
   std::vector all{printable_url(https_proxy), printable_url(http_proxy), no_proxy,
                   absolute_path(ca_file), absolute_path(cert_file)};
-  for (const std::string_view folder : split(cert_dirs, ':')) {
+  for (const std::string_view folder : split_path_list(cert_dirs)) {
     all.push_back(absolute_path(std::string{folder}));
   }
   return all;

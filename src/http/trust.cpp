@@ -18,8 +18,6 @@
 namespace k8s_auth {
 namespace {
 
-constexpr std::string_view kSystemFolders = "/etc/ssl/certs:/etc/pki/tls/certs";
-
 // A host's own bundle is not ours to refuse, and some are larger than the usual limit.
 constexpr std::size_t kBundleLimit = 16 * kMebibyte;
 
@@ -95,9 +93,9 @@ Trust::Trust(const Route& route, const TlsOptions& options, const Deadline& dead
       add_file(*bundle);
     }
   }
-  for (const auto folder : split(route.cert_dirs.empty() ? kSystemFolders : route.cert_dirs, ':')) {
-    unread_folders_.emplace_back(folder);
-  }
+  const auto folders =
+      route.cert_dirs.empty() ? system_root_folders() : split_path_list(route.cert_dirs);
+  unread_folders_.assign(folders.begin(), folders.end());
 }
 
 void Trust::add_file(const std::string& path) {

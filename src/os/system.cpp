@@ -54,7 +54,9 @@ TimePoint from_local_time(TimePoint as_if_utc) {
   return from_epoch(std::mktime(&parts));
 }
 
-std::vector<std::string> system_root_folders() { return {"/etc/ssl/certs", "/etc/pki/tls/certs"}; }
+std::vector<std::string_view> system_root_folders() {
+  return {"/etc/ssl/certs", "/etc/pki/tls/certs"};
+}
 
 void harden_process() {
   const rlimit no_core{0, 0};

@@ -64,7 +64,8 @@ std::optional<Url> parse_url(std::string_view text) {
                    CURLU_NON_SUPPORT_SCHEME | CURLU_PATH_AS_IS) != CURLUE_OK) {
     return std::nullopt;
   }
-  const bool has_path = rest.substr(authority.size()).starts_with('/');  // libcurl would add one
+  // libcurl would add one.
+  const bool has_path = rest.substr(authority.size()).starts_with('/');  // any system: a URL
   Url url{.scheme = to_lower(part_of(parsed.get(), CURLUPART_SCHEME)),
           .user_info = replace_all(authority.substr(0, std::max<std::size_t>(host_start, 1) - 1),
                                    "@", "%40"),

@@ -38,7 +38,7 @@ void limit_name_services();
 
 // Where the file of trusted roots may be. The first that exists counts.
 std::vector<const char*> system_root_bundles();
-std::vector<std::string> system_root_folders();  // all of these count
+std::vector<std::string_view> system_root_folders();  // all of these count
 
 // The programs that show a link in the user's browser, best first.
 std::vector<std::string> system_link_openers();

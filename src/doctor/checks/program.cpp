@@ -22,8 +22,8 @@ namespace fs = std::filesystem;
 using Found = FoundProgram::Kind;
 
 constexpr std::string_view kOurCommand = "argocd-k8s-auth";
-constexpr std::array<std::string_view, 3> kWorkstationFolders{"/Users/", "/opt/homebrew/",
-                                                              "/snap/"};
+constexpr std::array<std::string_view, 3> kWorkstationFolders{
+    "/Users/", "/opt/homebrew/", "/snap/"};  // any system: these are of a stanza's author
 
 // `kubectl oidc-login` runs kubectl-oidc_login.
 std::string program_of(const ExecStanza& stanza) {

@@ -50,7 +50,7 @@ std::string_view check_ip_version(std::string_view value) {
 }
 
 std::string_view check_absolute_path(std::string_view value) {
-  return value.starts_with('/') ? "" : "must start with a slash";
+  return value.starts_with('/') ? "" : "must start with a slash";  // any system: a URL's path
 }
 
 }  // namespace k8s_auth::aws

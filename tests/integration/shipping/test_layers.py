@@ -25,9 +25,15 @@ SOUND = {
     "include/k8s_auth/top/top.h": "",
     "src/os/linux.cpp": "#include <fcntl.h>\n#include <sys/prctl.h>\nint flags = O_PATH;\n",
     "src/os/macos.cpp": "#ifdef __APPLE__\n#include <mach-o/dyld.h>\n#endif\n",
-    "src/os/posix.cpp": "#include <unistd.h>\n",
+    "src/os/posix.cpp": '#include <unistd.h>\nauto shell = "/bin/sh";\nint mode = 0600;\n',
     "src/left/left.cpp": '#include "left/own.h"\n',
     "src/left/own.h": "",
+    "src/left/lookalikes.h": """// A comment may speak of errno, of "HOME" and of the mode 0600.
+auto token = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+auto parts = split(arn, ':');
+auto text = curl_easy_strerror(code);
+bool has_path = rest.starts_with('/');  // any system: it is a URL
+""",
     "src/middle/middle.cpp": '#include "k8s_auth/right/right.h"\n',
     "src/right/right.cpp": "",
     "src/top/top.cpp": '#include "k8s_auth/os/os.h"\n',
@@ -51,6 +57,14 @@ def project(tmp_path_factory):
     return root
 
 
+def assert_refused(project, name, line, complaint):
+    (project / name).write_text(f"{SOUND[name]}{line}\n")
+    result = build(project)
+    (project / name).write_text(SOUND[name])
+    output = " ".join(result.stdout.split())
+    assert result.returncode != 0 and f"{name}: " in output and complaint in output, output
+
+
 @pytest.mark.parametrize("name, line, complaint", [
     ("src/left/left.cpp", '#include "k8s_auth/top/top.h"', "left does not use the layer"),
     ("src/left/left.cpp", '#include "k8s_auth/right/right.h"', "left does not use the layer"),
@@ -68,8 +82,23 @@ def project(tmp_path_factory):
         "posix-above-os", "posix-in-a-header", "linux-header", "linux-path", "linux-flag",
         "linux-path-on-macos"])
 def test_a_line_that_would_compile_is_refused(project, name, line, complaint):
-    (project / name).write_text(f"{SOUND[name]}{line}\n")
-    result = build(project)
-    (project / name).write_text(SOUND[name])
-    output = " ".join(result.stdout.split())
-    assert result.returncode != 0 and f"{name}: " in output and complaint in output, output
+    assert_refused(project, name, line, complaint)
+
+
+@pytest.mark.parametrize("line, remedy", [
+    ("int reason = errno;", "Outcome"),
+    ("int output = fileno(stdout);", "Stream"),
+    ("auto folders = split(cert_dirs, ':');", "split_path_list"),
+    ("bool whole = path.starts_with('/');", "is_absolute"),
+    ("bool whole = path[0] == '/';", "is_absolute"),
+    ('auto home = variable("HOME");', "kHomeVariable"),
+    ('auto shell = "/bin/sh";', "shell_arguments"),
+    ('auto roots = "/etc/ssl/certs";', "a function of os/paths.h"),
+    ('auto link = "https://example.com", folder = "/tmp";', "a function of os/paths.h"),
+    ("auto written = write(path, text, 0600);", "FileKind"),
+    ("auto runnable = fs::perms::owner_exec;", "FileKind"),
+    ("auto seconds = timegm(&parts);", "a function of os/system.h"),
+], ids=["errno", "descriptor", "path-list", "leading-slash", "first-character", "home", "shell",
+        "system-path", "after-a-url", "mode", "permissions", "posix-function"])
+def test_assuming_posix_outside_os_is_refused(project, line, remedy):
+    assert_refused(project, "src/left/own.h", line, f"assumes POSIX. Use {remedy}")

@@ -23,7 +23,7 @@ std::optional<Config> rescue_by_older_sdk(Config& config, const Io& io);
 // A warning, if the two readings of the chosen profile lead to different identities.
 std::optional<Diagnostic> compare_with_older_sdk(const Config& config);
 
-// The sources of credentials, each in the file of its name. Each is a login that yields keys.
+// The sources of credentials, each in the file of its name, are logins that yield keys.
 
 // static_keys.cpp. Nothing unless both halves of a key are there.
 std::optional<Login> keys_from_variables(SettingsReader& settings);
