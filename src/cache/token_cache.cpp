@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "cache/lock.h"
-#include "k8s_auth/cache/housekeeping.h"
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/log/log.h"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "k8s_auth/cache/folder.h"
-#include "k8s_auth/cache/housekeeping.h"
+#include "k8s_auth/cache/store.h"
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/kube/kubeconfig.h"

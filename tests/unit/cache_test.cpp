@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "fake_clock.h"
-#include "k8s_auth/cache/housekeeping.h"
 #include "k8s_auth/cache/sign_ins.h"
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/cache/token_cache.h"
