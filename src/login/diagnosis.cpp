@@ -26,7 +26,7 @@ Verdict misspelt_variable(const Evidence& evidence) {
 Verdict mount_for_file(const Evidence& evidence) {
   const std::vector<Reading>& readings = evidence.settings.readings();
   const auto path = std::ranges::find(readings, evidence.fault.setting, &Reading::name);
-  if (!evidence.fault.message.ends_with("is a directory") || path == readings.end()) {
+  if (evidence.fault.topic != Topic::kFolder || path == readings.end()) {
     return {};
   }
   std::vector<std::string> names = evidence.settings.files().list_folder(path->value.text);

@@ -69,7 +69,8 @@ std::string describe_access(std::string path) {
 
 [[noreturn]] void fail_unreadable(const std::string& path, const FileRole& role, int reason) {
   throw_if_shortage(reason);
-  Diagnostic fault{.code = role.unreadable};
+  Diagnostic fault{.code = role.unreadable,
+                   .topic = reason == EISDIR ? Topic::kFolder : Topic::kOther};
   if (reason == ENOENT || reason == ENOTDIR) {
     fault.message = fmt::format("{} {} does not exist", role.name, path);
     fault.help = "check the path, and that the file is mounted where this program runs";

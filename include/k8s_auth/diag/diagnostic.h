@@ -45,6 +45,7 @@ enum class Topic {
   kOther,
   kTemplate,    // a value is a {{ }} expression
   kTooLarge,    // a file passes its limit
+  kFolder,      // a folder stands where a file should
   kAudience,    // the provider does not accept a token's audience
   kSubject,     // or perhaps its subject
   kIssuerKeys,  // or cannot fetch its issuer's keys
