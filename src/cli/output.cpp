@@ -52,6 +52,33 @@ void register_mask(const Secret& token, SettingsReader& settings) {
   }
 }
 
+std::string format_grant(const Output& output, const Grant& grant, std::string_view provider) {
+  const std::string& token = grant.token.bearer().reveal();
+  const std::string expiry = format_time(grant.token.expires_at);
+  if (output.format == "token") {
+    return token + "\n";
+  }
+  if (output.format == "env") {
+    return export_line(output.env_name, token);
+  }
+  Json object = Json::object();
+  if (!output.api_version.empty()) {
+    object = {{"kind", "ExecCredential"},
+              {"apiVersion", output.api_version},
+              {"spec", {{"interactive", false}}},
+              {"status", {{"expirationTimestamp", expiry}, {"token", token}}}};
+  }
+  if (output.format != "exec-credential") {
+    constexpr std::array<std::string_view, 3> kSources{"fresh", "cache", "stale"};
+    object.update({{"token", token},
+                   {"expires_at", expiry},
+                   {"provider", provider},
+                   {"identity", grant.token.identity},
+                   {"source", kSources.at(static_cast<std::size_t>(grant.source))}});
+  }
+  return to_printed_json(object) + "\n";
+}
+
 }  // namespace
 
 void ignore_output_variables(SettingsReader& settings) {
@@ -86,33 +113,6 @@ Output read_output(SettingsReader& settings, const Cluster* cluster) {
     output.api_version = wanted_api_version(settings, cluster);
   }
   return output;
-}
-
-std::string format_grant(const Output& output, const Grant& grant, std::string_view provider) {
-  const std::string& token = grant.token.bearer().reveal();
-  const std::string expiry = format_time(grant.token.expires_at);
-  if (output.format == "token") {
-    return token + "\n";
-  }
-  if (output.format == "env") {
-    return export_line(output.env_name, token);
-  }
-  Json object = Json::object();
-  if (!output.api_version.empty()) {
-    object = {{"kind", "ExecCredential"},
-              {"apiVersion", output.api_version},
-              {"spec", {{"interactive", false}}},
-              {"status", {{"expirationTimestamp", expiry}, {"token", token}}}};
-  }
-  if (output.format != "exec-credential") {
-    constexpr std::array<std::string_view, 3> kSources{"fresh", "cache", "stale"};
-    object.update({{"token", token},
-                   {"expires_at", expiry},
-                   {"provider", provider},
-                   {"identity", grant.token.identity},
-                   {"source", kSources.at(static_cast<std::size_t>(grant.source))}});
-  }
-  return to_printed_json(object) + "\n";
 }
 
 void deliver(const Output& output, const Grant& grant, std::string_view provider,

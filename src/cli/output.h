@@ -24,7 +24,6 @@ void ignore_output_variables(SettingsReader& settings);
 // Faults are noted in `settings`.
 Output read_output(SettingsReader& settings, const Cluster* cluster);
 
-std::string format_grant(const Output& output, const Grant& grant, std::string_view provider);
 void deliver(const Output& output, const Grant& grant, std::string_view provider,
              SettingsReader& settings);
 

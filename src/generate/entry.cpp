@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "generate/manifests.h"
-#include "generate/stanza_login.h"
+#include "generate/writers.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/data/yaml.h"
 #include "k8s_auth/doctor/examine.h"

@@ -1,9 +1,8 @@
-#include "generate/manifests.h"
-
 #include <fmt/core.h>
 
 #include <map>
 
+#include "generate/writers.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/data/hcl.h"
 #include "k8s_auth/data/json.h"

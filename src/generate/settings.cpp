@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "generate/stanza_login.h"
+#include "generate/writers.h"
 #include "k8s_auth/doctor/checks/expiry.h"
 #include "k8s_auth/doctor/checks/program.h"
 #include "k8s_auth/login/providers.h"

@@ -1,9 +1,8 @@
-#include "generate/stanza_login.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "generate/writers.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/identity/settings.h"
 #include "k8s_auth/login/providers.h"

@@ -1,5 +1,3 @@
-#include "k8s_auth/kube/cluster_config.h"
-
 #include <fmt/core.h>
 
 #include <array>
@@ -9,6 +7,7 @@
 #include "k8s_auth/data/json_fwd.h"
 #include "k8s_auth/kube/cluster.h"
 #include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/kube/cluster_secret.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"

@@ -7,7 +7,6 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/data/yaml.h"
-#include "k8s_auth/kube/cluster_config.h"
 #include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/kube/names.h"
 #include "k8s_auth/os/files.h"

@@ -2,8 +2,8 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/data/yaml.h"
-#include "k8s_auth/kube/cluster_config.h"
 #include "k8s_auth/kube/cluster_rules.h"
+#include "k8s_auth/kube/cluster_secret.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
 

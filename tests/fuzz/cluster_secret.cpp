@@ -1,7 +1,5 @@
 #include "k8s_auth/kube/cluster_secret.h"
-
 #include "fuzz.h"
-#include "k8s_auth/kube/cluster_config.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/login/attempt.h"
 #include "k8s_auth/util/unicode.h"

@@ -48,4 +48,12 @@ bool is_cluster_named(const Cluster& cluster, std::string_view wanted);
 Cluster select_cluster(std::vector<Cluster> clusters, std::string_view wanted,
                        std::string_view where);
 
+// A Secret's `config`, read as Argo CD reads it. The first of these two also reads past comments
+// and trailing commas, and takes YAML, each with a diagnostic.
+void read_config_text(std::string_view text, Cluster& cluster);
+void read_config(const Json& config, Cluster& cluster);
+
+// Whether `document` has one of the fields that give a `config` its credentials.
+bool is_bare_config(const Json& document);
+
 }  // namespace k8s_auth

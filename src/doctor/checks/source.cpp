@@ -66,8 +66,7 @@ void excuse_template(Trial& trial, Step& /*step*/) {
   }
   if (trial.is_held_to_lint && !trial.result.is_not_checked) {
     trial.result.leave_unchecked(
-        {.message = "a controller has yet to make this Secret, so it was only "
-                    "linted",
+        {.message = "a controller has yet to make this Secret, so it was only linted",
          .origin = trial.result.source,
          .help = "check the Secret that it makes, with `doctor --in-cluster`"});
   }

@@ -12,7 +12,6 @@
 #include "doctor/inputs/templates.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/data/yaml.h"
-#include "k8s_auth/kube/cluster_config.h"
 #include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/kube/cluster_secret.h"
 #include "k8s_auth/os/files.h"
