@@ -8,9 +8,10 @@
 #include <memory>
 
 #include "http/connection.h"
-#include "http/lookup.h"
+#include "http/transfer_error.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/log/log.h"
+#include "k8s_auth/os/network.h"
 
 namespace k8s_auth {
 namespace {

@@ -8,9 +8,9 @@
 #include <mutex>
 #include <system_error>
 
-#include "http/lookup.h"
 #include "http/transfer_error.h"
 #include "k8s_auth/crypto/openssl.h"
+#include "k8s_auth/os/network.h"
 #include "k8s_auth/os/resources.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "http/connection.h"
-#include "http/lookup.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/util/text.h"
 
@@ -68,6 +67,22 @@ bool wants_client_certificate(const FailedTransfer& transfer) {
 }
 
 }  // namespace
+
+Diagnostic unknown_host(std::string_view what) {
+  return {.code = Exit::kNetwork,
+          .message = fmt::format("cannot resolve the name of {}", what),
+          .help = "check its spelling and the DNS settings; behind a proxy, set HTTPS_PROXY"};
+}
+
+Diagnostic dns_failure(std::string_view what) {
+  return {.code = Exit::kNetwork,
+          .message = fmt::format(
+              "cannot resolve the name of {}: the DNS server failed (SERVFAIL) or did not answer",
+              what),
+          .help =
+              "check the DNS server, and that the network policy allows port 53; behind a "
+              "proxy, set HTTPS_PROXY"};
+}
 
 void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline) {
   const std::string peer =

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <string>
+#include <string_view>
 
 #include "http/trust.h"
 #include "k8s_auth/os/clock.h"
@@ -23,6 +24,10 @@ struct FailedTransfer {
   bool dns_failed = false;  // as opposed to saying that the name does not exist
   const Trust* trust = nullptr;
 };
+
+// `what` names the host for a reader.
+Diagnostic unknown_host(std::string_view what);
+Diagnostic dns_failure(std::string_view what);
 
 // Throws its diagnosis: a `TransientError` when another attempt may help.
 [[noreturn]] void fail_transfer(const FailedTransfer& transfer, const Deadline& deadline);
