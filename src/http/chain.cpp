@@ -184,10 +184,6 @@ ChainFlaw::ChainFlaw(std::string_view what, const X509* certificate, Remedy cure
 std::optional<ChainFlaw> flaw_in_chain(const Certificates& sent, const RootIndexes& roots,
                                        const std::string& host) {
   X509* leaf = sent.front();
-  const std::string leaf_der = to_der(i2d_X509, leaf);
-  if (std::ranges::count(roots_holding(roots, leaf_der), leaf_der) > 0) {
-    return flaw_under(leaf, {leaf}, host);
-  }
   const bool is_self_signed = X509_self_signed(leaf, 1) == 1;
   ChainFlaw best{
       is_self_signed ? "it is a self-signed certificate" : "no trusted root has issued it", leaf,
@@ -196,11 +192,9 @@ std::optional<ChainFlaw> flaw_in_chain(const Certificates& sent, const RootIndex
   for (X509* top : sent) {
     const X509_NAME* name = X509_get_issuer_name(top);
     for (const std::string& der : roots_holding(roots, to_der(i2d_X509_NAME, name))) {
-      if (++tries > kMostTries) {
-        return best;
-      }
       const Owned<X509, X509_free> root{from_der(d2i_X509, der)};
-      if (!root || !is_named_by(top, root.get()) || !flaw_in_encoding(root.get()).empty()) {
+      if (!root || !is_named_by(top, root.get()) || !flaw_in_encoding(root.get()).empty() ||
+          ++tries > kMostTries) {
         continue;
       }
       auto flaw = flaw_under(root.get(), without_twins_of(top, sent), host);
@@ -217,7 +211,9 @@ std::optional<ChainFlaw> flaw_in_chain(const Certificates& sent, const RootIndex
       }
     }
   }
-  return best;
+  const std::string der = to_der(i2d_X509, leaf);
+  const bool is_trusted_itself = std::ranges::count(roots_holding(roots, der), der) > 0;
+  return is_trusted_itself ? flaw_under(leaf, {leaf}, host) : best;
 }
 
 std::optional<ChainFlaw> flaw_in_leaf(X509* leaf, const std::string& host) {

@@ -86,7 +86,8 @@ def test_a_bad_chain_fails(connect, case):
     b"# Issuer: CN=Chain Root\n\n" + ROOT.pem.rstrip(),
     b"-----BEGIN CERTIFICATE-----\nnot base64!\n-----END CERTIFICATE-----\n" + ROOT.pem,
     pki.key_pem(ROOT.key) + ROOT.pem,
-], ids=["crlf", "bom", "comments", "damaged-neighbour", "key-first"])
+    ROOT.pem.replace(b"\n", b"\n \t"),
+], ids=["crlf", "bom", "comments", "damaged-neighbour", "key-first", "indented"])
 def test_an_untidy_bundle_is_read(connect, text):
     connect(ROOT.leaf(), text).succeeded()
 
@@ -107,6 +108,12 @@ def test_ssl_cert_dir_is_a_list_of_folders_with_files_of_any_name(connect, tmp_p
 def test_a_missing_ca_file_is_named(connect):
     result = connect(ROOT.leaf(), bundle(), "--ca-file", "absent.pem").said("absent.pem")
     assert result.code in (22, 23)
+
+
+def test_a_ca_file_whose_certificate_is_cut_short_is_refused(connect, tmp_path):
+    lines = ROOT.pem.splitlines(keepends=True)
+    (tmp_path / "cut.pem").write_bytes(b"".join([*lines[:5], lines[-1]]))
+    connect(ROOT.leaf(), bundle(), "--ca-file", tmp_path / "cut.pem").failed(22, "cut.pem")
 
 
 def test_a_failed_verification_is_not_retried(login, serve):

@@ -78,6 +78,12 @@ def two_below_a_limit(limit, lower_name):
     return sends(leaf(lower), lower, upper)
 
 
+def trusted_middle(issuer_name):
+    """The issuer's name comes first, and so moves the subject within the base64."""
+    middle = issue(issue(None, issuer_name, CA), "Middle", CA, serial=1)
+    return sends(leaf(middle), trusted=[middle])
+
+
 def tangle():
     """Twelve authorities with one name and key, each of which could have issued the others."""
     first = issue(None, "Tangle", CA)
@@ -140,6 +146,10 @@ PATHS = [
     refused("a stranger's leaf is sent with a sound chain", sends(ORPHAN, STRANGER, MIDDLE, ROOT),
             "no trusted root"),
     refused("a self-signed leaf is sent with the root", sends(SELF_SIGNED, ROOT), "self-signed"),
+    *(accepted(f"an intermediate from {issuer} is trusted", trusted_middle(issuer))
+      for issuer in ("A", "AB", "ABC")),
+    accepted("the root follows 120 of its intermediates in the bundle",
+             sends(leaf(), trusted=[*(issue(ROOT, f"Team {n}", CA) for n in range(120)), ROOT])),
     accepted("a self-signed leaf is trusted", sends(SELF_SIGNED, trusted=[SELF_SIGNED])),
     accepted("a leaf is trusted without its issuer", sends(ORPHAN, trusted=[ORPHAN])),
     refused("another self-signed leaf is trusted", sends(leaf(None), trusted=[SELF_SIGNED]),
