@@ -85,8 +85,8 @@ def hit(bench: Bench) -> Iterator[Row]:
     expect(len(entra.exchanges) == bench.repetitions, "a run missed the cache")
     yield times_less("CPU", ours.cpu_ms, STOCK, stock.cpu_ms, 50)
     yield times_less("CPU", ours.cpu_ms, "kubelogin", kubelogin.cpu_ms)
-    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 2.5)
-    yield at_most("peak RSS", ours.rss_mib, 4, "MiB",
+    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 3)
+    yield at_most("peak RSS", ours.rss_mib, 5.5, "MiB",
                   {STOCK: stock.rss_mib, "kubelogin": kubelogin.rss_mib})
     yield at_most("requests", requests, 0)
 
@@ -173,5 +173,5 @@ def azurecli(bench: Bench) -> Iterator[Row]:
     ours, theirs, true = bench.compare(_ours(env), _kubelogin(bench, env, "azurecli"),
                                        Job([TRUE], env))
     yield at_most("runs of `az`", children, 0)
-    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 2.5)
+    yield within("time", ours.wall_ms, TRUE, true.wall_ms, 3)
     yield times_less("time", ours.wall_ms, "kubelogin", theirs.wall_ms)

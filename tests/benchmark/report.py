@@ -48,7 +48,7 @@ def beside(measure: str, ours: float, peers: Mapping[str, float], unit: str = ""
     return Row(measure, _amount(ours, unit), theirs, "", met=True)
 
 
-def at_most(measure: str, ours: float, limit: int, unit: str = "",
+def at_most(measure: str, ours: float, limit: float, unit: str = "",
             peers: Mapping[str, float] | None = None) -> Row:
     return replace(beside(measure, ours, peers or {}, unit),
                    target=f"at most {_amount(limit, unit)}", met=ours <= limit)
