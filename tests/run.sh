@@ -4,7 +4,7 @@
 # only Debian's packages.
 #   lint       clang-format, shellcheck, flake8 and mypy
 #   static     on the release binary, the unit tests and every integration test that needs no peer
-#   peers      lint and static, with the real peers' tests and actionlint added
+#   peers      lint and static, with the real peers, the tests that wait for long, and actionlint
 #   guard      checks that no test passes with a program that does nothing
 #   sanitized  the tests under ASan and UBSan, on shared libraries, and a short run of each fuzzer
 #   tidy       clang-tidy
@@ -144,7 +144,7 @@ stage_guard() { step "no test passes with a dead program" tests/dead-program.sh;
 
 # With the peers it is still one run, so that their waits overlap with the other tests' work.
 stage_static() {
-  local chosen="not peer"
+  local chosen="not peer and not real_time"
   ! wanted peers || chosen=
   step "static: build" cmake/build-static.sh -DBUILD_TESTING=ON &&
     test_build static "build/static-$(host_architecture)" -m "$chosen"
@@ -154,7 +154,8 @@ stage_static() {
 stage_sanitized() {
   step "sanitized: build" build_preset sanitized || return
   step "sanitized: fuzzers" run_fuzzers || true
-  test_build sanitized build/sanitized -m "not peer and not peer_only and not our_side"
+  test_build sanitized build/sanitized \
+    -m "not peer and not peer_only and not our_side and not real_time"
 }
 
 stage_coverage() {

@@ -23,8 +23,7 @@ from support.plugin import Plugin
 def pytest_collection_modifyitems(config, items):
     for item in items:
         asks_for_peer = {"peer", "argocd_program"} & set(item.fixturenames)
-        needs_peer = asks_for_peer and not item.get_closest_marker("our_side")
-        if needs_peer or item.get_closest_marker("real_time"):
+        if asks_for_peer and not item.get_closest_marker("our_side"):
             item.add_marker("peer")
         if "argocd" in item.fixturenames and "argocd_program" in item.fixturenames:
             item.add_marker("real_argocd")

@@ -36,7 +36,6 @@ class Case:
     code: int = 0  # our exit code
     says: str = ""  # part of our stderr
     listed: str = ""
-    real_time: bool = False  # our side waits for long too
 
     def __post_init__(self):
         assert self.listed or self.ours is None, f"{self.name}: a difference must be listed"
@@ -80,8 +79,7 @@ def tests(world, cases):
 
     @pytest.mark.xdist_group(world.__module__)  # one worker runs them all at once
     @pytest.mark.parametrize("trial", [
-        pytest.param(trial, id=str(trial),
-                     marks=[mark_of(trial.side), *[pytest.mark.real_time] * trial.case.real_time])
+        pytest.param(trial, id=str(trial), marks=mark_of(trial.side))
         for trial in trials])
     def test(trial, outcome_of):
         identity, result = outcome_of(trial)

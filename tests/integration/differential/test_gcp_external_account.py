@@ -166,7 +166,7 @@ PROGRAMS = [
              '"id_token"', '"ID_Token"')), "federated"),
     Case("a program whose child answers after it", program("(sleep 1; echo '{}') &"), "federated"),
     Case("a program that takes 21 s", program("sleep 21; echo '{}'", timeout_millis=120000),
-         "federated", real_time=True),
+         "federated"),
     Case("a program that prints over 1 MiB", program("head -c 2000000 /dev/zero >&2; echo '{}'"),
          "federated", ours=FAILS, code=22, listed="A Google credentials file's program that prints "
          "over 1 MiB"),

@@ -147,9 +147,8 @@ CASES = [
          says="HTTP/1.1",
          listed="A server that speaks only HTTP/2"),
     Case("a reply takes 22 s", slow(), PROXIED, ours=FAILS, code=24, says="--timeout",
-         listed="A slow server", real_time=True),
-    Case("a reply takes 22 s, with a longer timeout", slow(ARGOCD_K8S_AUTH_TIMEOUT="2m"), PROXIED,
-         real_time=True),
+         listed="A slow server"),
+    Case("a reply takes 22 s, with a longer timeout", slow(ARGOCD_K8S_AUTH_TIMEOUT="2m"), PROXIED),
 ]
 
 test_case = table.tests(World, CASES)
@@ -163,7 +162,7 @@ def long_outage(**variables):
 # Argo CD's `aws` keeps trying for a minute.
 test_outage = table.tests(aws_world.World, [
     Case("an outage of 14 s", long_outage(), "irsa", ours=FAILS, code=28, says="503",
-         listed="A long outage", real_time=True),
+         listed="A long outage"),
     Case("an outage of 14 s, with a longer timeout", long_outage(ARGOCD_K8S_AUTH_TIMEOUT="1m"),
-         "irsa", real_time=True),
+         "irsa"),
 ])
