@@ -189,7 +189,9 @@ bool asks_about(std::string_view question, const Entry& entry) {
   const std::string_view code = entry.error->code;
   const bool is_distinct = !is_digit(code.front()) &&
                            (!contains(code, " ") || holds_word(to_lower(question), entry.cloud));
-  return equals_ignoring_case(question, code) || fmt::format("AADSTS{}", question) == code ||
+  // A code that ends in a number may be asked for by that alone.
+  const std::string_view number = code.substr(trim_end(code, "0123456789").size());
+  return equals_ignoring_case(question, code) || (!number.empty() && question == number) ||
          (is_distinct && holds_word(question, code));
 }
 

@@ -76,18 +76,9 @@ Secret signed_assertion(const Client& client, const std::string& audience, TimeP
                                                    {"exp", to_epoch(now + Seconds{300})}});
 }
 
-// With OAuth's own code, where Entra ID's number would take its place.
-ErrorReply read_oauth_error(const Response& response) {
-  ErrorReply said = read_error_reply(response);
-  if (std::string code = text_at(parse_object_or_null(response.body), "error"); !code.empty()) {
-    said.code = std::move(code);
-  }
-  return said;
-}
-
 // A bare 401 may also be about a person's password, which is never sent twice.
 bool refuses_client(const Response& response, const Fields& sent) {
-  const std::string code = response.ok() ? "" : read_oauth_error(response).code;
+  const std::string code = response.ok() ? "" : read_error_reply(response).code;
   return code == "invalid_client" || code == "unauthorized_client" ||
          (response.status == 401 && code != "invalid_grant" &&
           std::ranges::count(sent, "password", &Fields::value_type::first) == 0);
@@ -238,7 +229,7 @@ Response Session::post(std::string_view endpoint_name, const Fields& fields, Io&
 
 oauth::Issued Session::read(const Response& response, const std::string& nonce, Io& io) {
   if (!response.ok()) {
-    fail(describe_failure(service(), response, read_oauth_error(response)));
+    fail(describe_failure(service(), response, read_error_reply(response)));
   }
   const Json reply = json_reply(service(), response);
   const Secret refresh_token{text_at(reply, "refresh_token")};
