@@ -103,7 +103,9 @@ bool Consent::permit(const Request& request, const Route& route, const std::stri
 }
 
 bool Consent::permit(const Cluster& cluster, const Route& route, const std::string& credential) {
-  return permit(Request{.url = cluster.server, .proxy_url = cluster.proxy_url}, route, credential);
+  const bool is_exchanged = !credential.empty() && !cluster.has_static_credential();
+  return permit(Request{.url = cluster.server, .proxy_url = cluster.proxy_url}, route,
+                is_exchanged ? "a token made with " + credential : credential);
 }
 
 bool Consent::permit(const Program& program, const Provider& provider, const Settings& settings) {

@@ -95,7 +95,8 @@ def test_a_local_file_is_not_sent_as_a_password(laptop):
 
 def test_a_token_signed_with_the_users_keys_is_not_given_to_the_authors_server(laptop):
     report = laptop.examine(secret_for(laptop, STRANGER))
-    report.names("cluster", 22, "AWS_SECRET_ACCESS_KEY", f"to {STRANGER}", "--connect")
+    report.names("cluster", 22, "a token made with", f"AWS_SECRET_ACCESS_KEY to {STRANGER}",
+                 "--connect")
     assert report.steps["exchange"]["status"] == "pass" and laptop.api.requests == []
 
 
