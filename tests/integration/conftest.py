@@ -5,6 +5,8 @@ import functools
 import os
 import shutil
 import socket
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +34,12 @@ def pytest_collection_modifyitems(config, items):
     if programs.BINARY.exists() and not programs.is_static(programs.BINARY):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("static")])
         items[:] = [item for item in items if not item.get_closest_marker("static")]
+
+
+@pytest.fixture
+def tmp_path(tmp_path_factory):
+    """pytest's own lists all earlier tests' folders to number the new one, which adds up."""
+    return Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture(scope="session")

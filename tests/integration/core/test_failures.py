@@ -34,9 +34,8 @@ from support import manifests
 ])
 def test_each_aadsts_code_has_an_exit_code_and_advice(login, entra, code, exit_code, advice):
     refusal = Refusal(code)
-    entra.always(refusal.reply())
-    login("--timeout", faults.RETRY_TIMEOUT).failed(
-        exit_code, f"AADSTS{code}", advice, refusal.correlation_id)
+    entra.always(faults.for_long(refusal.reply()))
+    login().failed(exit_code, f"AADSTS{code}", advice, refusal.correlation_id)
 
 
 def test_an_unknown_code_is_passed_on_and_not_retried(login, entra):

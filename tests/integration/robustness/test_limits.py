@@ -1,6 +1,7 @@
 """Input past a limit is refused quickly, by name, and within 256 MiB of memory."""
 
 import json
+import functools
 import os
 
 import pytest
@@ -12,8 +13,8 @@ from support import manifests
 # A sanitizer reserves far more address space than the cap allows.
 pytestmark = pytest.mark.static
 
-CAPPED = ["prlimit", f"--as={256 * 2**20}"]
-GENEROUS = 15  # seconds
+# Processor time, and not the clock's, so that a stall of the machine does not count.
+CAPPED = ["prlimit", f"--as={256 * 2**20}", "--cpu=15"]
 DEEP = "[" * 100_000 + "]" * 100_000
 MANIFEST_FLAGS = [["--cluster-secret"], ["--kubeconfig"]]
 
@@ -45,11 +46,7 @@ HOSTILE = {
 
 @pytest.fixture
 def capped(plugin, workload):
-    def run(*args, **options):
-        result = plugin(*args, wrapper=CAPPED, env=workload.env, **options)
-        assert result.seconds < GENEROUS
-        return result
-    return run
+    return functools.partial(plugin, wrapper=CAPPED, env=workload.env)
 
 
 @pytest.mark.parametrize("flags, code, limit", FILE_FLAGS, ids=FILE_FLAG_IDS)

@@ -7,7 +7,7 @@ from standins.server import Reply
 
 HOSTS = ["azure/imds", "azure/app-service", "azure/cloud-shell", "aws/pod_identity", "aws/instance",
          "gcp/metadata"]
-RENEW = ("--cache-max-age", "0s", "--timeout", "5s")
+RENEW = ("--cache-max-age", "0s")
 
 
 @pytest.mark.parametrize("reply", [
