@@ -68,3 +68,6 @@ endif()
 
 include(cmake/Tests.cmake)
 include(cmake/Install.cmake)
+if(CMAKE_UNITY_BUILD AND NOT APPLE)
+  include(cmake/Precompile.cmake)
+endif()

@@ -82,6 +82,7 @@ tidy_units() {
 clang_tidy() {
   quietly cmake -S . -B build/lint -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=ON -DK8S_AUTH_FUZZ=ON \
+    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
     -DCMAKE_CXX_FLAGS="-DK8S_AUTH_STATIC -ferror-limit=0"
   tidy_units | xargs -r -L 1 -P "$jobs" clang-tidy -p build/lint --quiet 2>&1 |
     sed -E '/^[0-9]+ warnings? .*generated\.$/d'

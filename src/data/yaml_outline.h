@@ -25,6 +25,7 @@ struct YamlNode {
   std::vector<YamlNode> children;        // a mapping's keys and values alternate
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an empty `Json` never takes the path that throws
 struct YamlOutline {
   Json value;
   YamlNode root;

@@ -1,5 +1,6 @@
 #include "k8s_auth/kube/kubeconfig.h"
 
+#include "data/yaml_outline.h"
 #include "fuzz.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/data/yaml.h"
