@@ -8,7 +8,7 @@ from typing import Callable, Iterator
 
 from benchmark.bench import Bench, Job, expect
 from benchmark.logins import ALWAYS_A_HIT, pod_env
-from benchmark.report import Row, within
+from benchmark.report import Row, beside, within
 from standins.google_cli import FakeGcloud
 from standins.oidc import Client, OidcProvider
 from support.programs import BINARY
@@ -57,4 +57,7 @@ def other_hits(bench: Bench) -> Iterator[Row]:
     baseline, *costs = bench.compare(*jobs, repetitions=repetitions)
     expect(bench.output.count('"cache"') == len(jobs) * repetitions, "a run missed the cache")
     for name, cost in zip(LOGINS, costs):
-        yield within(f"time of {name}", cost.wall_ms, "an Azure hit", baseline.wall_ms, _NOISE)
+        if LOGINS[name] is _oidc_person:  # slow on purpose, so that a password is slow to guess
+            yield beside(f"time of {name}", cost.wall_ms, {"an Azure hit": baseline.wall_ms}, "ms")
+        else:
+            yield within(f"time of {name}", cost.wall_ms, "an Azure hit", baseline.wall_ms, _NOISE)
