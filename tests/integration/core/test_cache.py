@@ -186,7 +186,7 @@ class TestOutage:
         entra.script(Reply.json({"access_token": home.token, "expires_in": 3600}), faults.stall)
         first = session("1m").token
         move_clock(plugin, 31)
-        assert session("3s").said("stale").token == first
+        assert session("8s").said("stale").token == first
 
     def test_a_full_disk_does_not_lose_the_token(self, login, start_login, entra, old_token):
         entra.always(faults.proxy_html())

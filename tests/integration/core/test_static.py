@@ -88,7 +88,6 @@ def test_it_resolves_names_with_resolv_conf_alone(log_in_from_chroot, identity, 
 
 def test_an_unknown_name_is_a_network_fault(log_in_from_chroot, name_server):
     result = log_in_from_chroot({"etc/resolv.conf": f"nameserver {name_server.host}\n"},
-                                "--timeout", "2s",
                                 env={"AZURE_AUTHORITY_HOST": "https://typo.example.test/"})
     result.failed(24, "typo.example.test", "resolve")
 

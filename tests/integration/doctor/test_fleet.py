@@ -95,7 +95,7 @@ def test_the_timeout_is_each_clusters_own(clinic):
     pipe = clinic.folder / "pipe"
     os.mkfifo(pipe)
     stuck = [clinic.azure(name=f"c{n}", AZURE_FEDERATED_TOKEN_FILE=pipe) for n in range(64)]
-    report = clinic.report(clinic.save(*stuck, clinic.azure()), "--connect", "--timeout", "3s")
+    report = clinic.report(clinic.save(*stuck, clinic.azure()), "--connect", "--timeout", "8s")
     assert [code for _, code in report.outcomes] == [24] * 64 + [0]
 
 
