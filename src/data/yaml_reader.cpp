@@ -188,7 +188,7 @@ class YamlReader {
     const std::string_view text = yaml_view(scalar.value, scalar.length);
     const std::string tag = yaml_name(scalar.tag);
     std::optional<Json> value = tag.empty() && scalar.style == YAML_PLAIN_SCALAR_STYLE
-                                    ? type_plain_scalar(text)
+                                    ? std::optional<Json>(type_plain_scalar(text))
                                     : type_tagged_scalar(tag, text);
     if (!value) {
       refuse("a value does not suit its tag", event_.start_mark,
