@@ -3,7 +3,7 @@
 #   the sources of another layer,
 # - a system header is included anywhere but in the source files of os,
 # - a file outside os assumes POSIX, or
-# - a file other than src/os/linux.cpp and macos.cpp uses something that only one system has.
+# - a file other than src/os/posix/linux.cpp and macos.cpp uses something that only one system has.
 cmake_minimum_required(VERSION 3.22)
 
 # The standard library's headers have no suffix.
@@ -42,10 +42,10 @@ function(refuse_posix_assumptions file text)
 endfunction()
 
 foreach(file IN LISTS FILES)
-  string(REGEX MATCH "/src/os/(linux|macos)\\.cpp$" is_for_one_system ${file})
+  string(REGEX MATCH "/src/os/posix/(linux|macos)\\.cpp$" is_for_one_system ${file})
   file(READ ${file} text)
-  if(NOT file MATCHES "/src/os/linux\\.cpp$" AND text MATCHES "${linux_name}")
-    message(SEND_ERROR "${file}: ${CMAKE_MATCH_0} belongs in src/os/linux.cpp")
+  if(NOT file MATCHES "/src/os/posix/linux\\.cpp$" AND text MATCHES "${linux_name}")
+    message(SEND_ERROR "${file}: ${CMAKE_MATCH_0} belongs in src/os/posix/linux.cpp")
   endif()
   if(NOT LAYER STREQUAL "os")
     refuse_posix_assumptions(${file} "${text}")
@@ -68,7 +68,7 @@ foreach(file IN LISTS FILES)
       endif()
     elseif(is_for_one_system STREQUAL "" AND NOT header MATCHES "${library_header}")
       message(SEND_ERROR "${file}: ${header} is not known to cmake/CheckLayers.cmake. "
-                         "If only one system has it, it belongs in src/os/linux.cpp or macos.cpp")
+                         "If only one system has it, it belongs in src/os/posix/linux.cpp or macos.cpp")
     endif()
   endforeach()
 endforeach()

@@ -17,7 +17,7 @@
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/network.h"
-#include "os/posix.h"
+#include "os/posix/native.h"
 
 namespace k8s_auth {
 namespace {

@@ -11,7 +11,7 @@
 #include <ctime>
 
 #include "k8s_auth/diag/diagnostic.h"
-#include "os/posix.h"
+#include "os/posix/native.h"
 
 // POSIX leaves this declaration to the program, though glibc has one too.
 // NOLINTNEXTLINE(readability-redundant-declaration,*-avoid-non-const-global-variables)

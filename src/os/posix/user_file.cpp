@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include "k8s_auth/os/files.h"
-#include "os/posix.h"
+#include "os/posix/native.h"
 
 namespace k8s_auth {
 namespace {

@@ -13,7 +13,7 @@
 
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/util/unicode.h"
-#include "os/posix.h"
+#include "os/posix/native.h"
 
 namespace k8s_auth {
 namespace {

@@ -29,7 +29,7 @@
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/util/limits.h"
 #include "k8s_auth/util/text.h"
-#include "os/posix.h"
+#include "os/posix/native.h"
 
 namespace k8s_auth {
 

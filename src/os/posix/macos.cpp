@@ -27,7 +27,7 @@
 #include "k8s_auth/os/process.h"
 #include "k8s_auth/os/resources.h"
 #include "k8s_auth/os/system.h"
-#include "os/posix.h"
+#include "os/posix/native.h"
 
 namespace k8s_auth {
 namespace {

@@ -11,7 +11,7 @@
 #include <cerrno>
 
 #include "k8s_auth/os/files.h"
-#include "os/posix.h"
+#include "os/posix/native.h"
 
 namespace k8s_auth {
 namespace {
