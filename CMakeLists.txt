@@ -4,7 +4,7 @@ project(argocd-k8s-auth VERSION 0.3.0 LANGUAGES CXX
 
 option(BUILD_TESTING "Build the unit tests" OFF)
 option(K8S_AUTH_WERROR "Treat compiler warnings as errors" ON)
-option(K8S_AUTH_STATIC "Link a static PIE; cmake/build-static.sh supplies the archives" OFF)
+option(K8S_AUTH_STATIC "Link statically; cmake/build-static.sh supplies the archives" OFF)
 option(K8S_AUTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(K8S_AUTH_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(K8S_AUTH_COVERAGE "Record line coverage for gcov" OFF)
@@ -21,10 +21,7 @@ include(cmake/Layer.cmake)
 add_layer(util LIBRARIES fmt::fmt utfcpp PkgConfig::curl OpenSSL::Crypto)
 add_layer(diag USES util LIBRARIES nlohmann_json::nlohmann_json)
 add_layer(data USES diag LIBRARIES PkgConfig::yaml)
-add_layer(os USES diag LIBRARIES Threads::Threads)
-if(APPLE) # lets select watch a descriptor whose number is past FD_SETSIZE
-  target_compile_definitions(k8s_auth_os PRIVATE _DARWIN_UNLIMITED_SELECT)
-endif()
+include(cmake/System.cmake) # the layer os, which uses diag
 add_layer(log USES data os LIBRARIES spdlog::spdlog)
 add_layer(crypto USES log)
 add_layer(http USES crypto LIBRARIES OpenSSL::SSL)
@@ -57,6 +54,7 @@ set_source_files_properties(${PROJECT_BINARY_DIR}/commit.cpp PROPERTIES SKIP_UNI
 
 add_executable(argocd-k8s-auth src/main.cpp)
 target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
+target_sources(argocd-k8s-auth PRIVATE ${program_resources})
 if(K8S_AUTH_STATIC)
   target_link_options(argocd-k8s-auth PRIVATE LINKER:-Map=argocd-k8s-auth.map)
   # The rest is compiled for size. These read and report on a whole fleet.
@@ -64,8 +62,9 @@ if(K8S_AUTH_STATIC)
     target_compile_options(k8s_auth_${layer} PRIVATE -O2)
   endforeach()
   add_custom_command(TARGET argocd-k8s-auth POST_BUILD
-    COMMAND ${CMAKE_COMMAND} -E copy argocd-k8s-auth argocd-k8s-auth-unstripped # for profilers
-    COMMAND ${CMAKE_STRIP} argocd-k8s-auth)
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:argocd-k8s-auth>
+            argocd-k8s-auth-unstripped${CMAKE_EXECUTABLE_SUFFIX} # for profilers
+    COMMAND ${CMAKE_STRIP} $<TARGET_FILE:argocd-k8s-auth>)
 endif()
 
 include(cmake/Tests.cmake)

@@ -23,6 +23,7 @@ LICENCES = {
     "jitterentropy-library": "BSD-3-Clause OR GPL-2.0-only",
     "libyaml": "MIT",
     "libzstd": "BSD-3-Clause OR GPL-2.0-only",
+    "mingw-w64": "ZPL-2.1 AND MIT AND BSD-3-Clause",
     "nlohmann-json3": "MIT",
     "openssl": "Apache-2.0",
     "pugixml": "MIT",
@@ -54,14 +55,15 @@ def sysroot_libraries(sysroot: Path) -> list[Library]:
             for package, source, version in rows if source not in NOT_LINKED]
 
 
-def compiler_runtime(tree: Path) -> Library:
-    """libstdc++ and libgcc, which come with the compiler."""
-    compiler = json.loads((tree / "compile_commands.json").read_text())[0]["command"].split()[0]
-    archive = Path(output_of(compiler, "-print-file-name=libstdc++.a")).resolve()
-    package = output_of("dpkg-query", "--search", str(archive)).split(": ")[0]
-    name, source, version = output_of("dpkg-query", "--show", "--showformat",
-                                      "${Package} ${source:Package} ${Version}", package).split()
-    return Library("gcc", source, version, Path("/usr/share/doc", name, "copyright"))
+def of_compiler(tree: Path, name: str, archive_name: str) -> Library:
+    """A library that comes with the compiler."""
+    commands = json.loads((tree / "compile_commands.json").read_text())
+    compiler = commands[0]["command"].split()[0]
+    archive = Path(output_of(compiler, f"-print-file-name={archive_name}")).resolve()
+    owner = output_of("dpkg-query", "--search", str(archive)).split(": ")[0]
+    package, source, version = output_of("dpkg-query", "--show", "--showformat",
+                                         "${Package} ${source:Package} ${Version}", owner).split()
+    return Library(name, source, version, Path("/usr/share/doc", package, "copyright"))
 
 
 def component(library: Library) -> dict[str, object]:
@@ -96,14 +98,17 @@ def notices(libraries: list[Library]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tree", type=Path, help="a build folder of cmake/build-static.sh")
+    parser.add_argument("binary", type=Path, help="a static binary, in the folder of its build")
     parser.add_argument("version")
     parser.add_argument("output", type=Path, help="the folder to write to")
     options = parser.parse_args()
 
-    libraries = [*sysroot_libraries(options.tree / "sysroot"), compiler_runtime(options.tree)]
+    tree = options.binary.parent
+    libraries = [*sysroot_libraries(tree / "sysroot"), of_compiler(tree, "gcc", "libstdc++.a")]
+    if options.binary.suffix == ".exe":
+        libraries.append(of_compiler(tree, "mingw-w64", "libmingw32.a"))
     libraries.sort(key=lambda library: library.name)
-    bill = bill_of_materials(options.tree / PROGRAM, options.version, libraries)
+    bill = bill_of_materials(options.binary, options.version, libraries)
     (options.output / "sbom.cdx.json").write_text(json.dumps(bill, indent=2) + "\n")
     (options.output / "THIRD-PARTY-NOTICES").write_text(notices(libraries), "utf-8")
 

@@ -1,9 +1,9 @@
 # Run by add_layer with the FILES of a LAYER, and the layers that are VISIBLE to it. It fails if
 # - a file includes a header of a layer that is not visible, or one that lies in src/ beside
 #   the sources of another layer,
-# - a system header is included anywhere but in the source files of os,
-# - a file outside os assumes POSIX, or
-# - a file other than src/os/posix/linux.cpp and macos.cpp uses something that only one system has.
+# - a system header or <filesystem> is included outside os,
+# - a file outside os assumes POSIX, or asks which system it is built for, or
+# - a file of os uses something that not all of its systems have.
 cmake_minimum_required(VERSION 3.22)
 
 # The standard library's headers have no suffix.
@@ -27,6 +27,7 @@ set(posix_assumptions
   "\"sh\"|\"/bin/sh|[^_a-z]popen\\(|std::system\\(" "shell_arguments"
   "\"/(bin|dev|etc|home|opt|run|sys|tmp|usr|var)[\"/]" "a function of os/paths.h"
   "[({,=&|?] ?0[0-7][0-7][0-7]U?[,;)} ]|perms::" "FileKind or is_program_file, in os/files.h"
+  "# *(if|elif)[^\n]*(_WIN|__linux|__APPLE|__MINGW|__unix)|<filesystem>" "a function of os/"
   "(timegm|time_r|strptime|setenv)\\(" "a function of os/system.h or util/time.h")
 
 function(refuse_posix_assumptions file text)
@@ -42,7 +43,7 @@ function(refuse_posix_assumptions file text)
 endfunction()
 
 foreach(file IN LISTS FILES)
-  string(REGEX MATCH "/src/os/posix/(linux|macos)\\.cpp$" is_for_one_system ${file})
+  string(REGEX MATCH "/src/os/posix/(linux|macos)\\.cpp$|/src/os/windows/" is_for_one_system ${file})
   file(READ ${file} text)
   if(NOT file MATCHES "/src/os/posix/linux\\.cpp$" AND text MATCHES "${linux_name}")
     message(SEND_ERROR "${file}: ${CMAKE_MATCH_0} belongs in src/os/posix/linux.cpp")
@@ -63,12 +64,13 @@ foreach(file IN LISTS FILES)
         message(SEND_ERROR "${file}: other layers read this file, and may not see ${header}")
       endif()
     elseif(header MATCHES "${posix_header}")
-      if(NOT LAYER STREQUAL "os" OR NOT file MATCHES "\\.cpp$")
-        message(SEND_ERROR "${file}: ${header} belongs in a source file of src/os")
+      if(NOT file MATCHES "/src/os/posix/")
+        message(SEND_ERROR "${file}: ${header} belongs in src/os/posix")
       endif()
+    elseif(header STREQUAL "native.h" AND file MATCHES "/src/os/primitives\\.h$")
     elseif(is_for_one_system STREQUAL "" AND NOT header MATCHES "${library_header}")
       message(SEND_ERROR "${file}: ${header} is not known to cmake/CheckLayers.cmake. "
-                         "If only one system has it, it belongs in src/os/posix/linux.cpp or macos.cpp")
+                         "If only one system has it, it belongs in that system's source in src/os")
     endif()
   endforeach()
 endforeach()

@@ -6,6 +6,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON) # a layer is compiled without waiting for those below it
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0) # a unity build has one file per folder
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
@@ -32,6 +33,10 @@ if(CMAKE_BUILD_TYPE MATCHES "Rel")
     add_compile_options(-U_LIBCPP_HARDENING_MODE
                         -D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST)
     add_link_options(LINKER:-dead_strip)
+  elseif(WIN32)
+    add_compile_definitions(_GLIBCXX_ASSERTIONS)
+    add_link_options(-fstack-protector-strong
+                     LINKER:--dynamicbase,--high-entropy-va,--nxcompat,--no-insert-timestamp)
   else()
     add_compile_definitions(_GLIBCXX_ASSERTIONS)
     add_compile_options(-fstack-clash-protection -fPIE -ffunction-sections -fdata-sections)
@@ -43,6 +48,14 @@ if(K8S_AUTH_STATIC)
   add_compile_definitions(K8S_AUTH_STATIC)
   add_compile_options(-Os) # a cache hit spends more on loading its code than on running it
   add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
+endif()
+
+if(WIN32)
+  # libcurl's and spdlog's headers bring in windows.h. These keep most of its macros out.
+  add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI CURL_STATICLIB)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wa,-mbig-obj>) # a layer has many sections
+  add_link_options(-static LINKER:--stack,8388608) # as on Linux, for files at the nesting limit
+elseif(K8S_AUTH_STATIC)
   add_link_options(-static-pie -B${K8S_AUTH_SYSROOT}/libc)
   set(CMAKE_SKIP_RPATH ON) # a static PIE that has one crashes as it starts
   # A PIE relocates itself at every start. A packed table is a fraction of the pages to read,

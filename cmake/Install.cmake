@@ -2,6 +2,10 @@
 include(GNUInstallDirs)
 
 install(TARGETS argocd-k8s-auth)
+if(NOT WIN32) # for `kubectl k8s-auth`
+  file(CREATE_LINK argocd-k8s-auth ${PROJECT_BINARY_DIR}/kubectl-k8s_auth SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/kubectl-k8s_auth TYPE BIN)
+endif()
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN *.sh EXCLUDE)
 

@@ -1,9 +1,10 @@
-# add_layer(FOLDER [USES folder...] [HIDES folder...] [LIBRARIES target...] [DEFINES definition...])
+# add_layer(FOLDER [USES folder...] [HIDES folder...] [LIBRARIES target...] [DEFINES definition...]
+#           [LEAVES_OUT regex])
 # Makes a library from every source file below src/FOLDER, and names it after the folder's last
 # part: k8s_auth_aws. It builds only if CheckLayers.cmake passes its sources and headers. It may
 # include what it USES and what it HIDES, and the layers that use it may include only the former.
 function(add_layer folder)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;HIDES;LIBRARIES;DEFINES")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "LEAVES_OUT" "USES;HIDES;LIBRARIES;DEFINES")
   set(root ${PROJECT_SOURCE_DIR})
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${root}/src/${folder}/*.cpp ${root}/src/${folder}/*.h
        ${root}/include/k8s_auth/${folder}/*.h)
@@ -25,6 +26,9 @@ function(add_layer folder)
     COMMAND ${CMAKE_COMMAND} -E touch ${name}.checked
     COMMENT "Checking the includes of ${folder}")
 
+  if(layer_LEAVES_OUT) # checked, but not compiled
+    list(FILTER files EXCLUDE REGEX "/src/${folder}/(${layer_LEAVES_OUT})")
+  endif()
   set(target k8s_auth_${name})
   add_library(${target} STATIC ${files} ${name}.checked)
   set_target_properties(${target} PROPERTIES VISIBLE_LAYERS "${visible}")

@@ -3,7 +3,7 @@
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
 add_library(precompiled OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/precompiled.cpp)
 target_link_libraries(precompiled PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
-target_precompile_headers(precompiled PRIVATE <algorithm> <chrono> <filesystem> <fmt/core.h>
+target_precompile_headers(precompiled PRIVATE <algorithm> <chrono> <fmt/core.h>
                           <functional> <nlohmann/json.hpp> <set> <variant>)
 
 # A target with options of its own cannot share them.

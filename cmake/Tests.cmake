@@ -1,5 +1,10 @@
 # The unit tests and the fuzz targets. tests/run.sh runs them, and the integration tests too.
-file(GLOB unit_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/*.cpp)
+set(system posix)
+if(WIN32)
+  set(system windows)
+endif()
+file(GLOB unit_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/*.cpp
+     ${PROJECT_SOURCE_DIR}/tests/unit/${system}/*.cpp)
 if(BUILD_TESTING AND unit_sources)
   find_package(GTest CONFIG REQUIRED)
   enable_testing()
@@ -7,6 +12,12 @@ if(BUILD_TESTING AND unit_sources)
   target_link_libraries(unit-tests PRIVATE k8s_auth_cli GTest::gmock_main)
   # Optimising the tests' own code would take far longer than running it.
   target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+  file(GLOB for_windows ${PROJECT_SOURCE_DIR}/tests/unit/windows/*.cpp) # clang-tidy reads them apart
+  set_source_files_properties(${for_windows} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_include_directories(unit-tests PRIVATE tests/unit)
+  add_executable(test-helper tests/support/helper.cpp)
+  target_link_libraries(test-helper PRIVATE k8s_auth_os k8s_auth_data)
+  add_dependencies(unit-tests test-helper)
   add_test(NAME unit-tests COMMAND unit-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()
 

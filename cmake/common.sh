@@ -61,6 +61,22 @@ build_preset() {
   cmake --build --preset "$1" --parallel "$jobs" -- -k 0
 }
 
+# Usage: build_statically TREE TRIPLET SYSROOT [CMake option...]
+build_statically() {
+  # CMake remembers where it found each library, so a new sysroot needs a new start.
+  [[ $(readlink "$1/sysroot") == "$3" ]] || rm -rf "$1"
+  mkdir -p "$1"
+  ln -sfn "$3" "$1/sysroot"
+
+  say "building argocd-k8s-auth for $2"
+  quietly cmake -S "$root" -B "$1" -G Ninja --toolchain "$root/cmake/StaticToolchain.cmake" \
+    -DK8S_AUTH_TRIPLET="$2" -DK8S_AUTH_SYSROOT="$3" -DK8S_AUTH_STATIC=ON \
+    -DCMAKE_BUILD_TYPE=Release -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF "${@:4}"
+  # glibc warns that these functions may load the host's modules. The program turns that off.
+  cmake --build "$1" --parallel "$jobs" -- -k 0 |
+    sed -uE "/in statically linked applications/d; /\.o\)?: (in function|note: the message above)/d"
+}
+
 host_architecture() {
   require_apt
   dpkg --print-architecture
@@ -71,6 +87,7 @@ triplet() {
   case $1 in
     amd64) echo x86_64-linux-gnu ;;
     arm64) echo aarch64-linux-gnu ;;
+    windows) echo x86_64-w64-mingw32 ;;
     *) die "unknown architecture '$1': use amd64 or arm64" ;;
   esac
 }

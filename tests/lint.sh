@@ -62,30 +62,42 @@ workflows() {
   xargs "$actionlint" <<<"$found"
 }
 
-# Prints each unit to check, and its configuration. A folder is one unit, its unity file, since
-# most of clang-tidy's time goes to the libraries' headers.
+# Prints each unit to check, after its build folder and its configuration. A folder is one unit, its
+# unity file, since most of clang-tidy's time goes to the libraries' headers.
 tidy_units() {
-  local source unity=build/lint/CMakeFiles
+  local source tree target
   files '\.cpp$' | while IFS=/ read -r top folder rest; do
     source=$top/$folder${rest:+/$rest}
+    tree=build/lint
+    [[ $source != */windows/* ]] || tree=build/lint-windows
     case $source in
-      src/providers/*) source=$unity/k8s_auth_${rest%%/*}.dir/Unity/unity_0_cxx.cxx ;;
-      src/*/*) source=$unity/k8s_auth_$folder.dir/Unity/unity_0_cxx.cxx ;;
-      src/*) source=$unity/argocd-k8s-auth.dir/Unity/unity_0_cxx.cxx ;;
-      tests/unit/*) source=$unity/unit-tests.dir/Unity/unity_0_cxx.cxx ;;
+      src/providers/*) target=k8s_auth_${rest%%/*} ;;
+      src/*/*) target=k8s_auth_$folder ;;
+      src/*) target=argocd-k8s-auth ;;
+      tests/unit/windows/*) target= ;;
+      tests/unit/*) target=unit-tests ;;
+      tests/support/*) target=test-helper ;;
+      *) target= ;;
     esac
+    [[ -z $target ]] || source=$tree/CMakeFiles/$target.dir/Unity/unity_0_cxx.cxx
     [[ $top == tests ]] || top=.
-    echo "--config-file=$top/.clang-tidy $source"
+    echo "$tree $top/.clang-tidy $source"
   done | LC_ALL=C sort -u | tac
 }
 
 clang_tidy() {
-  quietly cmake -S . -B build/lint -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
-    -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=ON -DK8S_AUTH_FUZZ=ON \
-    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+  local options=(-S . -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=ON
+    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) units sysroot
+  units=$(tidy_units)
+  quietly cmake "${options[@]}" -B build/lint -DCMAKE_CXX_COMPILER=clang++ -DK8S_AUTH_FUZZ=ON \
     -DCMAKE_CXX_FLAGS="-DK8S_AUTH_STATIC -ferror-limit=0"
-  tidy_units | xargs -r -L 1 -P "$jobs" clang-tidy -p build/lint --quiet 2>&1 |
-    sed -E '/^[0-9]+ warnings? .*generated\.$/d'
+  if [[ $units == *lint-windows* ]]; then
+    sysroot=$(cmake/windows-sysroot.sh) || return
+    quietly cmake "${options[@]}" -B build/lint-windows --fresh -DK8S_AUTH_STATIC=ON \
+      --toolchain "$root/cmake/StaticToolchain.cmake" -DK8S_AUTH_SYSROOT="$sysroot" \
+      -DK8S_AUTH_TRIPLET="$(triplet windows)" -DK8S_AUTH_WERROR=OFF
+  fi
+  printf '%s' "$units" | /usr/bin/python3 tests/tidy.py "$dev_cache/tidy" "$jobs"
 }
 
 failed=()

@@ -8,6 +8,7 @@
 #   guard      checks that no test passes with a program that does nothing
 #   sanitized  the tests under ASan and UBSan, on shared libraries, and a short run of each fuzzer
 #   tidy       clang-tidy
+#   windows    builds for Windows, and runs the unit tests and the tests for Windows under Wine
 #   packages   builds a release, and logs in with each package and with a fresh clone's install
 #   usual      all of the above, as CI runs them
 #   coverage   the tests' line coverage
@@ -18,14 +19,15 @@ source "$(dirname "$0")/../cmake/common.sh"
 cd "$root"
 
 stages=${*:-lint static}
-stages=${stages/usual/peers guard sanitized tidy packages}
+stages=${stages/usual/peers guard sanitized tidy windows packages}
 stages=${stages/peers/lint static peers}
 for stage in $stages; do
-  [[ $stage =~ ^(lint|static|peers|guard|sanitized|tidy|packages|coverage|macos|debian13)$ ]] ||
+  [[ $stage =~ ^(lint|static|peers|guard|sanitized|tidy|windows|packages|coverage|macos|debian13)$ ]] ||
     die "there is no stage '$stage'; the top of $0 lists them"
 done
 wanted() { [[ " $stages " == *" $1 "* ]]; }
 needs_peers() { wanted peers || wanted guard || wanted coverage || wanted packages; }
+needs_mingw() { wanted windows || wanted tidy || wanted packages; }
 
 scratch=$(mktemp -d)
 background=
@@ -45,79 +47,11 @@ install_debian_packages() {
   ! wanted sanitized || packages+=(clang libclang-rt-dev)
   ! wanted tidy || packages+=(clang clang-tidy)
   ! wanted coverage || packages+=(gcovr)
-  ! wanted packages || packages+=(qemu-user-static skopeo umoci "crossbuild-essential-$(foreign)")
+  ! needs_mingw || packages+=(g++-mingw-w64-x86-64-posix make perl)
+  ! wanted windows || packages+=(wine wine64)
+  ! wanted packages || packages+=(qemu-user-static skopeo umoci "crossbuild-essential-$(foreign)"
+    zip unzip ruby)
   need_packages "${packages[@]}"
-}
-
-# Usage: install_from_conda PREFIX PACKAGE[=VERSION]...
-install_from_conda() {
-  local package missing=()
-  for package in "${@:2}"; do
-    compgen -G "$1/conda-meta/${package%=*}-[0-9]*.json" >/dev/null || missing+=("$package")
-  done
-  ((${#missing[@]})) || return 0
-  if ! command -v micromamba >/dev/null; then
-    say "without micromamba, the tests that need these may be skipped: ${missing[*]}"
-    return
-  fi
-  local action=create
-  [[ ! -d $1/conda-meta ]] || action=install
-  say "installing from conda-forge into $1: ${missing[*]}"
-  quietly micromamba "$action" -y -p "$1" -c conda-forge "${missing[@]}"
-}
-
-# npm's oidc-provider, with the versions and hashes of its lock file.
-install_oidc_provider() {
-  local wanted=tests/integration/oidc/peer prefix=$peers/oidc-provider
-  type node npm &>/dev/null || need_packages nodejs npm
-  # It needs Node.js 20.18, which is newer than Debian 12's.
-  node -e 'URL.parse("a:b")' 2>/dev/null || install_from_conda "$peers" nodejs
-  ! cmp -s "$wanted/package-lock.json" "$prefix/installed.json" || return 0
-  say "installing from npm into $prefix: oidc-provider"
-  mkdir -p "$prefix"
-  cp "$wanted"/package*.json "$prefix"
-  quietly npm ci --prefix "$prefix" --ignore-scripts --no-audit --no-fund
-  cp "$wanted/package-lock.json" "$prefix/installed.json"
-}
-
-# Usage: unpack_from_debian PACKAGE PROGRAM...
-# Installing a server's package would start it, now and at each boot, so it is only unpacked.
-unpack_from_debian() {
-  local program folder=$scratch/$1
-  [[ ! -x $peers/bin/$2 ]] || return 0
-  say "unpacking from Debian into $peers: $1"
-  mkdir -p "$folder" "$peers/bin"
-  cd "$folder"
-  apt-get download -qq "$1" 2>/dev/null ||
-    { as_root apt-get update -qq && quietly apt-get download "$1"; }
-  dpkg-deb --extract ./*.deb .
-  for program in "${@:2}"; do cp "usr/bin/$program" "$peers/bin"; done
-  cd "$root"
-}
-
-# It needs its libraries, whose names differ between releases, its modules and its schema.
-install_glewlwyd() {
-  local libraries
-  mapfile -t libraries < <(apt-cache depends glewlwyd | awk '/Depends: lib/ { print $2 }')
-  need_packages "${libraries[@]}"
-  unpack_from_debian glewlwyd glewlwyd
-  [[ ! -d $scratch/glewlwyd ]] || cp -rT "$scratch/glewlwyd/usr" "$peers/glewlwyd"
-}
-
-# The real programs that the tests compare with, and run the plugin from.
-install_peers() {
-  install_from_conda "$peers" etcd kubernetes-server kubernetes-client kubelogin awscli \
-    google-auth requests vault opentofu kustomize actionlint
-  install_from_conda "$peers/argocd-3.4" argocd-cli=3.4.3
-  install_from_conda "$peers/argocd-2.12" argocd-cli=2.12.3
-  install_from_conda "$peers/gcloud" google-cloud-sdk
-  install_from_conda "$peers/terraform" terraform-provider-{aws,azuread,azurerm,google} \
-    terraform-provider-{kubernetes,vault}
-  install_oidc_provider
-  install_glewlwyd
-  unpack_from_debian prometheus prometheus promtool
-  unpack_from_debian prometheus-pushgateway prometheus-pushgateway
-  unpack_from_debian gnome-keyring gnome-keyring-daemon
 }
 
 foreign() { if [[ $(host_architecture) == amd64 ]]; then echo arm64; else echo amd64; fi; }
@@ -125,10 +59,12 @@ foreign() { if [[ $(host_architecture) == amd64 ]]; then echo arm64; else echo a
 # Usage: step TITLE COMMAND...
 # A failure is noted for the summary and returned, so that what does not depend on it still runs.
 step() {
-  local started=$SECONDS result=ok
+  local result=ok TIMEFORMAT='%0R %0U %0S' times=$scratch/times-$BASHPID wall user system
   say "$1"
-  ("${@:2}") || result=FAILED
-  printf '%6d s  %-6s  %s\n' $((SECONDS - started)) "$result" "$1" | tee -a "$scratch/summary"
+  { time ("${@:2}" 2>&3 3>&-) || result=FAILED; } 3>&2 2>"$times"
+  read -r wall user system <"$times"
+  printf '%6d s  %6d s of CPU  %-6s  %s\n' "$wall" $((user + system)) "$result" "$1" |
+    tee -a "$scratch/summary"
   [[ $result == ok ]]
 }
 
@@ -184,6 +120,14 @@ stage_coverage() {
     --html-details build/coverage/coverage.html build/coverage
 }
 
+build_for_windows() { cmake/build-windows.sh -DBUILD_TESTING=ON; }
+
+stage_windows() {
+  step "Windows: build" build_for_windows || return
+  K8S_AUTH_BINARY=build/windows/argocd-k8s-auth.exe step "Windows: tests under Wine" \
+    tests/pytest.sh -q --durations 5 tests/integration/windows
+}
+
 stage_macos() { step "macOS: compile and link" cmake/build-macos.sh; }
 
 stage_debian13() { step "Debian 13: the README's commands" tests/debian13.sh; }
@@ -198,6 +142,7 @@ stage_packages() {
 spare_time() {
   renice -n 19 -p "$BASHPID" >/dev/null
   ! wanted packages || step "static: cross build" cmake/build-static.sh "$(foreign)" || true
+  ! wanted windows || step "Windows: cross build" build_for_windows || true
   ! wanted tidy || step "clang-tidy" tests/lint.sh --tidy || true
 }
 
@@ -206,7 +151,8 @@ set -m # a process group of its own, for the trap to end
 spare_time >"$scratch/background.log" 2>&1 </dev/null &
 background=$!
 set +m
-! needs_peers || step "peers" install_peers
+! needs_peers || step "peers" tests/peers.sh linux
+! wanted windows || step "peers for Windows" tests/peers.sh windows
 
 for stage in lint peers static guard sanitized coverage macos debian13; do
   ! wanted "$stage" || "stage_$stage" || true
@@ -214,7 +160,9 @@ done
 wait "$background"
 background=
 cat "$scratch/background.log"
-! wanted packages || stage_packages || true
+for stage in windows packages; do
+  ! wanted "$stage" || "stage_$stage" || true
+done
 
 say "summary; the cross build and clang-tidy ran beside the rest"
 cat "$scratch/summary"

@@ -18,7 +18,7 @@ std::optional<CacheFolder> CacheFolder::open(const CachePlaces& places, Missing 
        .name = name,
        .missing_levels = 16,
        .follows_link = false},
-      {.parent = places.xdg_cache_home, .name = name, .missing_levels = 16},
+      {.parent = places.of_system, .name = name, .missing_levels = 16},
       {.parent = places.home.empty() ? "" : cache_folder_in(places.home),
        .name = name,
        .missing_levels = 1},
@@ -28,7 +28,7 @@ std::optional<CacheFolder> CacheFolder::open(const CachePlaces& places, Missing 
     if (place.parent.empty()) {
       continue;
     }
-    std::string path = place.parent + "/" + place.name;
+    std::string path = in_folder(place.parent, place.name);
     std::string problem;
     if (PrivateFolder folder = PrivateFolder::open(place, missing, problem)) {
       return CacheFolder{std::move(folder), std::move(path), &place == &candidates.back()};

@@ -28,6 +28,10 @@ std::string key_name_of(const CacheFolder& folder) {
 
 }  // namespace
 
+RunKeyring Keyring::runner() {
+  return [this](Program program) { return run(std::move(program)); };
+}
+
 ProgramResult Keyring::run(Program program) {
   program.environment = environment_();
   program.limit = kTimeToUnlock;
@@ -48,7 +52,7 @@ const Secret& Keyring::key(const std::string& name) {
     return known->second;
   }
   if (!refusal_) {
-    const ProgramResult result = run(keyring_lookup(name));
+    const ProgramResult result = keyring_lookup(name, runner());
     const Secret text{std::string{trim(result.output)}};
     if (result.status == 0 && text.reveal().size() == 2 * kCipherKeyLength) {
       return keys_[name] = text;
@@ -74,9 +78,9 @@ std::string Keyring::make_key(const CacheFolder& folder) {
   }
   std::string name = to_hex(random_bytes(kKeyNameLength / 2));
   const Secret fresh{to_hex(random_bytes(kCipherKeyLength))};
-  const ProgramResult stored = run(keyring_store(name, fresh.reveal()));
+  const ProgramResult stored = keyring_store(name, fresh.reveal(), runner());
   // Only reading it back proves that it is there.
-  if (stored.status != 0 || trim(run(keyring_lookup(name)).output) != fresh.reveal()) {
+  if (stored.status != 0 || trim(keyring_lookup(name, runner()).output) != fresh.reveal()) {
     fail({.code = Exit::kCredentialFile,
           .message = "the keyring does not take a key: it is locked or not running",
           .reply = stored.errors,
@@ -119,7 +123,7 @@ void Keyring::discard_key(const CacheFolder& folder) {
   folder.remove(kKeyringFile);
   try {
     if (!name.empty()) {
-      run(keyring_removal(name));
+      keyring_removal(name, runner());
     }
   } catch (const Error& error) {
     log::debug("cache: an unused key stays in the keyring: {}", error.what());

@@ -12,6 +12,7 @@
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/log.h"
+#include "k8s_auth/os/secrets.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
 
@@ -29,6 +30,25 @@ std::string sign_in_name(const SignIn& sign_in) {
 PrivateFolder open_sign_ins(const CacheFolder* folder, CacheFolder::Missing missing) {
   return folder == nullptr || folder->is_temporary() ? PrivateFolder{}
                                                      : folder->subfolder(kSignInsFolder, missing);
+}
+
+// On Windows, the file's whole text is encrypted for the user's account. Nothing when that fails.
+std::optional<std::string> as_stored(const std::string& text) {
+  try {
+    const auto encrypted = encrypt_for_account(text);
+    return encrypted ? to_json_text({{"format", kSignInFormat}, {"dpapi", to_base64(*encrypted)}})
+                     : text;
+  } catch (const Error& error) {
+    log::debug("cache: {}", error.what());
+    return std::nullopt;
+  }
+}
+
+std::string read_stored(const PrivateFolder& folder, const std::string& name) {
+  const std::string text = folder.read(name).value_or("");
+  const std::string encrypted = text_at(parse_object_or_null(text), "dpapi");
+  return encrypted.empty() ? text
+                           : decrypt_for_account(from_base64(encrypted).value_or("")).value_or("");
 }
 
 // Format 1 packed each kind of sign-in into `refresh_token`.
@@ -125,7 +145,7 @@ std::vector<SignIn> SignIns::list() const {
   const PrivateFolder folder = open_sign_ins(folder_, CacheFolder::Missing::kSkip);
   std::vector<SignIn> found;
   for (const std::string& name : folder.list()) {
-    if (auto one = parse_sign_in(is_entry_name(name) ? folder.read(name).value_or("") : "")) {
+    if (auto one = parse_sign_in(is_entry_name(name) ? read_stored(folder, name) : "")) {
       found.push_back(*std::move(one));
     }
   }
@@ -176,7 +196,9 @@ bool SignIns::write(const SignIn& sign_in, std::string text) const {
     file["encrypted"] = folder_->keyring->encrypt(name, text);
     text = to_json_text(file);
   }
-  return folder && (folder.write(name, text, true) || folder.overwrite_json(name, text));
+  const auto stored = as_stored(text);
+  return folder && stored &&
+         (folder.write(name, *stored, true) || folder.overwrite_json(name, *stored));
 }
 
 void SignIns::forget(const SignIn& sign_in) const {
@@ -195,7 +217,7 @@ LockFile SignIns::lock(const SignIn& sign_in, const Deadline& deadline) const {
 }
 
 std::string SignIns::path_of(const SignIn& sign_in) const {
-  return fmt::format("{}/{}/{}", folder_->path(), kSignInsFolder, sign_in_name(sign_in));
+  return in_folder(in_folder(folder_->path(), kSignInsFolder), sign_in_name(sign_in));
 }
 
 bool SignIns::encrypt(std::string_view realm, const Deadline& deadline) const {
@@ -207,7 +229,7 @@ bool SignIns::encrypt(std::string_view realm, const Deadline& deadline) const {
     const LockFile held = lock(found, deadline);
     encrypt_tokens_from(*folder_, realm);  // first, as no later run looks for them
     const std::string text =
-        open_sign_ins(folder_, CacheFolder::Missing::kSkip).read(sign_in_name(found)).value_or("");
+        read_stored(open_sign_ins(folder_, CacheFolder::Missing::kSkip), sign_in_name(found));
     if (const auto latest = parse_sign_in(text); latest && latest->encrypted.empty()) {
       are_all_written = write(*latest, text) && are_all_written;
     }

@@ -1,12 +1,12 @@
 #include "k8s_auth/cache/store.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "cache/layout.h"
 #include "k8s_auth/cache/keyring.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/log/log.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
 
@@ -253,8 +253,7 @@ void remove_cache(const CacheFolder& folder) {
   for (const char* name : {kTokensFolder, kSignInsFolder, kKeyFile, kSweptFile}) {
     folder.remove(name);
   }
-  std::error_code not_empty;
-  std::filesystem::remove(folder.path(), not_empty);
+  remove_empty_folder(folder.path());
 }
 
 }  // namespace k8s_auth

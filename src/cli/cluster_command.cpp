@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "cli/output.h"
 #include "k8s_auth/cli/command.h"
@@ -13,6 +12,8 @@
 #include "k8s_auth/kube/rbac.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
+#include "k8s_auth/os/files.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/trust/settings.h"
 #include "k8s_auth/util/text.h"
 
@@ -216,10 +217,9 @@ void read_addition(SettingsReader& settings, cluster::Order& order) {
 
 void check_order(const cluster::Order& order, const Settings& settings) {
   const bool is_undoing = order.verb == Verb::kRollback || order.verb == Verb::kRetire;
-  refuse_cluster_usage(
-      is_undoing && order.names.empty() && order.selector.empty(),
-      "name the clusters, or give --selector",
-      fmt::format("`{} cluster list{}` shows them", kProgramName, order.hub_flags));
+  refuse_cluster_usage(is_undoing && order.names.empty() && order.selector.empty(),
+                       "name the clusters, or give --selector",
+                       fmt::format("`{}` shows them", order.advice("list")));
   refuse_cluster_usage(order.verb == Verb::kList && (order.applies || order.write_file),
                        "cluster list has no plan to apply or to write");
   for (const Setting* each : cluster_settings()) {
@@ -275,8 +275,7 @@ cluster::Order read_cluster_order(Invocation& invocation) {
   if (const Value folder = settings.get(kPlanFolder)) {
     order.folder = trim_end(folder.text, "/");
     order.write_file = [&settings](const std::string& path, const std::string& text) {
-      std::error_code ignored;  // writing the file then says what is wrong
-      std::filesystem::create_directories(parent_folder(path), ignored);
+      make_folders(parent_folder(path));
       write_manifest_file(path, text, settings);
     };
   }

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
@@ -25,7 +23,7 @@ Command under_old_name(Command command, std::string_view name) {
 }
 
 void refuse_link(const std::string& target) {
-  if (std::error_code ignored; !std::filesystem::is_symlink(target, ignored)) return;
+  if (!is_link(target)) return;
   fail({.code = Exit::kInvalid,
         .message = fmt::format("{} is a symbolic link, and was left alone", target),
         .notes = {"in Argo CD's image that link leads to the binary of every component"},
@@ -46,7 +44,8 @@ Exit run_install(Invocation& invocation) {
           .message = fmt::format("there is no folder {}", folder),
           .help = "create it; in an init container, mount the shared volume there"});
   }
-  const std::string target = fmt::format("{}/{}", trim_end(folder, "/"), kProgramName);
+  const std::string target =
+      in_folder(trim_end(folder, "/"), fmt::format("{}{}", kProgramName, kProgramEnding));
   refuse_link(target);
 
   constexpr FileRole kBinary{

@@ -7,6 +7,7 @@
 #include "k8s_auth/cli/command.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/settings/common.h"
+#include "k8s_auth/util/powershell.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cli {
@@ -229,13 +230,83 @@ complete -c {0} -f
   return text;
 }
 
+std::string powershell_list(std::string_view words) {
+  std::vector<std::string> quoted;
+  for (const std::string_view word : split(words, ' ')) {
+    if (!word.empty()) quoted.push_back(powershell_quote(word));
+  }
+  return "@(" + join(quoted, ", ") + ")";
+}
+
+std::string powershell_entry(const Completable& command) {
+  std::string flags;
+  std::string values;
+  for (const Setting* flag : command.flags) {
+    flags += fmt::format("        '--{}' = {}\n", flag->flag, powershell_quote(flag->help));
+    if (!needs_value(*flag)) continue;
+    const std::string choices =
+        names_file(*flag) ? "@('FILE')" : powershell_list(spaced(flag->choices));
+    values += fmt::format("        '--{}' = {}\n", flag->flag, choices);
+    if (flag->letter != 0) values += fmt::format("        '-{}' = {}\n", flag->letter, choices);
+  }
+  return fmt::format(R"(    '{}' = @{{
+      summary = {}
+      words = {}
+      flags = [ordered]@{{
+{}      }}
+      values = @{{
+{}      }}
+    }}
+)",
+                     command.name, powershell_quote(command.summary),
+                     powershell_list(fmt::format("{} {}", command.words, command.paths.operand)),
+                     flags, values);
+}
+
+// FILE and DIR stand for paths. Without the empty string, PowerShell would always offer files.
+std::string powershell_completion(const Completables& all) {
+  std::string entries = powershell_entry(bare_program(all));
+  for (const Completable& command : all) entries += powershell_entry(command);
+  return fmt::format(R"(# PowerShell completion for {0}
+Register-ArgumentCompleter -Native -CommandName '{0}', '{0}.exe' -ScriptBlock {{
+  param($current, $line, $cursor)
+  $commands = @{{
+{1}  }}
+  $typed = @($line.CommandElements | Where-Object {{ $_.Extent.EndOffset -lt $cursor }} |
+    ForEach-Object {{ $_.Extent.Text }})
+  $name = [string]($typed | Where-Object {{ $commands.Contains($_) }} | Select-Object -First 1)
+  $command = $commands[$name]
+  $flag, $start = $typed[-1], ''
+  if ($current -match '^(--[^=]+)=') {{ $flag, $start = $Matches[1], $Matches[0] }}
+  $words = if ($command.values.Contains($flag)) {{ $command.values[$flag] }}
+    elseif ($current.StartsWith('-')) {{ $command.flags.Keys }} else {{ $command.words }}
+  $found = foreach ($word in $words) {{
+    if ($word -ceq 'FILE' -or $word -ceq 'DIR') {{
+      [System.Management.Automation.CompletionCompleters]::CompleteFilename($current) |
+        Where-Object {{ $word -eq 'FILE' -or $_.ResultType -eq 'ProviderContainer' }}
+    }} elseif ("$start$word".StartsWith($current)) {{
+      $tip = $word
+      if ($command.flags.Contains($word)) {{ $tip = $command.flags[$word] }}
+      if (-not $name -and $commands.Contains($word)) {{ $tip = $commands[$word].summary }}
+      [System.Management.Automation.CompletionResult]::new("$start$word", $word, 'Text', $tip)
+    }}
+  }}
+  if ($found) {{ $found }} else {{ '' }}
+}}
+)",
+                     kProgramName, entries);
+}
+
 Exit run_completion(Invocation& invocation) {
   const std::string name = join(invocation.words, " ");
   const std::map<std::string, std::string (*)(const Completables&)> scripts{
-      {"bash", bash_completion}, {"zsh", zsh_completion}, {"fish", fish_completion}};
+      {"bash", bash_completion},
+      {"zsh", zsh_completion},
+      {"fish", fish_completion},
+      {"powershell", powershell_completion}};
   if (!scripts.contains(name)) {
     fail({.code = Exit::kUsage,
-          .message = "completion takes one shell: bash, zsh or fish",
+          .message = "completion takes one shell: bash, zsh, fish or powershell",
           .help = fmt::format("for example: source <({} completion bash)", kProgramName)});
   }
   print(scripts.at(name)(completable_commands()));
@@ -246,11 +317,12 @@ Exit run_completion(Invocation& invocation) {
 
 Command completion_command() {
   return {.name = "completion",
-          .operands = "bash|zsh|fish",
+          .operands = "bash|zsh|fish|powershell",
           .summary = "Print a shell's completion script",
           .examples =
               "source <(argocd-k8s-auth completion bash)\n"
-              "argocd-k8s-auth completion fish | source\n",
+              "argocd-k8s-auth completion fish | source\n"
+              "argocd-k8s-auth completion powershell | Out-String | Invoke-Expression\n",
           .run = run_completion};
 }
 

@@ -26,12 +26,12 @@ constexpr std::string_view kOverviewExamples =
     "argocd-k8s-auth doctor prod.yaml                      # why does this cluster fail?\n"
     "argocd-k8s-auth explain 27\n";
 
-std::string examples_section(std::string_view examples) {
+std::string examples_section(std::string_view examples, std::string_view program) {
   std::string section = examples.empty() ? "" : "\nExamples:\n";
   for (const std::string_view line : split(examples, '\n')) {
     section += line.empty() ? "" : fmt::format("  {}\n", line);
   }
-  return section;
+  return contains(program, " ") ? replace_all(section, kProgramName, program) : section;
 }
 
 std::string_view value_label(const Setting& setting) {
@@ -206,7 +206,7 @@ std::string overview_help(std::string_view program) {
       "Usage: {0} COMMAND [flags]\n"
       "       {0} --cluster-secret FILE | --context NAME [flags]\n\n"
       "Commands:\n{1}{2}\n{0} COMMAND --help lists a command's flags.\n",
-      program, format_table(rows, "  "), examples_section(kOverviewExamples));
+      program, format_table(rows, "  "), examples_section(kOverviewExamples, program));
 }
 
 std::string command_help(std::string_view program, const Command& command,
@@ -225,7 +225,7 @@ std::string command_help(std::string_view program, const Command& command,
   const std::string opening =
       fmt::format("{}\n\nUsage: {} {} [flags]\n", command.summary, program,
                   trim(fmt::format("{} {}", command.name, command.operands)));
-  std::string closing = examples_section(command.examples);
+  std::string closing = examples_section(command.examples, program);
   if (!in_full) {
     std::erase_if(groups,
                   [](const HelpGroup& group) { return group.settings.front().flag.empty(); });

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/kube/own_context.h"
@@ -11,6 +10,7 @@
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/os/paths.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/settings/flags.h"
@@ -37,7 +37,7 @@ const Provider* take_arguments(const Cluster& context, const Settings& own,
                                SettingsReader& settings) {
   const ExecStanza& stanza = context.exec.value();
   const Provider* provider = counterpart_of(stanza);
-  if (provider == nullptr && !runs_program(stanza, kProgramName)) {
+  if (provider == nullptr && !is_our_name(program_name(stanza.command))) {
     fail({.code = Exit::kInvalid,
           .message = fmt::format("this context runs {}, which is none of our logins",
                                  base_name(split(stanza.command, ' ').front())),
@@ -68,10 +68,8 @@ const Provider* take_arguments(const Cluster& context, const Settings& own,
 
 // A link or a copy.
 bool is_this_program(const std::string& path) {
-  std::error_code failed;
   return contains(base_name(path), kProgramName) ||
-         std::filesystem::file_size(path, failed) ==
-             std::filesystem::file_size(running_binary(), failed);
+         status_of(path).size == status_of(running_binary()).size;
 }
 
 // The sign-in's file is gone already, so nothing that happens here can keep the person signed in.
@@ -133,9 +131,9 @@ Cluster context_with_plugin(Invocation& invocation) {
 
 std::string command_for(std::string_view name, const Cluster& context, const Settings& settings) {
   const Value file = settings.peek(kKubeconfig);
-  return fmt::format("{} {}{} --context {}", kProgramName, name,
-                     file ? " --kubeconfig " + shell_quote(file.text) : "",
-                     shell_quote(context.name));
+  return for_users_shell(fmt::format("{} {}{} --context {}", kProgramName, name,
+                                     file ? " --kubeconfig " + shell_quote(file.text) : "",
+                                     shell_quote(context.name)));
 }
 
 KubectlRun::KubectlRun(const Cluster& context, const Invocation& invocation, SigningIn signing_in)
@@ -191,7 +189,7 @@ std::string KubectlRun::in_own_environment(const std::string& command) const {
       line += fmt::format("{}={} ", variable.name, shell_quote(variable.value));
     }
   }
-  return line + command;
+  return for_users_shell(line + command);
 }
 
 std::string KubectlRun::keeping_program() const {

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
-#include <filesystem>
 
+#include "cli/assignments.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
 #include "k8s_auth/log/render.h"
@@ -25,8 +24,7 @@ constexpr FileRole kFormerOutput{
 
 // Empty unless it is a regular file. `write_atomically` refuses links and devices.
 std::string former_bytes(const std::string& path, SettingsReader& settings) {
-  std::error_code ignored;
-  return is_regular_file(std::filesystem::symlink_status(path, ignored))
+  return status_of(path, Links::kKeep).is_regular()
              ? read_file(path, kFormerOutput, settings.files().deadline())
              : "";
 }
@@ -58,41 +56,6 @@ void replace_output(const std::string& path, std::string_view text, std::string_
   }
 }
 
-bool sets_a_variable(std::string_view line) {
-  line.remove_prefix(trim(line).starts_with("export ") ? line.find("export ") + 7 : 0);
-  const std::string_view name = line.substr(0, std::min(line.find('='), line.find("<<")));
-  return name != line && check_variable_name(trim_end(name, " ")).empty();
-}
-
-bool is_file_of_variables(std::span<const std::string_view> lines) {
-  return std::ranges::any_of(lines, sets_a_variable) ||
-         std::ranges::all_of(lines, [](std::string_view line) {
-           return trim(line).empty() || trim(line).starts_with('#');
-         });
-}
-
-std::string export_line(std::string_view name, std::string_view value) {
-  return fmt::format("export {}='{}'\n", name, replace_all(value, "'", R"('\'')"));
-}
-
-// The last assignment counts. Only one that we wrote is replaced: the user's own is overridden.
-std::string with_variable(std::string text, const std::string& name, std::string_view value) {
-  const std::string line{without_final_newline(export_line(name, value))};
-  const std::string opening = fmt::format("export {}='", name);
-  const std::size_t start = ("\n" + text).rfind("\n" + opening);
-  if (start != std::string::npos) {
-    const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    const std::string rest = replace_all(
-        text.substr(start + opening.size(), end - start - opening.size()), R"('\'')", "");
-    if (!rest.empty() && rest.find('\'') == rest.size() - 1 &&
-        text.find(name + "=", end) == std::string::npos) {
-      return text.replace(start, end - start, line);
-    }
-  }
-  const char* line_break = contains(text, "\r\n") ? "\r\n" : "\n";
-  return text + (text.empty() || text.ends_with('\n') ? "" : line_break) + line + line_break;
-}
-
 // Whether GitHub's runner reads variables from it.
 bool is_github_file(const std::string& path, const Settings& settings) {
   return is_same_file(path, settings.process_variable("GITHUB_ENV")) ||
@@ -106,8 +69,9 @@ void write_token_file(const std::string& path, std::string_view text, SettingsRe
 }
 
 // Sets one variable in a file of variables, and keeps the others.
-void write_variable(const std::string& path, const std::string& name, std::string_view value,
-                    SettingsReader& settings) {
+void write_variable(const Output& output, std::string_view value, SettingsReader& settings) {
+  const std::string& path = output.file;
+  const std::string& name = output.env_name;
   std::optional<FileLock> lock;
   if (!settings.is_on(kDryRun)) {
     lock.emplace(path, settings.files().deadline());
@@ -115,8 +79,8 @@ void write_variable(const std::string& path, const std::string& name, std::strin
   const std::string former = former_bytes(path, settings);
   const std::string text = decode_text(former);
   const bool is_for_github = is_github_file(path, settings);
-  if (!is_for_github && (former.empty() || !is_file_of_variables(split(text, '\n')))) {
-    write_token_file(path, export_line(name, value), settings);
+  if (!is_for_github && (former.empty() || !is_file_of_variables(output.format, text))) {
+    write_token_file(path, assignment_line(output.format, name, value), settings);
   } else if (!lock) {
     generate::report_change(fmt::format("Would set {} in {}.", name, path), true);
   } else if (is_for_github) {
@@ -129,8 +93,8 @@ void write_variable(const std::string& path, const std::string& name, std::strin
                                      name, value));
   } else {
     make_private(path);
-    if (const auto warning =
-            rewrite_file(path, encode_like(former, with_variable(text, name, value)))) {
+    if (const auto warning = rewrite_file(
+            path, encode_like(former, with_variable(text, output.format, name, value)))) {
       log::warning(*warning);
     }
   }
@@ -180,8 +144,8 @@ std::string format_grant(const Output& output, const Grant& grant, std::string_v
   if (output.format == "token") {
     return token + "\n";
   }
-  if (output.format == "env") {
-    return export_line(output.env_name, token);
+  if (is_assignment_format(output.format)) {
+    return assignment_line(output.format, output.env_name, token);
   }
   Json object = Json::object();
   if (!output.api_version.empty()) {
@@ -226,7 +190,7 @@ Output read_output(SettingsReader& settings, const Cluster* cluster) {
   // GitHub prints a job's variables in the log of each later step.
   output.mask = output.mask || (!output.file.empty() && is_github_file(output.file, settings) &&
                                 settings.process_variable("GITHUB_ACTIONS") == "true");
-  if (output.format == "env") {
+  if (is_assignment_format(output.format)) {
     output.env_name = settings.get(kEnvName).text;
   } else if (output.format == "exec-credential" ||
              (output.format == "json" && read_exec_info(settings).present)) {
@@ -244,16 +208,16 @@ void deliver(const Output& output, const Grant& grant, std::string_view provider
   }
   if (output.file.empty()) {
     print(format_grant(output, grant, provider));
-  } else if (output.format == "env") {
-    write_variable(output.file, output.env_name, grant.token.bearer().reveal(), settings);
+  } else if (is_assignment_format(output.format)) {
+    write_variable(output, grant.token.bearer().reveal(), settings);
   } else {
     write_token_file(output.file, format_grant(output, grant, provider), settings);
   }
 }
 
 void rehearse_delivery(const Output& output, SettingsReader& settings) {
-  if (output.format == "env") {
-    write_variable(output.file, output.env_name, "", settings);
+  if (is_assignment_format(output.format)) {
+    write_variable(output, "", settings);
   } else {
     write_token_file(output.file, "", settings);
   }

@@ -102,6 +102,13 @@ void configure_log(SettingsReader& settings) {
   log::configure(settings.is_on(kVerbose), settings.get(kLogFormat).text == "json");
 }
 
+std::string_view name_in_help(std::string_view run_as) {
+  if (run_as == kKubectlPluginName) {
+    return "kubectl k8s-auth";
+  }
+  return run_as == "kubelogin" ? run_as : kProgramName;
+}
+
 Exit dispatch(std::string_view run_as, std::vector<std::string> arguments, Invocation& invocation) {
   const bool bare = arguments.empty();
   const Command command = take_command(run_as, arguments);
@@ -114,7 +121,7 @@ Exit dispatch(std::string_view run_as, std::vector<std::string> arguments, Invoc
   const bool names_cluster =
       settings.peek(kClusterSecret) || settings.peek(kKubeconfig) || settings.peek(kContext);
   if (parsed.wants_help || (bare && !names_cluster)) {
-    const std::string_view program = run_as == "kubelogin" ? run_as : kProgramName;
+    const std::string_view program = name_in_help(run_as);
     print(command.name.empty()
               ? overview_help(program)
               : command_help(program, command, parsed.words, settings.is_on(kVerbose)));
@@ -160,8 +167,8 @@ int exit_status(Exit code, const Invocation& invocation) {
 int run(std::span<const std::string> arguments_with_program_name) {
   const auto arguments =
       arguments_with_program_name.subspan(arguments_with_program_name.empty() ? 0 : 1);
-  const std::string_view run_as =
-      arguments_with_program_name.empty() ? "" : base_name(arguments_with_program_name.front());
+  const std::string run_as =
+      arguments_with_program_name.empty() ? "" : program_name(arguments_with_program_name.front());
   Invocation invocation;
   Exit code = Exit::kOk;
   try {

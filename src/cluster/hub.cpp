@@ -135,8 +135,7 @@ std::vector<const Member*> Hub::choose(const Order& order) const {
       fail({.code = Exit::kInvalid,
             .message = fmt::format("the namespace {} has {} cluster called \"{}\"", space_,
                                    found.empty() ? "no" : "more than one", printable_url(name)),
-            .help =
-                fmt::format("`argocd-k8s-auth cluster list{}` shows the names", order.hub_flags)});
+            .help = fmt::format("`{}` shows the names", order.advice("list"))});
     }
     if (std::ranges::count(named, found.front()) == 0) {
       named.push_back(found.front());

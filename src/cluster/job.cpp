@@ -92,8 +92,7 @@ bool Job::wait_for(Milliseconds limit, const std::function<bool()>& condition) c
 }
 
 std::string Job::command(std::string_view verb) const {
-  return fmt::format("argocd-k8s-auth cluster {} {}{}", verb, shell_quote(member.handle),
-                     fleet.order.hub_flags);
+  return fleet.order.advice(verb, member.handle);
 }
 
 std::string Job::file_place(std::string_view name) const {

@@ -139,8 +139,7 @@ std::string report_list(const Fleet& fleet) {
     const auto first = std::ranges::find_if(
         fleet.chosen, [&](const Member* each) { return next_step(*each) == verb; });
     if (first != fleet.chosen.end()) {
-      page.line({}, fmt::format("To see a plan: `argocd-k8s-auth cluster {} {}{}`", verb,
-                                shell_quote((*first)->handle), fleet.order.hub_flags));
+      page.line({}, fmt::format("To see a plan: `{}`", fleet.order.advice(verb, (*first)->handle)));
     }
   }
   return page.text();

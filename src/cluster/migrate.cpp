@@ -69,7 +69,7 @@ std::vector<Right> read_old_rights(Job& job) {
           "add the cluster anew, which gives all rights in the namespaces that Argo CD manages";
       error.first().blocks = {
           {"with CONTEXT set to a context for that cluster, this shows the plan",
-           command_to_add_anew(job)}};
+           command_to_add_anew(job), true}};
     }
     throw;
   }

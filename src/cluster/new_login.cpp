@@ -16,6 +16,7 @@
 #include "k8s_auth/login/attempt.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/settings/flags.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
@@ -61,7 +62,8 @@ void propose_clouds_login(const Job& job, const std::string& source) {
          .help = "give the login after --; the plan then shows what the cloud must be given",
          .blocks = {{"set the variables, and run",
                      fmt::format("{} -- \\\n  {} --identity-from {} \\\n  {}", job.plan.again,
-                                 each.cloud, source, each.flags)}}});
+                                 each.cloud, source, each.flags),
+                     true}}});
   }
 }
 
@@ -294,7 +296,7 @@ void plan_account(Job& job, const NewLogin& login) {
     refuse_to_take_over(
         account,
         fmt::format("name the account to use: `{} -- jwt --identity-from service-account:NAME`",
-                    job.plan.again));
+                    for_users_shell(job.plan.again)));
   }
   plan_own_object(job, role, "rules", ", which allows requesting that account's token");
   plan_own_object(job, binding, "subjects", " for " + join(requesters(job), ", "));

@@ -1,5 +1,7 @@
 #include "k8s_auth/cluster/order.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -9,6 +11,7 @@
 #include "k8s_auth/doctor/fleet.h"
 #include "k8s_auth/generate/settings.h"
 #include "k8s_auth/login/sources.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
 
@@ -49,7 +52,8 @@ Outcome run_job(const Fleet& fleet, const Member& member, std::mutex& turn) {
   const Planner& planner = *std::ranges::find(kPlanners, order.verb, &Planner::verb);
   Job job{fleet, member};
   Plan& plan = job.plan;
-  plan.again = order.verb == Verb::kAdd ? order.addition.command_line : job.command(planner.name);
+  plan.again = order.verb == Verb::kAdd ? order.addition.command_line
+                                        : order.command_line(planner.name, job.member.handle);
   job.attempt(member.handle, [&] { planner.plan(job); });
   job.attempt(member.handle, [&] { write_files(job, turn); });
   if (order.applies && plan.fault() == nullptr) {
@@ -94,6 +98,15 @@ std::vector<Outcome> run_jobs(const Fleet& fleet) {
 }
 
 }  // namespace
+
+std::string Order::command_line(std::string_view next, std::string_view name) const {
+  return fmt::format("argocd-k8s-auth cluster {}{}{}", next,
+                     name.empty() ? "" : " " + shell_quote(name), hub_flags);
+}
+
+std::string Order::advice(std::string_view next, std::string_view name) const {
+  return for_users_shell(command_line(next, name));
+}
 
 Exit carry_out(const Order& order, SettingsReader& settings) {
   Hub hub{order, settings};

@@ -4,6 +4,7 @@
 #include "k8s_auth/doctor/api_server.h"
 #include "k8s_auth/login/attempt.h"
 #include "k8s_auth/login/receivers.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/trust/hub.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
@@ -72,10 +73,11 @@ void plan_cloud(Job& job, const NewLogin& login, WriteRecipe write, Diagnostic& 
 }  // namespace
 
 Diagnostic plan_trust(Job& job, const NewLogin& login) {
-  Diagnostic advice{.code = Exit::kClusterUnauthorized,
-                    .message = "the cluster does not trust the new login yet",
-                    .help = fmt::format("`argocd-k8s-auth generate trust {}` shows what to install",
-                                        login.text())};
+  Diagnostic advice{
+      .code = Exit::kClusterUnauthorized,
+      .message = "the cluster does not trust the new login yet",
+      .help = fmt::format("`{}` shows what to install",
+                          for_users_shell("argocd-k8s-auth generate trust " + login.text()))};
   try {
     const WriteRecipe write = recipe_writer(*login.provider);
     if (!login.account.empty() && write != nullptr) {

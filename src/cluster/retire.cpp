@@ -10,6 +10,7 @@
 #include "cluster/secret_edits.h"
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/kube/cluster_secret.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
 
 // Ending the old credential. A lasting token is not sent before it has been ended, because the
@@ -104,10 +105,12 @@ void add_signs_in_cluster(const Job& job, const AccountToken& token,
           "the Secret {}/{} holds another token of that account: delete it if nothing needs it",
           token.space, name));
     } else if (parse_time(day + "T00:00:00Z") > time_of_switch(job) + kLastRequests) {
-      signs.push_back(
-          fmt::format("the token was last used on {}, after Argo CD gave it up: once that user has "
-                      "moved, clear the date with `kubectl -n {} label secret {} {}-`",
-                      day, shell_quote(token.space), shell_quote(name), kLastUsedLabel));
+      signs.push_back(fmt::format(
+          "the token was last used on {}, after Argo CD gave it up: once that user has "
+          "moved, clear the date with `{}`",
+          day,
+          for_users_shell(fmt::format("kubectl -n {} label secret {} {}-", shell_quote(token.space),
+                                      shell_quote(name), kLastUsedLabel))));
     }
   }
   for (const Json& pod :

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "k8s_auth/data/yaml_editor.h"
 #include "k8s_auth/generate/settings.h"
@@ -115,8 +114,7 @@ constexpr FileRole kEditedFile{.name = "the kubeconfig",
 }
 
 bool is_special_file(const std::string& path) {
-  std::error_code ignored;
-  return path_exists(path) && !std::filesystem::is_regular_file(path, ignored);
+  return path_exists(path) && !status_of(path).is_regular();
 }
 
 void check_replaceable(const std::string& path) {
@@ -234,8 +232,8 @@ void report_change(std::string_view line, bool is_dry_run) {
 
 void add_to_kubeconfig(const std::string& path, const Json& kubeconfig, SettingsReader& settings) {
   check_replaceable(path);
-  if (std::error_code ignored; !settings.is_on(kDryRun)) {  // a failure shows when we write
-    std::filesystem::create_directories(parent_folder(path), ignored);
+  if (!settings.is_on(kDryRun)) {
+    make_folders(parent_folder(path));
   }
   EditedKubeconfig file{path, settings, EditedKubeconfig::Absence::kIsEmpty};
   for (const auto& [key, value] : kubeconfig.items()) {

@@ -1,12 +1,12 @@
 #include "k8s_auth/generate/settings.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "generate/writers.h"
 #include "k8s_auth/doctor/checks/expiry.h"
 #include "k8s_auth/doctor/checks/program.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/os/user_file.h"
 #include "k8s_auth/util/text.h"
@@ -89,10 +89,15 @@ SettingList generate_settings() {
 
 // Argo CD's own plugin has our name too.
 std::string own_command(const Settings& settings) {
-  const std::string name{kExecCommand.fallback};
-  std::error_code failed;
-  const std::string path = std::filesystem::canonical(running_binary(), failed);
-  return failed || is_same_file(doctor::look_up_program(name, settings).path, path) ? name : path;
+  const std::string path = real_path(running_binary());
+  // A name outlasts an upgrade, which a package manager may put in another folder.
+  for (const std::string_view name : {kExecCommand.fallback, kKubectlPluginName}) {
+    if (path.empty() ||
+        is_same_file(doctor::look_up_program(std::string{name}, settings).path, path)) {
+      return std::string{name};
+    }
+  }
+  return path;
 }
 
 }  // namespace k8s_auth::generate

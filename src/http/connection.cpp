@@ -174,7 +174,7 @@ bool has_dns_failed(CURLcode code, const Url& url, const std::string& proxy, Mil
 void start_network() {
   static std::once_flag started;
   std::call_once(started, [] {
-    limit_name_services();
+    start_name_services();
     start_openssl();
     // libcurl would write the session keys to this file, and with them every credential.
     forget_variable("SSLKEYLOGFILE");

@@ -35,7 +35,8 @@ bool is_whole_der(std::string_view der) {
   long length = 0;
   int tag = 0;
   int tag_class = 0;
-  const int form = ASN1_get_object(&cursor, &length, &tag, &tag_class, std::ssize(der));
+  const int form =
+      ASN1_get_object(&cursor, &length, &tag, &tag_class, static_cast<long>(der.size()));
   ERR_clear_error();
   return form == V_ASN1_CONSTRUCTED && tag == V_ASN1_SEQUENCE;
 }

@@ -13,6 +13,7 @@
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/system.h"
+#include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth {
@@ -37,6 +38,30 @@ std::shared_ptr<const RootIndex> shared_index(const std::string& path,
     index = std::make_shared<RootIndex>(read());
   }
   return index;
+}
+
+// The store only finds the issuers. OpenSSL then checks them as it does any other chain.
+std::optional<ChainFlaw> flaw_under_system_store(const Certificates& sent, const std::string& host,
+                                                 bool as_go, ChainFlaw without_store) {
+  std::vector<std::string> encoded;
+  for (X509* certificate : sent) {
+    encoded.push_back(to_der(i2d_X509, certificate));
+  }
+  std::vector<std::string> issuers = issuers_in_system_store(encoded);
+  if (issuers.empty()) {
+    return without_store;
+  }
+  const auto root = std::make_shared<RootIndex>(fmt::format(
+      "-----BEGIN CERTIFICATE-----{}-----END CERTIFICATE-----", to_base64(issuers.back())));
+  issuers.pop_back();
+  std::vector<Owned<X509, X509_free>> parsed;
+  Certificates chain{sent.front()};
+  for (const std::string& der : issuers) {
+    if (parsed.emplace_back(from_der(d2i_X509, der))) {
+      chain.push_back(parsed.back().get());
+    }
+  }
+  return flaw_in_chain(chain, {root}, host, as_go);
 }
 
 // What only older releases of Go accept.
@@ -96,6 +121,10 @@ Trust::Trust(const Route& route, const TlsOptions& options, const Deadline& dead
   const auto folders =
       route.cert_dirs.empty() ? system_root_folders() : split_path_list(route.cert_dirs);
   unread_folders_.assign(folders.begin(), folders.end());
+  asks_system_store_ = !kSystemStore.empty();
+  if (asks_system_store_) {
+    sources_.emplace_back(kSystemStore);
+  }
 }
 
 void Trust::add_file(const std::string& path) {
@@ -187,6 +216,9 @@ std::optional<ChainFlaw> Trust::find_flaw(const SSL* session, const STACK_OF(X50
   // The folders are hundreds of files that mostly repeat the bundle, so they come second.
   if (flaw && add_folders()) {
     flaw = flaw_in_chain(sent, indexes_, host, refuses_outdated_);
+  }
+  if (flaw && asks_system_store_) {
+    flaw = flaw_under_system_store(sent, host, refuses_outdated_, *std::move(flaw));
   }
   if (!flaw) {
     flaw = flaw_in_leaf(leaf, host);

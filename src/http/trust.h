@@ -42,6 +42,7 @@ class Trust {
   std::vector<std::string> unread_folders_;
   std::vector<std::string> sources_;
   std::string pinned_sha1_;
+  bool asks_system_store_ = false;
   bool insecure_;
   bool refuses_outdated_;
   std::exception_ptr interruption_;

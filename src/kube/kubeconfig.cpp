@@ -8,6 +8,7 @@
 #include "k8s_auth/data/yaml.h"
 #include "k8s_auth/kube/cluster_rules.h"
 #include "k8s_auth/os/files.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
@@ -77,7 +78,7 @@ struct KubeconfigEntry {
 
   // A file that an entry names lies relative to the kubeconfig that holds the entry.
   [[nodiscard]] std::string resolve(const std::string& path) const {
-    return path.empty() || is_absolute(path) ? path : parent_folder(file) + "/" + path;
+    return path.empty() || is_absolute(path) ? path : in_folder(parent_folder(file), path);
   }
 
   [[nodiscard]] std::string path_at(std::string_view key) const {
@@ -277,7 +278,13 @@ ExecStanza stanza_of(const Json& exec) {
   }
   for (const Json& variable : array_at(exec, "env")) {
     stanza.environment.push_back(
-        {text_at(variable, "name"), as_written(member(variable, "value"))});
+        {variable_name(text_at(variable, "name")), as_written(member(variable, "value"))});
+  }
+  // kubectl would pass the other arguments on to this program.
+  if (program_name(stanza.command) == "kubectl" && !stanza.arguments.empty() &&
+      stanza.arguments.front() == "k8s-auth") {
+    stanza.command = kKubectlPluginName;
+    stanza.arguments.erase(stanza.arguments.begin());
   }
   return stanza;
 }
@@ -287,7 +294,9 @@ std::vector<std::string> kubeconfig_paths(SettingsReader& settings, const Settin
     return {chosen.text};
   }
   std::string list = settings.process_variable("KUBECONFIG");
-  list = list.empty() ? settings.home() + "/.kube/config" : list;
+  list = list.empty()
+             ? in_folder(kubectl_home(settings.home(), settings.variables()), ".kube/config")
+             : list;
   std::vector<std::string> paths;
   for (const std::string_view path : split_path_list(list)) {
     if (std::find(paths.begin(), paths.end(), path) == paths.end() &&

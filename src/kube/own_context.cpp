@@ -10,6 +10,7 @@
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/os/process.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
 #include "kube/documents.h"
@@ -62,8 +63,8 @@ void take_credential(const ProgramResult& ended, Cluster& context) {
         .message = fmt::format("the context's plugin, {}, {}", stanza.command, problem),
         .origin = context.place,
         .reply = ended.errors,
-        .help = fmt::format("make `kubectl --context {} auth whoami` work first",
-                            shell_quote(context.name))});
+        .help = fmt::format("make `{} auth whoami` work first",
+                            for_users_shell("kubectl --context " + shell_quote(context.name)))});
 }
 
 // A proxy such as Rancher's tells its clusters apart by the path. client-go drops a query.

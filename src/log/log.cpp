@@ -1,9 +1,10 @@
 #include "k8s_auth/log/log.h"
 
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/sink.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/render.h"
@@ -27,11 +28,27 @@ LogState& log_state() {
   return state;
 }
 
+// spdlog's own would hand a Windows console bytes, which it shows in its old code page.
+class StderrSink : public spdlog::sinks::sink {
+ public:
+  void log(const spdlog::details::log_msg& record) override {
+    const std::scoped_lock turn{turn_};
+    write_all(kStderr, std::string{record.payload.data(), record.payload.size()} + "\n");
+  }
+
+  // A record comes laid out already, and nothing is buffered.
+  void flush() override {}
+  void set_pattern(const std::string& /*pattern*/) override {}
+  void set_formatter(std::unique_ptr<spdlog::formatter> /*formatter*/) override {}
+
+ private:
+  std::mutex turn_;
+};
+
 // Made on first use: a plain success logs nothing.
 void write_record(spdlog::level::level_enum level, std::string_view record) {
   static spdlog::logger logger = [] {
-    spdlog::logger made{"", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
-    made.set_pattern("%v", spdlog::pattern_time_type::utc);
+    spdlog::logger made{"", std::make_shared<StderrSink>()};
     made.set_level(spdlog::level::debug);
     return made;
   }();

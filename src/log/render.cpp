@@ -8,6 +8,7 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/diag/secret.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
 
@@ -52,8 +53,8 @@ std::size_t line_end(std::string_view text, std::size_t room) {
 }  // namespace
 
 bool wants_colour(Stream stream) {
-  return is_terminal(stream) && process_variable("NO_COLOR").empty() &&
-         process_variable("TERM") != "dumb";
+  return process_variable("NO_COLOR").empty() && process_variable("TERM") != "dumb" &&
+         shows_colour(stream);
 }
 
 std::string paint(std::string_view text, Colour colour, bool enabled) {
@@ -91,7 +92,10 @@ std::vector<Detail> details_of(const Diagnostic& diagnostic) {
 }
 
 std::string text_of(const Block& block) {
-  const std::string text = scrub_own(replace_all(trim_end(block.text, "\r\n"), "\r\n", "\n"));
+  std::string text = scrub_own(replace_all(trim_end(block.text, "\r\n"), "\r\n", "\n"));
+  if (block.is_command) {
+    text = for_users_shell(text);
+  }
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, '\n')) {
     lines.push_back(escape_controls(line));

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/kube/client.h"
 #include "k8s_auth/kube/issuer.h"
+#include "k8s_auth/os/paths.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
 
@@ -16,7 +16,7 @@ namespace {
 
 // /var/run is a link to /run, and the kubelet's own links lead through folders below.
 bool is_pods_token_path(const std::string& path) {
-  const std::string plain = std::filesystem::path{path}.lexically_normal().generic_string();
+  const std::string plain = plain_path(path);
   return plain.ends_with("/token") && contains(plain, "run/secrets/kubernetes.io/serviceaccount/");
 }
 

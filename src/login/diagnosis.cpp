@@ -231,7 +231,8 @@ void diagnose(Occasion occasion, Evidence evidence, Diagnostic& fault) {
                                 best == Weight::kLikely
                                     ? "to confirm that, ask the cluster"
                                     : "nothing on this side shows the cause, so ask the cluster"),
-         .text = evidence.admin_command});
+         .text = evidence.admin_command,
+         .is_command = true});
   }
 }
 

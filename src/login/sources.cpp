@@ -246,11 +246,11 @@ CachePlaces read_cache_places(SettingsReader& settings) {
     chosen.text.clear();
   }
   CachePlaces places{.chosen = chosen.text,
-                     .xdg_cache_home = absolute("XDG_CACHE_HOME"),
+                     .of_system = absolute(kCacheVariable),
                      .home = absolute(kHomeVariable),
                      .temporary = absolute(kTemporaryVariable)};
   places.home = places.home.empty() ? account_home() : places.home;
-  places.temporary = places.temporary.empty() ? std::string{kTemporaryFolder} : places.temporary;
+  places.temporary = places.temporary.empty() ? temporary_folder() : places.temporary;
   return places;
 }
 

@@ -220,18 +220,12 @@ Pkce::Pkce(bool is_used) {
 
 // It gets our own environment: a cluster's could name a program through xdg-open's variables.
 bool open_page(const Browser& browser, const std::string& url) {
-  Program opener;
-  const Layer process = process_layer();
-  for (const Assignment& variable : process.assignments) {
-    opener.environment.push_back(variable.name + "=" + variable.value);
-  }
-  std::vector<std::string> names = system_link_openers();
-  names.insert(names.begin(), browser.program);
-  return !browser.only_shows_link && std::ranges::any_of(names, [&](const std::string& name) {
-    opener.name = name;
-    opener.arguments = {name, url};
-    return !name.empty() && launch_program(opener);
-  });
+  const std::vector<std::string_view> own = process_environment();
+  const Program chosen{.name = browser.program,
+                       .arguments = {browser.program, url},
+                       .environment = {own.begin(), own.end()}};
+  return !browser.only_shows_link &&
+         ((!chosen.name.empty() && launch_program(chosen)) || open_link(url, chosen.environment));
 }
 
 Fields authorize_in_browser(const Browser& browser, const std::string& page,

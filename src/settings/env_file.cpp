@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "k8s_auth/data/json.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
 
@@ -278,11 +279,13 @@ std::vector<Assignment> read_env_json(std::string_view text, const std::string& 
 }  // namespace
 
 std::vector<Assignment> parse_env_file(std::string_view text, const std::string& path) {
-  if (trim(text).starts_with('{') && !trim(text).starts_with("{{")) {
-    return read_env_json(text, path);
+  const bool is_json = trim(text).starts_with('{') && !trim(text).starts_with("{{");
+  const std::string lines = is_json ? "" : replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
+  auto assignments = is_json ? read_env_json(text, path) : EnvLines{lines, path}.read();
+  for (Assignment& each : assignments) {
+    each.name = variable_name(each.name);
   }
-  const std::string lines = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
-  return EnvLines{lines, path}.read();
+  return assignments;
 }
 
 }  // namespace k8s_auth

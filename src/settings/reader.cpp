@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "k8s_auth/log/log.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
@@ -62,8 +62,8 @@ bool FileAccess::has(const std::string& path) const { return !refuses_ && path_e
 bool FileAccess::lacks(const std::string& path) const { return !refuses_ && !path_exists(path); }
 
 bool FileAccess::is_empty(const std::string& path) const {
-  std::error_code unreadable;
-  return !refuses_ && std::filesystem::file_size(path, unreadable) == 0;
+  const FileStatus status = refuses_ ? FileStatus{} : status_of(path);
+  return status.is_regular() && status.size == 0;
 }
 
 Value SettingsReader::observe(const Setting& declared) {

@@ -50,7 +50,7 @@ bool steers_loading(std::string_view name) {
   return contains(
       " PATH ENV IFS PS4 SHELLOPTS ZDOTDIR BROWSER GCONV_PATH LOCPATH GLIBC_TUNABLES CLASSPATH "
       "JAVA_TOOL_OPTIONS _JAVA_OPTIONS AZURE_EXTENSION_DIR AZURE_EXTENSION_SYS_DIR "
-      "AZURE_EXTENSION_DEV_SOURCES SSLKEYLOGFILE ",
+      "AZURE_EXTENSION_DEV_SOURCES SSLKEYLOGFILE PATHEXT COMSPEC SYSTEMROOT WINDIR PSMODULEPATH ",
       fmt::format(" {} ", name));
 }
 
@@ -179,14 +179,21 @@ bool Settings::run_by_kubernetes_client() const {
 }
 
 std::string Settings::home() const {
-  const Value home = peek({.variables = {kHomeVariable}, .kind = Kind::kPath});
-  return home ? home.text : account_home();
+  const std::string home = variables()(kHomeVariable);
+  return home.empty() ? account_home() : home;
+}
+
+Variables Settings::variables() const {
+  return [this](std::string_view name) {
+    return peek({.variables = {name}, .kind = Kind::kPath}).text;
+  };
 }
 
 std::vector<std::string> Settings::helper_environment() const {
   std::vector<std::string> environment;
   for (auto layer = layers().rbegin(); layer != layers().rend() && !layer->holds_flags(); ++layer) {
-    for (const auto& [name, value, line] : layer->assignments) {
+    for (const auto& [spelling, value, line] : layer->assignments) {
+      const std::string name = variable_name(spelling);
       // A name with = in it would smuggle in another variable.
       if (!layer->from_cluster || (!steers_loading(name) && is_made_of(name, "_.-"))) {
         environment.push_back(fmt::format("{}={}", name, value));

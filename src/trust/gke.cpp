@@ -225,11 +225,13 @@ Recipe gke_recipe(const std::optional<Trust>& trust, const Gke& gke, const Right
 
 std::vector<Block> upload_keys(const std::string& provider) {
   std::vector<Block> steps{{.caption = "on the hub, save its keys",
-                            .text = "kubectl get --raw /openid/v1/jwks > jwks.json"}};
+                            .text = "kubectl get --raw /openid/v1/jwks > jwks.json",
+                            .is_command = true}};
   if (const Gke gke{.provider = replace_all(provider, kIamHost, "")}; pool_of(gke)) {
     steps.push_back({.caption = "upload them",
                      .text = command({fmt::format("{} providers update-oidc", kPools),
-                                      shell_quote(gke.provider), "--jwk-json-path jwks.json"})});
+                                      shell_quote(gke.provider), "--jwk-json-path jwks.json"}),
+                     .is_command = true});
   }
   return steps;
 }

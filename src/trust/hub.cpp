@@ -100,7 +100,8 @@ std::vector<Block> open_keys(const Issuer& issuer, std::string_view kubectl) {
                                        "--clusterrole=system:service-account-issuer-discovery "
                                        "--group=system:unauthenticated",
                                        kubectl),
-                           kubectl)}};
+                           kubectl),
+           .is_command = true}};
 }
 
 std::vector<Block> allow_token_requests(const std::string& name_space, const std::string& account,
@@ -125,7 +126,8 @@ std::vector<Block> allow_token_requests(const std::string& name_space, const std
     lines += " " + option("user", subject);
   }
   return {{.caption = "to grant that, on the cluster with the account",
-           .text = applied(lines, "kubectl")}};
+           .text = applied(lines, "kubectl"),
+           .is_command = true}};
 }
 
 std::vector<Block> add_issuer(const Issuer& issuer, std::string_view new_url) {

@@ -104,7 +104,9 @@ std::vector<Block> Recipe::blocks() const {
         caption += fmt::format("; {} is {}", to_upper(name), description);
       }
     }
-    blocks.push_back({.caption = caption, .text = step.commands + step.by_hand});
+    blocks.push_back({.caption = caption,
+                      .text = step.commands + step.by_hand,
+                      .is_command = !step.commands.empty()});
   }
   return blocks;
 }

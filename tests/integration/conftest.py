@@ -17,8 +17,11 @@ from support import argocd as real_argocd
 from support import manifests, programs
 from support import second_cluster as real_second_cluster
 from support import vault as real_vault
+from support import wine as real_wine
 from support.cluster import running
 from support.plugin import Plugin
+
+collect_ignore = [] if programs.IS_FOR_WINDOWS else ["windows"]
 
 
 def group_with_cluster(item):
@@ -38,7 +41,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker("real_argocd")
         if "cluster" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(group_with_cluster(item)))
-    if programs.BINARY.exists() and not programs.is_static(programs.BINARY):
+    if programs.IS_FOR_WINDOWS or (
+            programs.BINARY.exists() and not programs.is_static(programs.BINARY)):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("static")])
         items[:] = [item for item in items if not item.get_closest_marker("static")]
 
@@ -103,12 +107,23 @@ def dead_port():
         yield holder.getsockname()[1]
 
 
+@pytest.fixture(scope="session")
+def wine(peer, tmp_path_factory):
+    """Windows, as Wine has it, started on first use; see support.wine."""
+    peer("wine")
+    with real_wine.running(tmp_path_factory.mktemp("wine")) as started:
+        yield started
+
+
 @pytest.fixture
 def plugin(request, tmp_path, ca_file, dead_port):
     """Runs the binary; see support.plugin.Plugin. A test marked peer_only has none to run."""
     peer_only = request.node.get_closest_marker("peer_only")
     binary = tmp_path / "absent-in-a-peer_only-test" if peer_only else programs.BINARY
-    with contextlib.closing(Plugin(binary, tmp_path, ca_file, dead_port)) as runner:
+    kind = Plugin
+    if programs.IS_FOR_WINDOWS:
+        kind = functools.partial(real_wine.WindowsPlugin, request.getfixturevalue("wine"))
+    with contextlib.closing(kind(binary, tmp_path, ca_file, dead_port)) as runner:
         yield runner
 
 

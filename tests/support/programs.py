@@ -11,13 +11,15 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("K8S_AUTH_BINARY") or REPOSITORY / "build/argocd-k8s-auth").resolve()
 PEERS = Path(os.environ.get("K8S_AUTH_PEERS") or Path.home() / ".cache/argocd-k8s-auth-dev/peers")
 
+IS_FOR_WINDOWS = BINARY.suffix == ".exe"
 ARGOCD_RELEASES = ("3.4", "2.12")
 
 _PT_INTERP = 3
 
 
 def find_peer(name: str) -> Path | None:
-    search = os.pathsep.join([str(PEERS / "bin"), os.environ.get("PATH", os.defpath)])
+    search = os.pathsep.join([str(PEERS / "bin"), str(PEERS / "powershell/bin"),
+                              str(PEERS / "windows"), os.environ.get("PATH", os.defpath)])
     found = shutil.which(name, path=search)
     return Path(found) if found else None
 

@@ -9,7 +9,7 @@ namespace k8s_auth {
 // Variables with these flags on top, and a home that holds nothing.
 inline Settings settings_from(std::vector<Assignment> variables,
                               std::vector<Assignment> flags = {}) {
-  variables.insert(variables.begin(), {"HOME", "/nonexistent"});
+  variables.insert(variables.begin(), {std::string{kHomeVariable}, "/nonexistent"});
   return Settings{}
       .with({.assignments = std::move(variables)})
       .with({.rank = Layer::Rank::kCommandLine, .assignments = std::move(flags)});

@@ -21,6 +21,15 @@ TEST(AwsProfileFile, SplitsAtTheFirstSeparatorAndDropsOnePairOfQuotes) {
             (ProfileTexts{{"a", "b:c"}, {"d", "e=f"}, {"g", "'h'"}, {"i", "\"j'"}}));
 }
 
+TEST(AwsProfileFile, KeepsTheQuotesOfACommandsFirstAndLastWords) {
+  const auto command = [](const std::string& text) {
+    return default_profile("[default]\ncredential_process = " + text).at("credential_process");
+  };
+  EXPECT_EQ(command(R"("my keys" a "b c")"), R"("my keys" a "b c")");
+  EXPECT_EQ(command(R"("keys "a b" c")"), R"(keys "a b" c)");
+  EXPECT_EQ(command(R"("keys a")"), "keys a");
+}
+
 TEST(AwsProfileFile, StartsACommentInAValueOnlyAfterABlank) {
   EXPECT_EQ(default_profile("[default]#x\n;a = 1\n  #b = 2\nc = 3#4;5\t;6\nd = \"7 #8\"\n"),
             (ProfileTexts{{"c", "3#4;5"}, {"d", "\"7"}}));

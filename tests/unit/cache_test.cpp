@@ -2,14 +2,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <filesystem>
-
 #include "fake_clock.h"
 #include "k8s_auth/cache/sign_ins.h"
 #include "k8s_auth/cache/store.h"
 #include "k8s_auth/cache/token_cache.h"
 #include "k8s_auth/crypto/digest.h"
 #include "k8s_auth/util/encoding.h"
+#include "scratch_folder.h"
 
 namespace k8s_auth {
 namespace {
@@ -17,12 +16,10 @@ namespace {
 class Cache : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_NE(mkdtemp(base.data()), nullptr);
     std::vector<std::string> problems;
     folder = CacheFolder::open({.chosen = base}, CacheFolder::Missing::kCreate, problems);
     ASSERT_TRUE(folder);
   }
-  void TearDown() override { std::filesystem::remove_all(base); }
 
   void pass(Seconds time) { clock.sleep(time); }
 
@@ -51,7 +48,8 @@ class Cache : public testing::Test {
     return Exit::kOk;
   }
 
-  std::string base = testing::TempDir() + "cache-XXXXXX";
+  ScratchFolder scratch;
+  std::string base = scratch.path;
   std::optional<CacheFolder> folder;
   FakeClock clock;
   Seconds life{3600};

@@ -65,7 +65,8 @@ TEST_F(GcpDetection, GivesUpAfterOneShortProbeAndListsWhatWasLookedFor) {
   EXPECT_EQ(fault.code, Exit::kMissing);
   EXPECT_THAT(fault.notes,
               ElementsAre(HasSubstr("GOOGLE_APPLICATION_CREDENTIALS"),
-                          HasSubstr("/nonexistent/.config/gcloud/"), HasSubstr("169.254.169.254")));
+                          HasSubstr(gcloud_home("/nonexistent", [](auto) { return ""; })),
+                          HasSubstr("169.254.169.254")));
   ASSERT_EQ(requests().size(), 1U);
   EXPECT_EQ(requests()[0].retry.attempts, 1);
   EXPECT_EQ(requests()[0].retry.attempt_limit, Seconds{1});

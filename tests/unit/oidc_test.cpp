@@ -32,8 +32,8 @@ class OidcWorld : public World {
   Result oidc() { return log_in("oidc"); }
 
   // The seconds at which requests to that path were sent.
-  [[nodiscard]] std::vector<long> times_of(const std::string& path) const {
-    std::vector<long> times;
+  [[nodiscard]] std::vector<std::int64_t> times_of(const std::string& path) const {
+    std::vector<std::int64_t> times;
     for (const Sent& request : requests) {
       if (request.url == kIssuer + path) {
         times.push_back(std::chrono::floor<Seconds>(request.at).count());

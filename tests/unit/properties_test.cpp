@@ -74,22 +74,12 @@ TEST(Property, TextSurvivesAForm) {
   }
 }
 
-TEST(Property, QuotedTextSurvivesARealShellAndAnEnvFile) {
+TEST(Property, QuotedTextSurvivesAnEnvFile) {
   RandomText random{4};
-  std::string script = "printf '%s\\0'";
-  std::string expected;
   for (int round = 0; round < kRounds; ++round) {
     const std::string text = random.text();
-    script += " " + shell_quote(text);
-    expected += text + '\0';
     ASSERT_EQ(parse_env_file("export K=" + shell_quote(text) + "\n", "it").at(0).value, text);
   }
-  Deadline deadline{real_clock(), Seconds{60}};
-  EXPECT_EQ(
-      run_program({.name = "sh", .arguments = {"/bin/sh", "-c", script}, .limit = Seconds{60}},
-                  deadline)
-          .output,
-      expected);
 }
 
 TEST(Property, AFlagsValueIsNeverAltered) {

@@ -1,10 +1,8 @@
 // When a login tries again, and when it gives up.
-#include <arpa/inet.h>
 #include <gmock/gmock.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "k8s_auth/doctor/fleet.h"
+#include "k8s_auth/os/network.h"
 #include "world.h"
 
 namespace k8s_auth {
@@ -76,19 +74,13 @@ TEST_F(Retries, EndWithTheDeadlineWhenAReplyIsSlow) {
 class ADeadPort : public AzureWorld {
  protected:
   void SetUp() override {
-    sockaddr_in bound{};
-    bound.sin_family = AF_INET;
-    bound.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    socklen_t size = sizeof bound;
-    ASSERT_EQ(bind(reserved, reinterpret_cast<sockaddr*>(&bound), size), 0);
-    ASSERT_EQ(getsockname(reserved, reinterpret_cast<sockaddr*>(&bound), &size), 0);
-    address = "127.0.0.1:" + std::to_string(ntohs(bound.sin_port));
+    std::uint16_t port = 0;
+    std::vector<Handle> closed_at_once;
+    ASSERT_TRUE(listen_on_loopback(port, closed_at_once));
+    address = "127.0.0.1:" + std::to_string(port);
     server = nullptr;
   }
 
-  ~ADeadPort() override { close(reserved); }
-
-  int reserved = socket(AF_INET, SOCK_STREAM, 0);
   std::string address;
 };
 
@@ -234,11 +226,12 @@ struct HurryingClock : Clock {
 
 TEST_F(World, ASlowProgramOfGooglesIsToldToRaiseItsOwnLimit) {
   set({{"GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES", "1"},
+       {"PATH", helpers_folder()},
        {"GOOGLE_APPLICATION_CREDENTIALS", write("account.json", R"({"type": "external_account",
           "audience": "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/a/providers/b",
           "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
           "token_url": "https://sts.googleapis.com/v1/token", "credential_source":
-          {"executable": {"command": "/bin/sleep 600", "timeout_millis": 5000}}})")}});
+          {"executable": {"command": "test-helper sleep", "timeout_millis": 5000}}})")}});
   HurryingClock hurrying;
   Attempt attempt{settings_from(variables), Deadline{hurrying, Seconds{20}}};
   try {

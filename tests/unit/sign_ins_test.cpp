@@ -7,6 +7,7 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/sign_in.h"
 #include "k8s_auth/os/files.h"
+#include "k8s_auth/os/secrets.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
 #include "world.h"
@@ -30,7 +31,11 @@ class StoredSignIn : public World {
   }
 
   [[nodiscard]] std::string packed() const { return text_at(stored, "refresh_token"); }
-  [[nodiscard]] Json on_disk() const { return parse_object_or_null(files.read(name).value()); }
+  [[nodiscard]] Json on_disk() const {
+    const std::string text = files.read(name).value();
+    const auto on_windows = from_base64(text_at(parse_object_or_null(text), "dpapi"));
+    return parse_object_or_null(decrypt_for_account(on_windows.value_or("")).value_or(text));
+  }
 
   // The refresh token that a login with this password sends. Empty if it signs in afresh.
   std::string sent_with(const std::string& password) {

@@ -17,9 +17,14 @@
 #include "k8s_auth/http/client.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/encoding.h"
+#include "scratch_folder.h"
 
 namespace k8s_auth {
+
+// Where test-helper is.
+inline std::string helpers_folder() { return parent_folder(real_path(running_binary())); }
 
 // Ways for a server to answer one attempt.
 inline Transport replying(int status, const std::string& body = "", const Fields& headers = {}) {
@@ -69,8 +74,6 @@ class World : public testing::Test {
     Milliseconds at;
   };
 
-  void TearDown() override { std::filesystem::remove_all(home); }
-
   Result log_in(std::string_view command, const std::vector<Assignment>& flags = {}) {
     const Milliseconds start = clock.elapsed;
     Result result;
@@ -106,7 +109,7 @@ class World : public testing::Test {
   std::string write(const std::string& name, const std::string& text) const {
     const std::filesystem::path path = home + "/" + name;
     std::filesystem::create_directories(path.parent_path());
-    std::ofstream{path} << text;
+    std::ofstream{path, std::ios::binary} << text;
     return path.string();
   }
 
@@ -119,9 +122,10 @@ class World : public testing::Test {
   }
 
   FakeClock clock;
-  std::string home = testing::TempDir() + "home-" + to_hex(random_bytes(8));
+  ScratchFolder scratch;
+  std::string home = scratch.path;
   CacheFolder cache = open_cache();
-  std::vector<Assignment> variables{{"HOME", home}};
+  std::vector<Assignment> variables{{std::string{kHomeVariable}, home}};
 
   std::deque<Transport> script;  // answers the next requests
   Transport server;              // answers the rest; with none, requests are really sent
@@ -139,7 +143,6 @@ class World : public testing::Test {
   }
 
   [[nodiscard]] CacheFolder open_cache() const {
-    std::filesystem::create_directories(home);
     std::vector<std::string> problems;
     return CacheFolder::open({.home = home}, CacheFolder::Missing::kCreate, problems).value();
   }

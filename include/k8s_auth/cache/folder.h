@@ -14,8 +14,8 @@ class Keyring;
 
 // Where the cache may live, in order of preference. Empty ones are skipped.
 struct CachePlaces {
-  std::string chosen;  // --cache-dir
-  std::string xdg_cache_home;
+  std::string chosen;     // --cache-dir
+  std::string of_system;  // XDG_CACHE_HOME or LOCALAPPDATA
   std::string home;
   std::string temporary;
 };

@@ -10,7 +10,7 @@
 #include "k8s_auth/cache/folder.h"
 #include "k8s_auth/diag/diagnostic.h"
 #include "k8s_auth/diag/secret.h"
-#include "k8s_auth/os/process.h"
+#include "k8s_auth/os/secrets.h"
 
 namespace k8s_auth {
 
@@ -42,6 +42,7 @@ class Keyring {
   void discard_key(const CacheFolder& folder);
 
  private:
+  RunKeyring runner();
   ProgramResult run(Program program);
   const Secret& key(const std::string& name);
   std::string make_key(const CacheFolder& folder);

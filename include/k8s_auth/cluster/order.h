@@ -47,6 +47,10 @@ struct Order {
   // Both are empty without --out.
   std::string folder;
   std::function<void(const std::string& path, const std::string& text)> write_file;
+
+  // Another `cluster` command on the same Argo CD: for a POSIX shell, and for the user's own.
+  [[nodiscard]] std::string command_line(std::string_view next, std::string_view name) const;
+  [[nodiscard]] std::string advice(std::string_view next, std::string_view name = "") const;
 };
 
 // Prints the report. Returns the code of the first cluster that could not be changed, and throws

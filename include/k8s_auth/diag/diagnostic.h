@@ -56,6 +56,7 @@ enum class Topic {
 struct Block {
   std::string caption;  // what to do with it, with no final colon
   std::string text;
+  bool is_command = false;  // for a POSIX shell; it is shown for the user's own
 };
 
 // One fault or warning, as data. Wording starts in lower case and has no full stop.

@@ -11,6 +11,7 @@ namespace k8s_auth {
 enum Stream { kStdin, kStdout, kStderr };
 
 bool is_terminal(Stream stream);
+bool shows_colour(Stream stream);
 std::size_t terminal_width(Stream stream);  // 0 when it is no terminal
 
 Outcome write_all(Stream stream, std::string_view bytes);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "k8s_auth/diag/diagnostic.h"
@@ -48,9 +50,32 @@ void write_atomically(const std::string& path, std::string_view bytes, FileKind 
 // the file has, and pads with spaces. It changes nothing if they are too few. It is not atomic.
 bool overwrite_json(const std::string& path, std::string text);
 
+struct FileStatus {
+  enum class Type { kUnknown, kRegular, kFolder, kLink, kOther };
+
+  Type type = Type::kUnknown;  // also when it is absent
+  std::uint64_t size = 0;
+  std::pair<std::int64_t, std::int64_t> written_at;  // seconds, and nanoseconds
+  std::pair<std::uint64_t, std::uint64_t> identity;  // the volume, and the file's number there
+
+  [[nodiscard]] bool is_regular() const { return type == Type::kRegular; }
+};
+
+enum class Links { kFollow, kKeep };
+FileStatus status_of(const std::string& path, Links links = Links::kFollow);
+
 // True unless the path is known to be absent.
 bool path_exists(const std::string& path);
 bool is_folder(const std::string& path);
+bool is_link(const std::string& path);
+
+// Absolute, and with every link followed. Empty when there is no such file.
+std::string real_path(const std::string& path);
+
+// If these fail, writing a file there says why, or the folder stays.
+void make_folders(const std::string& path);
+void remove_empty_folder(const std::string& path);
+
 bool is_program_file(const std::string& path);  // for any user, and not only for us
 
 Outcome may_write(const std::string& path);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <system_error>
 #include <utility>
 
 namespace k8s_auth {
@@ -16,6 +17,7 @@ class Outcome {
 
   explicit operator bool() const { return code_ == 0; }
   [[nodiscard]] std::string reason() const;  // in lower case
+  [[nodiscard]] bool is(std::errc kind) const;
 
   // Throws, as resources.h describes, if this process lacked handles or memory.
   void throw_if_shortage() const;
@@ -32,7 +34,10 @@ class Handle {
   Handle() = default;
   explicit Handle(Native native);
   Handle(Handle&& other) noexcept : value_(std::exchange(other.value_, kNone)) {}
-  Handle& operator=(Handle&& other) noexcept;
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(value_, other.value_);
+    return *this;
+  }
   ~Handle();
 
   [[nodiscard]] Native get() const;

@@ -18,7 +18,7 @@ struct FolderPlace {
   bool follows_link = true;  // whether `parent` may be a link
 };
 
-// A folder known to be this user's alone. Everything in it is reached through the open descriptor,
+// A folder known to be this user's alone. Everything in it is reached through the open handle,
 // so that nobody can swap the folder after the check. An invalid one is empty and takes nothing.
 class PrivateFolder {
  public:
@@ -27,14 +27,14 @@ class PrivateFolder {
   // Invalid when it is missing, unsafe or read-only; `problem` then says why.
   static PrivateFolder open(const FolderPlace& place, Missing missing, std::string& problem);
   [[nodiscard]] PrivateFolder subfolder(const char* name, Missing missing) const;
-  explicit operator bool() const { return static_cast<bool>(descriptor_); }
+  explicit operator bool() const { return static_cast<bool>(handle_); }
 
   [[nodiscard]] std::vector<std::string> list(std::size_t most = SIZE_MAX) const;
 
   // Nothing unless it is a regular file that only we can write.
   [[nodiscard]] std::optional<std::string> read(const std::string& name) const;
 
-  // Replaces the file by a rename, with mode 0600. `durable` waits for the disk.
+  // Replaces the file by a rename, with a private one. `durable` waits for the disk.
   Outcome write(const std::string& name, std::string_view bytes, bool durable = false) const;
   [[nodiscard]] bool overwrite_json(const std::string& name,
                                     std::string text) const;  // see files.h
@@ -48,7 +48,7 @@ class PrivateFolder {
 
  private:
   friend class LockFile;
-  Handle descriptor_;
+  Handle handle_;
 };
 
 // A file that one process at a time can lock, for as long as it has it open.
@@ -67,12 +67,13 @@ class LockFile {
   void write_note(std::string_view note) const;
 
  private:
-  Handle file_;
+  mutable Handle file_;
+  std::string path_;  // on Windows, where a file that stays open could not be replaced
 };
 
 std::int64_t own_process_id();
 
-// As after Ctrl-Z. False for a process that we cannot see. This one is the system's own.
+// As after Ctrl-Z. False for a process that we cannot see.
 bool is_suspended(std::int64_t process);
 
 }  // namespace k8s_auth

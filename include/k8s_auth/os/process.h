@@ -19,6 +19,8 @@ struct Program {
   std::string folder;                               // the working directory, when not ours
   bool may_prompt = false;                          // on a terminal it gets our stdin and stderr
   std::string input;                                // or else it reads this: at most 512 bytes
+
+  [[nodiscard]] std::optional<std::string> variable(std::string_view wanted) const;
 };
 
 struct ProgramResult {
@@ -41,11 +43,8 @@ ProgramResult run_program(const Program& program, Deadline& deadline);
 // when it is missing or fails within its first moments.
 bool launch_program(const Program& program);
 
-// The system's own programs for the desktop's keyring. `name` and `secret` are letters and digits.
-// The secret is the first one's input and the second one's output, and never an argument.
-Program keyring_store(const std::string& name, const std::string& secret);
-Program keyring_lookup(const std::string& name);
-Program keyring_removal(const std::string& name);
+// Shows a web page in the user's browser. Any program that this takes gets `environment`.
+bool open_link(const std::string& url, const std::vector<std::string>& environment);
 
 // While one exists, a request to stop this process waits: for 10 s at most, or until a second one.
 class DeferredStop {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "k8s_auth/os/paths.h"
 #include "k8s_auth/settings/setting.h"
 
 namespace k8s_auth {
@@ -75,6 +76,9 @@ class Settings {
 
   // The folder that the system's variable names, or else the account's.
   [[nodiscard]] std::string home() const;
+
+  // Reads a variable as a helper program would. It must not outlive these settings.
+  [[nodiscard]] Variables variables() const;
 
   // NAME=value for a helper program: all variables, less a cluster's PATH and loader variables.
   [[nodiscard]] std::vector<std::string> helper_environment() const;

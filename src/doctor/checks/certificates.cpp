@@ -102,7 +102,7 @@ Certificate parse_certificate(const PemBlock& block, bool with_key) {
   const auto* bytes = reinterpret_cast<const unsigned char*>(block.der.data());
   const unsigned char* end = bytes + block.der.size();
   Certificate parsed{reinterpret_cast<X509*>(
-      ASN1_item_d2i_ex(nullptr, &bytes, end - bytes, ASN1_ITEM_rptr(X509),
+      ASN1_item_d2i_ex(nullptr, &bytes, static_cast<long>(end - bytes), ASN1_ITEM_rptr(X509),
                        with_key ? nullptr : without_algorithms(), nullptr))};
   ERR_clear_error();
   return bytes == end ? std::move(parsed) : nullptr;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "doctor/checks/checks.h"
 #include "k8s_auth/data/json.h"
@@ -19,7 +18,6 @@
 namespace k8s_auth::doctor {
 namespace {
 
-namespace fs = std::filesystem;
 using Found = FoundProgram::Kind;
 
 constexpr std::string_view kOurCommand = "argocd-k8s-auth";
@@ -47,7 +45,7 @@ std::string program_of(const ExecStanza& stanza) {
 
 // A whole command line pasted into `command` may hold a secret.
 std::string printable_command(const std::string& command) {
-  return is_made_of(command, "-_./") && !command.empty() ? command : "another command";
+  return is_made_of(command, "-_./:\\") && !command.empty() ? command : "another command";
 }
 
 // With the word that says which login or plugin it is.
@@ -62,9 +60,8 @@ std::string what_runs(const ExecStanza& stanza) {
 
 bool is_this_binary(const std::string& path) {
   const std::string ours = running_binary();
-  std::error_code ignored;
-  return fs::equivalent(path, ours, ignored) ||
-         (fs::file_size(path, ignored) == fs::file_size(ours, ignored) &&
+  return is_same_file(path, ours) ||
+         (k8s_auth::status_of(path).size == k8s_auth::status_of(ours).size &&
           read_bytes_if_present(path, 1024 * kMebibyte) ==
               read_bytes_if_present(ours, 1024 * kMebibyte));
 }
@@ -86,10 +83,10 @@ Diagnostic no_login_named(const ExecStanza& stanza) {
 // What the text of `command` shows.
 void check_spelling(const ExecStanza& stanza, bool for_argocd, Step& step) {
   const std::string& command = stanza.command;
-  const std::string_view program = base_name(command);
-  if (program == kOurCommand && counterpart_of(stanza) == nullptr) {
+  const std::string program = program_name(command);
+  if (is_our_name(program) && counterpart_of(stanza) == nullptr) {
     step.diagnostics.push_back(no_login_named(stanza));
-  } else if (program != kOurCommand && likely_meant(program, std::array{kOurCommand})) {
+  } else if (!is_our_name(program) && likely_meant(program, std::array{kOurCommand})) {
     step.warn({.message = "`command` is " + printable_command(command),
                .help = fmt::format("did you mean {}?", kOurCommand)});
   }
@@ -120,7 +117,7 @@ std::optional<std::vector<std::string>> shown_equivalent(const ExecStanza& stanz
 
 void advise_switch(const ExecStanza& stanza, std::span<const std::string> arguments,
                    Diagnostic& finding) {
-  if (stanza.command == kOurCommand) {
+  if (is_our_name(stanza.command)) {
     finding.help = "put this binary first on the client's PATH, under that name";
     return;
   }
@@ -135,7 +132,7 @@ Diagnostic describe_found(const std::string& name, const FoundProgram& found, bo
   if (found.kind == Found::kMissing) {
     std::string help = "install it where the client runs, or correct `command`";
     for (const auto& [tool, login] : kReplacedTools) {
-      if (base_name(name) == tool) {
+      if (program_name(name) == tool) {
         help = fmt::format(
             "use the `{0}` login, which needs no other program: set `command` to "
             "{1}, and start `args` with \"{0}\"",
@@ -176,7 +173,7 @@ void check_found(const ExecStanza& stanza, const Plan& plan,
         finding.notes.emplace_back("doctor tries this binary's login in its place");
       }
       advise_switch(stanza, *equivalent, finding);
-      if (!plan.for_argocd && stanza.command != kOurCommand) {
+      if (!plan.for_argocd && !is_our_name(stanza.command)) {
         finding.help += "; `argocd-k8s-auth convert-kubeconfig --all` does that";
       }
     }
@@ -207,11 +204,9 @@ FoundProgram look_up_program(const std::string& name, const Settings& settings) 
   if (is_this_binary(*path)) {
     return {Found::kThisBinary, *path};
   }
-  std::error_code ignored;
   // Argo CD's plugin is a link to its one binary.
-  return {
-      fs::canonical(*path, ignored).filename() == "argocd" ? Found::kStockPlugin : Found::kAnother,
-      *path};
+  return {program_name(real_path(*path)) == "argocd" ? Found::kStockPlugin : Found::kAnother,
+          *path};
 }
 
 Programs look_up_programs(std::span<const Cluster> clusters, const Settings& settings) {
@@ -234,7 +229,7 @@ void check_program(Trial& trial, Step& step) {
   const std::size_t earlier = step.diagnostics.size();
   check_spelling(stanza, for_argocd, step);
 
-  const bool is_ours = provider != nullptr && stanza.command == kOurCommand;
+  const bool is_ours = provider != nullptr && is_our_name(stanza.command);
   const auto equivalent = is_ours ? std::vector<std::string>{} : shown_equivalent(stanza);
   check_found(stanza, trial.plan, equivalent, result);
   if (!equivalent && step.status() != Status::kFailure) {

@@ -11,6 +11,7 @@
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/os/files.h"
 #include "k8s_auth/os/process.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
@@ -55,7 +56,7 @@ ComparedProgram::ComparedProgram(FoundProgram program, Settings operators)
     : program_(std::move(program)), operators_(std::move(operators)) {}
 
 bool ComparedProgram::serves(const ExecStanza& stanza) const {
-  return base_name(stanza.command) == base_name(path());
+  return program_name(stanza.command) == program_name(path());
 }
 
 std::vector<std::string> ComparedProgram::environment_for(const ExecStanza& stanza) const {
@@ -74,7 +75,7 @@ std::vector<std::string> ComparedProgram::withheld(const ExecStanza& stanza) con
   const std::vector<std::string> given = environment_for(stanza);
   std::vector<std::string> names;
   for (const Assignment& variable : stanza.environment) {
-    if (std::ranges::count(given, variable.name + "=" + variable.value) == 0) {
+    if (std::ranges::count(given, variable_name(variable.name) + "=" + variable.value) == 0) {
       names.push_back(is_made_of(variable.name, "_.-") ? variable.name : "a malformed name");
     }
   }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 #include <string>
 #include <string_view>
@@ -83,7 +82,7 @@ constexpr int kSyntaxErrorLimit = 100;
 constexpr std::size_t kMostNamesInFolders = 1'000'000;
 
 bool is_in_chart(const std::string& file) {
-  const std::string path = absolute_path(file);
+  const std::string path = plain_path(absolute_path(file));
   const std::size_t at = path.rfind("/templates/");
   return at != std::string::npos && path_exists(path.substr(0, at) + "/Chart.yaml");
 }
@@ -227,9 +226,8 @@ class Gatherer {
  private:
   // Links and overlapping arguments may lead to one place many times, or in a loop.
   bool is_new(const std::string& path) {
-    std::error_code has_no_path;
-    const std::string real = std::filesystem::canonical(path, has_no_path);
-    return has_no_path || seen_.insert(real).second;
+    const std::string real = real_path(path);
+    return real.empty() || seen_.insert(real).second;
   }
 
   void gather_file(const std::string& path, bool was_named) {
@@ -285,12 +283,11 @@ class Gatherer {
       return;
     }
     for (const std::string& name : names_in(folder, depth)) {
-      const std::string path = fmt::format("{}/{}", trim_end(folder, "/"), name);
-      std::error_code ignored;
-      const auto status = std::filesystem::status(path, ignored);
-      if (is_directory(status)) {
+      const std::string path = in_folder(trim_end(folder, "/"), name);
+      const FileStatus::Type type = k8s_auth::status_of(path).type;
+      if (type == FileStatus::Type::kFolder) {
         gather_folder(path, depth + 1);
-      } else if (has_manifest_ending(to_lower(name)) && !is_other(status)) {
+      } else if (has_manifest_ending(to_lower(name)) && type != FileStatus::Type::kOther) {
         gather_file(path, false);
       }
     }

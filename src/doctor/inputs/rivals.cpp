@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <filesystem>
 #include <map>
 #include <tuple>
 
 #include "k8s_auth/doctor/inputs/inputs.h"
 #include "k8s_auth/os/files.h"
+#include "k8s_auth/os/paths.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
@@ -103,8 +103,8 @@ constexpr std::string_view kAnyNamespace = "*";
 
 // Nearest first.
 std::array<std::string, 3> scopes_of(const Cluster& cluster) {
-  const std::filesystem::path file{absolute_path(cluster.input)};
-  return {"file " + cluster.input, "folder " + file.lexically_normal().parent_path().string(),
+  return {"file " + cluster.input,
+          "folder " + parent_folder(plain_path(absolute_path(cluster.input))),
           std::string{kEverywhere}};
 }
 

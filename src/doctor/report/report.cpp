@@ -298,7 +298,7 @@ void put_cause(std::size_t number, const Cause& cause, std::span<const Examinati
   }
   for (const Block& block : first.blocks) {
     page.block({blocks_differ ? fmt::format("for {}, {}", names[0], block.caption) : block.caption,
-                block.text});
+                block.text, block.is_command});
   }
 }
 

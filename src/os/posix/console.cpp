@@ -6,12 +6,16 @@
 
 #include "k8s_auth/util/limits.h"
 #include "k8s_auth/util/text.h"
-#include "os/posix/native.h"
+#include "os/primitives.h"
 
 namespace k8s_auth {
 
 // A stream's value is its descriptor.
+Handle::Native native_stream(Stream stream) { return static_cast<int>(stream); }
+
 bool is_terminal(Stream stream) { return isatty(stream) != 0; }
+
+bool shows_colour(Stream stream) { return is_terminal(stream); }
 
 std::size_t terminal_width(Stream stream) {
   winsize size{};
@@ -19,7 +23,7 @@ std::size_t terminal_width(Stream stream) {
 }
 
 Outcome write_all(Stream stream, std::string_view bytes) {
-  return outcome_of(write_all(static_cast<int>(stream), bytes));
+  return outcome_of(write_bytes(native_stream(stream), bytes));
 }
 
 std::string read_typed_line(std::string_view question, Echo echo, const Deadline& deadline) {

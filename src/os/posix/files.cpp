@@ -5,151 +5,48 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
 
-#include "k8s_auth/os/console.h"
-#include "k8s_auth/util/unicode.h"
-#include "os/posix/native.h"
+#include "os/primitives.h"
 
 namespace k8s_auth {
-namespace {
 
-namespace fs = std::filesystem;
+Handle open_file(const std::string& path, Use use) {
+  // Without O_NONBLOCK, opening a FIFO that nobody writes would outlast the deadline.
+  constexpr std::array kFlags{O_RDONLY | O_NONBLOCK | O_NOCTTY, O_WRONLY,
+                              O_WRONLY | O_CREAT | O_APPEND, O_WRONLY | O_CREAT | O_EXCL};
+  return Handle{open(path.c_str(), kFlags.at(static_cast<std::size_t>(use)) | O_CLOEXEC, 0600)};
+}
 
-// Without O_NONBLOCK, opening a FIFO that nobody writes would outlast the deadline.
-constexpr int kReadFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-
-enum class ReadEnd { kComplete, kFailed, kTooLarge, kLate };
-
-// With no `deadline`, only a regular file is read.
-ReadEnd read_all(int descriptor, std::size_t limit, const Deadline* deadline, std::string& bytes) {
+std::optional<std::size_t> size_if_regular(Handle::Native file) {
   struct stat status {};
-  if (fstat(descriptor, &status) != 0 || (deadline == nullptr && !S_ISREG(status.st_mode))) {
-    return ReadEnd::kFailed;
-  }
-  const bool regular = S_ISREG(status.st_mode);
-  const auto known_size = regular ? static_cast<std::size_t>(status.st_size) : 0;
-  if (known_size > limit) {
-    return ReadEnd::kTooLarge;
-  }
-  bytes.resize(known_size > 0 ? known_size + 1 : 4096);
-  for (std::size_t length = 0; length <= limit;) {
-    if (length == bytes.size()) {
-      bytes.resize(length * 4 > limit ? limit + 1 : length * 2);
-    }
-    if (!regular && (deadline->passed() || !wait_for_input({descriptor}, deadline->remaining()))) {
-      return ReadEnd::kLate;
-    }
-    const ssize_t count = read(descriptor, &bytes[length], bytes.size() - length);
-    if (count == 0) {
-      bytes.resize(length);
-      return ReadEnd::kComplete;
-    }
-    if (count < 0 && errno != EINTR && errno != EAGAIN) {
-      return ReadEnd::kFailed;
-    }
-    length += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
-  }
-  return ReadEnd::kTooLarge;
+  return fstat(file, &status) == 0 && S_ISREG(status.st_mode)
+             ? std::optional{static_cast<std::size_t>(status.st_size)}
+             : std::nullopt;
 }
 
-// The file's owner and mode, or those of the nearest folder above it that we can see.
-std::string describe_access(std::string path) {
+std::size_t room_in(Handle::Native file) {
+  constexpr std::size_t kBlockSize = 512;  // the unit of st_blocks
   struct stat status {};
-  while (stat(path.c_str(), &status) != 0 && path != parent_folder(path)) {
-    path = parent_folder(path);
-  }
-  return fmt::format("{} has owner {}:{} and mode {:04o}, and we run as uid {} (gid {})", path,
-                     status.st_uid, status.st_gid, status.st_mode & 07777U, geteuid(), getegid());
+  return fstat(file, &status) == 0 ? static_cast<std::size_t>(status.st_blocks) * kBlockSize : 0;
 }
 
-[[noreturn]] void fail_unreadable(const std::string& path, const FileRole& role, int reason) {
-  throw_if_shortage(reason);
-  Diagnostic fault{.code = role.unreadable,
-                   .topic = reason == EISDIR ? Topic::kFolder : Topic::kOther};
-  if (reason == ENOENT || reason == ENOTDIR) {
-    fault.message = fmt::format("{} {} does not exist", role.name, path);
-    fault.help = "check the path, and that the file is mounted where this program runs";
-  } else {
-    fault.message = fmt::format("cannot read {} {}: {}", role.name, path, system_reason(reason));
-  }
-  if (reason == EACCES) {
-    fault.notes.push_back(describe_access(path));
-    fault.help = "let this user read it; in a pod, set the volume's defaultMode or an fsGroup";
-  }
-  fail(std::move(fault));
-}
+bool wait_for_disk(Handle::Native file) { return fsync(file) == 0; }
 
-std::string read_opened(int descriptor, const std::string& path, const FileRole& role,
-                        const Deadline& deadline) {
-  std::string bytes;
-  switch (read_all(descriptor, role.limit, &deadline, bytes)) {
-    case ReadEnd::kFailed:
-      fail_unreadable(path, role, errno);
-    case ReadEnd::kLate:
-      deadline.expire(fmt::format("waiting for {} {} to be written", role.name, path),
-                      "check the program that writes it, or raise --timeout");
-    case ReadEnd::kTooLarge:
-      fail({.code = Exit::kInvalid,
-            .message = fmt::format("{} {} is larger than the limit of {}", role.name, path,
-                                   describe_size(role.limit)),
-            .help = "check that this is the right file",
-            .topic = Topic::kTooLarge});
-    case ReadEnd::kComplete:
-      break;
-  }
-  if (role.keeps_encoding) {
-    return bytes;
-  }
-  std::string text = decode_text(std::move(bytes));
-  if (has_utf16_mark(text)) {
-    fail({.code = role.unreadable,
-          .message = fmt::format("{} {} starts as UTF-16, but is damaged", role.name, path),
-          .help = "save it again, as UTF-8"});
-  }
-  return text;
-}
+bool remove_file(const std::string& path) { return unlink(path.c_str()) == 0; }
 
-void write_with_mode(const std::string& path, std::string_view bytes, unsigned mode) {
-  // A rename would put a file in the place of /dev/stdout or /dev/null.
-  if (struct stat status{}; lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    fail(
-        {.code = Exit::kInvalid,
-         .message = fmt::format("cannot write {}: it is {}", path,
-                                S_ISLNK(status.st_mode) ? "a symbolic link" : "not a regular file"),
-         .help = "name a regular file, or one that does not exist yet"});
-  }
-  if (const Outcome written = replace_file(AT_FDCWD, path, bytes, mode, true); !written) {
-    fail({.code = Exit::kInvalid,
-          .message = fmt::format("cannot write {}: {}", path, written.reason()),
-          .help = "check that its folder exists, is writable and has room"});
-  }
-}
-
-}  // namespace
-
-std::optional<std::string> read_regular_file(const Descriptor& file, std::size_t limit) {
-  std::string bytes;
-  if (!file || read_all(file.get(), limit, nullptr, bytes) != ReadEnd::kComplete) {
-    return std::nullopt;
-  }
-  return bytes;
-}
-
-Outcome replace_file(int folder, const std::string& name, std::string_view bytes, unsigned mode,
-                     bool durable) {
-  const std::string draft = fmt::format(
-      "{}.{}-{}.tmp", name, getpid(), std::chrono::steady_clock::now().time_since_epoch().count());
+Outcome replace_file_in(int folder, const std::string& name, std::string_view bytes, unsigned mode,
+                        bool durable) {
+  const std::string draft = draft_name(name);
   const Descriptor file{
       openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
   if (!file) {
     return Outcome{errno};
   }
-  if (write_all(file.get(), bytes) && fchmod(file.get(), static_cast<mode_t>(mode)) == 0 &&
+  if (write_bytes(file.get(), bytes) && fchmod(file.get(), static_cast<mode_t>(mode)) == 0 &&
       (!durable || fsync(file.get()) == 0) &&
       renameat(folder, draft.c_str(), folder, name.c_str()) == 0) {
     return Outcome{};
@@ -159,75 +56,76 @@ Outcome replace_file(int folder, const std::string& name, std::string_view bytes
   return failure;
 }
 
-std::string read_file(const std::string& path, const FileRole& role, const Deadline& deadline) {
-  const Descriptor file{open(path.c_str(), kReadFlags)};
-  if (!file) {
-    fail_unreadable(path, role, errno);
-  }
-  return read_opened(file.get(), path, role, deadline);
+Outcome replace_file(const std::string& path, std::string_view bytes, FileKind kind) {
+  return replace_file_in(AT_FDCWD, path, bytes, kind == FileKind::kProgram ? 0755 : 0600, true);
 }
 
-std::string read_text_input(const std::string& path, const FileRole& role,
-                            const Deadline& deadline) {
-  return path == "-" ? read_opened(kStdin, "on stdin", role, deadline)
-                     : read_file(path, role, deadline);
-}
-
-std::optional<std::string> read_if_present(const std::string& path, std::size_t limit) {
-  auto bytes = read_bytes_if_present(path, limit);
-  return bytes ? std::optional{decode_text(*std::move(bytes))} : std::nullopt;
-}
-
-std::optional<std::string> read_bytes_if_present(const std::string& path, std::size_t limit) {
-  const Descriptor file{open(path.c_str(), kReadFlags)};
-  if (!file) {
-    throw_if_shortage(errno);  // a file taken for absent could select another identity
-  }
-  return read_regular_file(file, limit);
-}
-
-void write_atomically(const std::string& path, std::string_view bytes, FileKind kind) {
-  write_with_mode(path, bytes, kind == FileKind::kProgram ? 0755 : 0600);
-}
-
-std::optional<Diagnostic> rewrite_file(const std::string& path, std::string_view bytes) {
-  std::error_code missing;
-  const std::string target = fs::canonical(path, missing);
+Outcome replace_keeping_rights(const std::string& path, std::string_view bytes,
+                               Outcome& ownership) {
   struct stat status {};
-  if (missing || stat(target.c_str(), &status) != 0) {
-    write_atomically(path, bytes, FileKind::kPrivate);
-    return std::nullopt;
+  if (stat(path.c_str(), &status) != 0) {
+    return last_failure();
   }
-  write_with_mode(target, bytes, status.st_mode & 0777U);
-  if (lchown(target.c_str(), status.st_uid, status.st_gid) != 0) {
-    return Diagnostic{
-        .message = fmt::format("{} could not keep its owner: {}", path, system_reason(errno))};
-  }
-  return std::nullopt;
+  const Outcome written = replace_file_in(AT_FDCWD, path, bytes, status.st_mode & 0777U, true);
+  ownership = outcome_of(!written || lchown(path.c_str(), status.st_uid, status.st_gid) == 0);
+  return written;
 }
 
-bool overwrite_json(const Descriptor& file, std::string text) {
-  constexpr std::size_t kBlockSize = 512;  // the unit of st_blocks
+bool copy_rights(const std::string& original, const Handle& copy) {
   struct stat status {};
-  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      text.size() > static_cast<std::size_t>(status.st_blocks) * kBlockSize) {
+  if (stat(original.c_str(), &status) != 0) {
     return false;
   }
-  text.resize(std::max(text.size(), static_cast<std::size_t>(status.st_size)), ' ');
-  return write_all(file.get(), text) && fsync(file.get()) == 0;
+  // Under another group, the group's rights would go to other people.
+  const mode_t rights = fchown(copy.get(), status.st_uid, status.st_gid) == 0 ? 0777U : 0700U;
+  return fchmod(copy.get(), status.st_mode & rights) == 0;
 }
 
-bool overwrite_json(const std::string& path, std::string text) {
-  return overwrite_json(Descriptor{open(path.c_str(), O_WRONLY | O_CLOEXEC)}, std::move(text));
+bool is_open_to_others(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && (status.st_mode & 0077U) != 0;
+}
+
+bool close_to_others(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && chmod(path.c_str(), status.st_mode & 0700U) == 0;
+}
+
+void explain_denial(const std::string& path, Diagnostic& fault) {
+  std::string seen = path;  // the file, or the nearest folder above it that we can see
+  struct stat status {};
+  while (stat(seen.c_str(), &status) != 0 && seen != parent_folder(seen)) {
+    seen = parent_folder(seen);
+  }
+  fault.notes.push_back(
+      fmt::format("{} has owner {}:{} and mode {:04o}, and we run as uid {} (gid {})", seen,
+                  status.st_uid, status.st_gid, status.st_mode & 07777U, geteuid(), getegid()));
+  fault.help = "let this user read it; in a pod, set the volume's defaultMode or an fsGroup";
+}
+
+FileStatus status_of(const std::string& path, Links links) {
+  using enum FileStatus::Type;
+  struct stat status {};
+  if (fstatat(AT_FDCWD, path.c_str(), &status, links == Links::kKeep ? AT_SYMLINK_NOFOLLOW : 0) !=
+      0) {
+    return {};
+  }
+  const FileStatus::Type special = S_ISLNK(status.st_mode) ? kLink : kOther;
+  const FileStatus::Type irregular = S_ISDIR(status.st_mode) ? kFolder : special;
+  const std::timespec written = modification_time(status);
+  return {.type = S_ISREG(status.st_mode) ? kRegular : irregular,
+          .size = static_cast<std::uint64_t>(status.st_size),
+          .written_at = {written.tv_sec, written.tv_nsec},
+          .identity = {status.st_dev, status.st_ino}};
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code missing;
+  return std::filesystem::canonical(path, missing);
 }
 
 bool path_exists(const std::string& path) {
   return access(path.c_str(), F_OK) == 0 || errno == EACCES;
-}
-
-bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
 }
 
 bool is_program_file(const std::string& path) {
@@ -245,10 +143,11 @@ Outcome may_list(const std::string& folder) {
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   std::error_code failed;  // an error ends the listing
-  for (fs::directory_iterator entry{path, failed}; entry != end(entry); entry.increment(failed)) {
+  for (std::filesystem::directory_iterator entry{path, failed}; entry != end(entry);
+       entry.increment(failed)) {
     names.push_back(entry->path().filename());
   }
-  throw_if_shortage(failed.value());
+  Outcome{failed.value()}.throw_if_shortage();
   return names;
 }
 

@@ -1,7 +1,5 @@
 // Every call that only Linux or glibc has. cmake/CheckLayers.cmake keeps them out of other files.
 // macos.cpp is its twin.
-#ifdef __linux__
-
 #include <fcntl.h>
 #include <malloc.h>
 #include <nss.h>
@@ -26,10 +24,11 @@
 #include "k8s_auth/os/private_folder.h"
 #include "k8s_auth/os/process.h"
 #include "k8s_auth/os/resources.h"
+#include "k8s_auth/os/secrets.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/util/limits.h"
 #include "k8s_auth/util/text.h"
-#include "os/posix/native.h"
+#include "os/primitives.h"
 
 namespace k8s_auth {
 
@@ -68,28 +67,31 @@ std::vector<const char*> system_root_bundles() {
   };
 }
 
-std::vector<std::string> system_link_openers() {
+std::vector<std::string> link_openers() {
   return {"xdg-open", "x-www-browser", "www-browser", "wslview"};
 }
 
-Program keyring_store(const std::string& name, const std::string& secret) {
-  return {.name = "secret-tool",
-          .arguments = {"secret-tool", "store", "--label=The key to argocd-k8s-auth's sign-ins",
-                        "service", "argocd-k8s-auth", "account", name},
-          .input = secret};
+ProgramResult keyring_store(const std::string& name, const std::string& secret,
+                            const RunKeyring& run) {
+  return run({.name = "secret-tool",
+              .arguments = {"secret-tool", "store", "--label=The key to argocd-k8s-auth's sign-ins",
+                            "service", "argocd-k8s-auth", "account", name},
+              .input = secret});
 }
 
-Program keyring_lookup(const std::string& name) {
-  return {.name = "secret-tool",
-          .arguments = {"secret-tool", "lookup", "service", "argocd-k8s-auth", "account", name}};
+ProgramResult keyring_lookup(const std::string& name, const RunKeyring& run) {
+  return run(
+      {.name = "secret-tool",
+       .arguments = {"secret-tool", "lookup", "service", "argocd-k8s-auth", "account", name}});
 }
 
-Program keyring_removal(const std::string& name) {
-  return {.name = "secret-tool",
-          .arguments = {"secret-tool", "clear", "service", "argocd-k8s-auth", "account", name}};
+ProgramResult keyring_removal(const std::string& name, const RunKeyring& run) {
+  return run(
+      {.name = "secret-tool",
+       .arguments = {"secret-tool", "clear", "service", "argocd-k8s-auth", "account", name}});
 }
 
-void limit_name_services() {
+void start_name_services() {
 #ifdef K8S_AUTH_STATIC
   static std::once_flag limited;
   std::call_once(limited, [] {
@@ -151,5 +153,3 @@ void harden_for_this_system() {
 }
 
 }  // namespace k8s_auth
-
-#endif

@@ -1,6 +1,4 @@
 // The twin of linux.cpp for macOS.
-#ifdef __APPLE__
-
 #include <fcntl.h>
 #include <mach-o/dyld.h>
 #include <openssl/x509.h>
@@ -26,8 +24,9 @@
 #include "k8s_auth/os/private_folder.h"
 #include "k8s_auth/os/process.h"
 #include "k8s_auth/os/resources.h"
+#include "k8s_auth/os/secrets.h"
 #include "k8s_auth/os/system.h"
-#include "os/posix/native.h"
+#include "os/primitives.h"
 
 namespace k8s_auth {
 namespace {
@@ -78,28 +77,30 @@ std::vector<const char*> system_root_bundles() {
   return {X509_get_default_cert_file(), "/etc/ssl/cert.pem"};
 }
 
-std::vector<std::string> system_link_openers() { return {"/usr/bin/open"}; }
+std::vector<std::string> link_openers() { return {"/usr/bin/open"}; }
 
 // `security` takes a password only as an argument, but with -i it reads its arguments from stdin.
-Program keyring_store(const std::string& name, const std::string& secret) {
-  return {.name = "security",
-          .arguments = {"/usr/bin/security", "-i"},
-          .input = "add-generic-password -s argocd-k8s-auth -a " + name + " -w " + secret + "\n"};
+ProgramResult keyring_store(const std::string& name, const std::string& secret,
+                            const RunKeyring& run) {
+  return run(
+      {.name = "security",
+       .arguments = {"/usr/bin/security", "-i"},
+       .input = "add-generic-password -s argocd-k8s-auth -a " + name + " -w " + secret + "\n"});
 }
 
-Program keyring_lookup(const std::string& name) {
-  return {.name = "security",
-          .arguments = {"/usr/bin/security", "find-generic-password", "-s", "argocd-k8s-auth", "-a",
-                        name, "-w"}};
+ProgramResult keyring_lookup(const std::string& name, const RunKeyring& run) {
+  return run({.name = "security",
+              .arguments = {"/usr/bin/security", "find-generic-password", "-s", "argocd-k8s-auth",
+                            "-a", name, "-w"}});
 }
 
-Program keyring_removal(const std::string& name) {
-  return {.name = "security",
-          .arguments = {"/usr/bin/security", "delete-generic-password", "-s", "argocd-k8s-auth",
-                        "-a", name}};
+ProgramResult keyring_removal(const std::string& name, const RunKeyring& run) {
+  return run({.name = "security",
+              .arguments = {"/usr/bin/security", "delete-generic-password", "-s", "argocd-k8s-auth",
+                            "-a", name}});
 }
 
-void limit_name_services() {}
+void start_name_services() {}
 
 Descriptor open_place(const std::string& path, bool follows_link) {
   const bool follows = follows_link || path == "/tmp";  // the system's own link to /private/tmp
@@ -158,5 +159,3 @@ void harden_for_this_system() {
 }
 
 }  // namespace k8s_auth
-
-#endif

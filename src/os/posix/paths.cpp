@@ -13,8 +13,12 @@ namespace k8s_auth {
 
 constexpr std::string_view kHomeVariable = "HOME";
 constexpr std::string_view kTemporaryVariable = "TMPDIR";
-constexpr std::string_view kTemporaryFolder = "/tmp";
-constexpr std::string_view kTopFolder = "/";
+constexpr std::string_view kCacheVariable = "XDG_CACHE_HOME";
+constexpr std::string_view kProgramEnding;
+
+std::string temporary_folder() { return "/tmp"; }
+
+std::string top_folder() { return "/"; }
 
 bool is_absolute(std::string_view path) { return path.starts_with('/'); }
 
@@ -28,6 +32,16 @@ std::string parent_folder(std::string_view path) {
   return parent.empty() ? "." : parent;
 }
 
+std::string program_name(std::string_view path) { return std::string{base_name(path)}; }
+
+std::string in_folder(std::string_view folder, std::string_view rest) {
+  return std::string{folder}.append("/").append(rest);
+}
+
+std::string plain_path(std::string_view path) {
+  return std::filesystem::path{path}.lexically_normal();
+}
+
 std::string absolute_path(const std::string& path) {
   std::error_code failed;
   std::string absolute = std::filesystem::absolute(path, failed);
@@ -37,7 +51,7 @@ std::string absolute_path(const std::string& path) {
 std::vector<std::string_view> split_path_list(std::string_view list) { return split(list, ':'); }
 
 std::string account_home() {
-  limit_name_services();
+  start_name_services();
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 16384> texts{};
@@ -45,7 +59,13 @@ std::string account_home() {
   return found == nullptr ? "" : found->pw_dir;
 }
 
-std::string config_folder_in(const std::string& home) { return home + "/.config"; }
+std::string kubectl_home(const std::string& home, const Variables& /*variables*/) { return home; }
+
+std::string vault_home(const std::string& home, const Variables& /*variables*/) { return home; }
+
+std::string gcloud_home(const std::string& home, const Variables& /*variables*/) {
+  return home + "/.config/gcloud";
+}
 
 std::string cache_folder_in(const std::string& home) { return home + "/.cache"; }
 

@@ -11,7 +11,7 @@
 #include <cerrno>
 
 #include "k8s_auth/os/files.h"
-#include "os/posix/native.h"
+#include "os/primitives.h"
 
 namespace k8s_auth {
 namespace {
@@ -24,12 +24,12 @@ bool is_ours_or_roots(const struct stat& status) {
   return status.st_uid == geteuid() || status.st_uid == 0;
 }
 
-void make_folders(const std::string& path, int levels) {
+void make_private_folders(const std::string& path, int levels) {
   if (levels == 0 || path_exists(path)) {
     return;
   }
   const std::string parent = parent_folder(path);
-  make_folders(parent, levels - 1);
+  make_private_folders(parent, levels - 1);
   if (struct stat status{}; stat(parent.c_str(), &status) == 0 && is_ours_or_roots(status)) {
     mkdir(path.c_str(), 0700);
   }
@@ -38,7 +38,7 @@ void make_folders(const std::string& path, int levels) {
 Descriptor open_parent(const FolderPlace& place, bool create, std::string& problem) {
   Descriptor parent = open_place(place.parent, place.follows_link);
   if (!parent && errno == ENOENT && create) {
-    make_folders(place.parent, place.missing_levels);
+    make_private_folders(place.parent, place.missing_levels);
     parent = open_place(place.parent, place.follows_link);
   }
   struct stat status {};
@@ -80,9 +80,9 @@ PrivateFolder PrivateFolder::open(const FolderPlace& place, Missing missing, std
   const bool create = missing == Missing::kCreate;
   PrivateFolder folder;
   if (const Descriptor parent = open_parent(place, create, problem)) {
-    folder.descriptor_ = open_private(parent, place.name.c_str(), create, problem);
+    folder.handle_ = open_private(parent, place.name.c_str(), create, problem);
   }
-  if (folder && faccessat(folder.descriptor_.get(), ".", W_OK, 0) != 0) {
+  if (folder && faccessat(folder.handle_.get(), ".", W_OK, 0) != 0) {
     problem = system_reason(errno);
     return {};
   }
@@ -92,14 +92,14 @@ PrivateFolder PrivateFolder::open(const FolderPlace& place, Missing missing, std
 PrivateFolder PrivateFolder::subfolder(const char* name, Missing missing) const {
   std::string problem;
   PrivateFolder folder;
-  folder.descriptor_ = open_private(descriptor_, name, missing == Missing::kCreate, problem);
+  folder.handle_ = open_private(handle_, name, missing == Missing::kCreate, problem);
   return folder;
 }
 
 // <filesystem> cannot list an open folder.
 std::vector<std::string> PrivateFolder::list(std::size_t most) const {
   std::vector<std::string> names;
-  DIR* listing = fdopendir(openat(descriptor_.get(), ".", kFolderFlags));
+  DIR* listing = fdopendir(openat(handle_.get(), ".", kFolderFlags));
   if (listing == nullptr) {
     return names;
   }
@@ -114,7 +114,7 @@ std::vector<std::string> PrivateFolder::list(std::size_t most) const {
 }
 
 std::optional<std::string> PrivateFolder::read(const std::string& name) const {
-  const Descriptor file{openat(descriptor_.get(), name.c_str(), O_RDONLY | kFileFlags)};
+  const Descriptor file{openat(handle_.get(), name.c_str(), O_RDONLY | kFileFlags)};
   struct stat status {};
   if (!file || fstat(file.get(), &status) != 0 || status.st_uid != geteuid() ||
       (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
@@ -124,27 +124,27 @@ std::optional<std::string> PrivateFolder::read(const std::string& name) const {
 }
 
 Outcome PrivateFolder::write(const std::string& name, std::string_view bytes, bool durable) const {
-  return replace_file(descriptor_.get(), name, bytes, 0600, durable);
+  return replace_file_in(handle_.get(), name, bytes, 0600, durable);
 }
 
 bool PrivateFolder::overwrite_json(const std::string& name, std::string text) const {
-  const Descriptor file{openat(descriptor_.get(), name.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)};
+  const Descriptor file{openat(handle_.get(), name.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC)};
   return k8s_auth::overwrite_json(file, std::move(text));
 }
 
 bool PrivateFolder::link(const std::string& name, const PrivateFolder& other,
                          const char* other_name) const {
-  return linkat(descriptor_.get(), name.c_str(), other.descriptor_.get(), other_name, 0) == 0;
+  return linkat(handle_.get(), name.c_str(), other.handle_.get(), other_name, 0) == 0;
 }
 
 bool PrivateFolder::remove(const std::string& name) const {
-  return unlinkat(descriptor_.get(), name.c_str(), 0) == 0 ||
-         unlinkat(descriptor_.get(), name.c_str(), AT_REMOVEDIR) == 0;
+  return unlinkat(handle_.get(), name.c_str(), 0) == 0 ||
+         unlinkat(handle_.get(), name.c_str(), AT_REMOVEDIR) == 0;
 }
 
 std::optional<TimePoint> PrivateFolder::modified_at(const std::string& name) const {
   struct stat status {};
-  if (fstatat(descriptor_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+  if (fstatat(handle_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
     return std::nullopt;
   }
   return from_epoch(modification_time(status).tv_sec);
@@ -152,7 +152,7 @@ std::optional<TimePoint> PrivateFolder::modified_at(const std::string& name) con
 
 void PrivateFolder::set_modified_at(const std::string& name, TimePoint time) const {
   const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {to_epoch(time), 0}}};
-  utimensat(descriptor_.get(), name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+  utimensat(handle_.get(), name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
 LockFile::LockFile(const PrivateFolder& folder, const std::string& name,
@@ -161,7 +161,7 @@ LockFile::LockFile(const PrivateFolder& folder, const std::string& name,
   const int flags = O_RDWR | kFileFlags | (create ? O_CREAT : 0);
   // On macOS, whoever loses a race to create a file may be told that it does not exist.
   for (int tries = create ? 2 : 1; tries > 0 && !file_; --tries) {
-    file_ = Descriptor{openat(folder.descriptor_.get(), name.c_str(), flags, 0600)};
+    file_ = Descriptor{openat(folder.handle_.get(), name.c_str(), flags, 0600)};
   }
 }
 
@@ -185,7 +185,7 @@ std::string LockFile::read_note() const {
 
 void LockFile::write_note(std::string_view note) const {
   if (file_ && ftruncate(file_.get(), 0) == 0 && lseek(file_.get(), 0, SEEK_SET) == 0) {
-    write_all(file_.get(), note);
+    write_bytes(file_.get(), note);
   }
 }
 

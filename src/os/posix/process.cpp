@@ -11,13 +11,11 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <set>
 #include <system_error>
 
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/os/files.h"
-#include "k8s_auth/os/network.h"
-#include "os/posix/native.h"
+#include "os/primitives.h"
 
 namespace k8s_auth {
 namespace {
@@ -72,24 +70,22 @@ void handle_stop_signals() {
   }
 }
 
-// A started helper. It is ended and reaped however its caller leaves.
-class Child {
+class Spawned : public Child {
  public:
-  Child(pid_t pid, bool leads_group) : pid_(pid), target_(leads_group ? -pid : pid) {
+  Spawned(pid_t pid, bool leads_group) : pid_(pid), target_(leads_group ? -pid : pid) {
     exchange_target(0, target_);
   }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  Child(Child&&) = delete;
-  Child& operator=(Child&&) = delete;
-  ~Child() {
+  Spawned(const Spawned&) = delete;
+  Spawned& operator=(const Spawned&) = delete;
+  ~Spawned() override {
     kill(target_, SIGKILL);
     exchange_target(target_, 0);
     waitpid(pid_, nullptr, 0);
   }
 
   // Does not reap it, so that its pid cannot be reused before its group is ended.
-  [[nodiscard]] std::optional<int> status() const {
+  std::optional<int> await_status() override {
+    wait_for_input({output.get(), errors.get()}, Milliseconds{output ? 50 : 1});
     siginfo_t info{};
     if (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
         info.si_pid == 0) {
@@ -129,27 +125,8 @@ Pipe make_pipe() {
 // Any pipe has room for so few bytes.
 Descriptor pipe_holding(std::string_view bytes) {
   Pipe pipe = make_pipe();
-  write_all(pipe.writer.get(), bytes);
+  write_bytes(pipe.writer.get(), bytes);
   return std::move(pipe.reader);
-}
-
-void drain(Descriptor& reader, std::string& bytes, const Program& program) {
-  read_waiting(reader, bytes);
-  if (bytes.size() > kSizeLimit) {
-    fail({.code = Exit::kInvalid,
-          .message = fmt::format("the output of {} is larger than the limit of {}", program.name,
-                                 describe_size(kSizeLimit))});
-  }
-}
-
-std::vector<std::string> without_repeats(const std::vector<std::string>& environment) {
-  std::vector<std::string> kept;
-  std::set<std::string> names;
-  std::copy_if(environment.rbegin(), environment.rend(), std::back_inserter(kept),
-               [&names](const std::string& entry) {
-                 return names.insert(entry.substr(0, entry.find('='))).second;
-               });
-  return kept;
 }
 
 std::vector<char*> as_pointers(std::vector<std::string>& texts) {
@@ -164,7 +141,7 @@ int spawn(const std::string& path, const Program& program, std::array<int, 3> st
           bool own_group, pid_t& pid) {
   static_cast<void>(signal(SIGCHLD, SIG_DFL));  // if it came ignored, no status could be read
   std::vector<std::string> arguments = program.arguments;
-  std::vector<std::string> environment = without_repeats(program.environment);
+  std::vector<std::string> environment = environment_of(program);
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
   for (int number = 0; const int stream : streams) {
@@ -203,23 +180,6 @@ int spawn(const std::string& path, const Program& program, std::array<int, 3> st
   return reason;
 }
 
-Child start_child(const std::string& path, const Program& program, std::array<int, 3> streams,
-                  bool own_group) {
-  // A stop that came before the pid is noted would leave the helper running.
-  const DeferredStop until_noted;
-  pid_t pid = 0;
-  if (const int reason = spawn(path, program, streams, own_group, pid); reason != 0) {
-    throw_if_shortage(reason);
-    if (reason == EAGAIN) {
-      throw std::system_error{reason, std::generic_category()};  // as a thread that cannot start
-    }
-    fail({.code = Exit::kCredentialFile,
-          .message = fmt::format("cannot start {}: {}", program.name, system_reason(reason)),
-          .help = "check that it is an executable for this machine"});
-  }
-  return Child{pid, own_group};
-}
-
 }  // namespace
 
 std::vector<std::string> shell_arguments(const std::string& line) {
@@ -231,12 +191,7 @@ std::optional<std::string> find_program(const Program& program) {
   if (has_folder(name)) {
     return path_exists(name) ? std::optional{name} : std::nullopt;
   }
-  std::string_view folders = "/usr/local/bin:/usr/bin:/bin";
-  for (const std::string_view variable : program.environment) {
-    if (variable.starts_with("PATH=")) {
-      folders = variable.substr(5);
-    }
-  }
+  const std::string folders = program.variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
   for (const std::string_view folder : split_path_list(folders)) {
     // As in Go, a program is never taken from the working directory.
     const std::string path = fmt::format("{}/{}", folder, name);
@@ -247,16 +202,7 @@ std::optional<std::string> find_program(const Program& program) {
   return std::nullopt;
 }
 
-ProgramResult run_program(const Program& program, Deadline& deadline) {
-  const auto path = find_program(program);
-  if (!path) {
-    fail({.code = Exit::kCredentialFile,
-          .message = fmt::format("{} was not found: it is not installed, or not on the PATH",
-                                 program.name),
-          .help = "install it where this program runs, or use a login that needs no helper"});
-  }
-  // Only the terminal's own process group may read from it.
-  const bool prompts = program.may_prompt && is_terminal(kStdin);
+std::unique_ptr<Child> start_child(const std::string& path, const Program& program, bool prompts) {
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
   const Descriptor input = program.input.empty() ? Descriptor{} : pipe_holding(program.input);
@@ -264,34 +210,21 @@ ProgramResult run_program(const Program& program, Deadline& deadline) {
   if (prompts) {
     streams = {kStdin, output.writer.get(), kStderr};
   }
-  const Child child = start_child(*path, program, streams, !prompts);
-  output.writer = Descriptor{};
-  errors.writer = Descriptor{};
-
-  const Deadline limit = deadline.binding() ? deadline.within(program.limit)
-                                            : Deadline{deadline.clock(), program.limit};
-  ProgramResult result;
-  // Its exit is the end: something that it left running may hold the pipes open for ever.
-  for (std::optional<int> status; !status; result.status = status.value_or(0)) {
-    if (limit.passed()) {
-      const bool is_own_limit = limit.length() == program.limit;
-      limit.expire("waiting for " + program.name,
-                   fmt::format("run it by hand to see what it waits for, or {}",
-                               is_own_limit ? program.limit_help : "raise --timeout"));
-    }
-    wait_for_input({output.reader.get(), errors.reader.get()},
-                   Milliseconds{output.reader ? 50 : 1});
-    status = child.status();
-    drain(output.reader, result.output, program);
-    drain(errors.reader, result.errors, program);
-    if (status == 0 && output.reader && result.output.empty() && result.errors.empty()) {
-      status.reset();  // the answer is still on its way, through a child such as `tee`
-    }
+  // A stop that came before the pid is noted would leave the helper running.
+  const DeferredStop until_noted;
+  pid_t pid = 0;
+  // Only the terminal's own process group may read from it.
+  const int reason = spawn(path, program, streams, !prompts, pid);
+  if (reason == EAGAIN) {
+    throw std::system_error{reason, std::generic_category()};  // as a thread that cannot start
   }
-  if (!deadline.binding() && deadline.passed()) {
-    deadline = deadline.renewed();
+  if (reason != 0) {
+    fail_to_start(program, Outcome{reason});
   }
-  return result;
+  auto child = std::make_unique<Spawned>(pid, !prompts);
+  child->output = std::move(output.reader);
+  child->errors = std::move(errors.reader);
+  return child;
 }
 
 bool launch_program(const Program& program) {
@@ -307,6 +240,12 @@ bool launch_program(const Program& program) {
     }
   }
   return true;
+}
+
+bool open_link(const std::string& url, const std::vector<std::string>& environment) {
+  return std::ranges::any_of(link_openers(), [&](const std::string& name) {
+    return launch_program({.name = name, .arguments = {name, url}, .environment = environment});
+  });
 }
 
 DeferredStop::DeferredStop() {

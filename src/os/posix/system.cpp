@@ -11,13 +11,22 @@
 #include <ctime>
 
 #include "k8s_auth/diag/diagnostic.h"
-#include "os/posix/native.h"
+#include "k8s_auth/os/secrets.h"
+#include "os/primitives.h"
 
 // POSIX leaves this declaration to the program, though glibc has one too.
 // NOLINTNEXTLINE(readability-redundant-declaration,*-avoid-non-const-global-variables)
 extern "C" char** environ;
 
 namespace k8s_auth {
+
+std::vector<std::string> process_arguments(int count, char** arguments) {
+  return {arguments, arguments + count};
+}
+
+std::string variable_name(std::string_view name) { return std::string{name}; }
+
+std::string for_users_shell(std::string_view commands) { return std::string{commands}; }
 
 std::vector<std::string_view> process_environment() {
   std::vector<std::string_view> entries;
@@ -57,6 +66,16 @@ TimePoint from_local_time(TimePoint as_if_utc) {
 std::vector<std::string_view> system_root_folders() {
   return {"/etc/ssl/certs", "/etc/pki/tls/certs"};
 }
+
+constexpr std::string_view kSystemStore;
+
+std::vector<std::string> issuers_in_system_store(const std::vector<std::string>& /*chain*/) {
+  return {};
+}
+
+std::optional<std::string> encrypt_for_account(std::string_view /*bytes*/) { return std::nullopt; }
+
+std::optional<std::string> decrypt_for_account(std::string_view /*bytes*/) { return std::nullopt; }
 
 void harden_process() {
   const rlimit no_core{0, 0};

@@ -58,7 +58,8 @@ Config::File Config::load(const Setting& setting, std::string_view name) {
   if (chosen && ignores(*settings_, setting, chosen)) {
     return {.path = fmt::format("the {} file", name), .state = "missing"};
   }
-  File file{.path = chosen ? chosen.text : fmt::format("{}/.aws/{}", settings_->home(), name)};
+  File file{.path =
+                chosen ? chosen.text : in_folder(settings_->home(), fmt::format(".aws/{}", name))};
   if (settings_->files().lacks(file.path)) {
     file.state = "missing";
     return file;

@@ -35,6 +35,13 @@ std::string_view unquoted(std::string_view text) {
   return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
+// As in "C:\My Tools\keys.cmd" "a b", which the AWS CLI runs and Go's SDK would break.
+bool quotes_only_its_program(std::string_view command) {
+  const std::size_t closing = command.find(command.substr(0, 1), 1);
+  return closing != std::string_view::npos && command[closing - 1] != ' ' &&
+         command.substr(closing + 1).starts_with(' ');
+}
+
 // A mark starts a comment only after a blank, as secrets and URLs may hold one.
 std::string_view before_comment(std::string_view line) {
   std::size_t mark = line.find_first_of(kCommentMarks, 1);
@@ -70,7 +77,9 @@ Property* add_line(std::string_view line, Property place, Section& section, Prop
     return previous;
   }
   const std::string key = to_lower(trim_blanks(content.substr(0, separator)));
-  place.text = unquoted(trim_blanks(content.substr(separator + 1)));
+  const std::string_view value = trim_blanks(content.substr(separator + 1));
+  place.text =
+      key == "credential_process" && quotes_only_its_program(value) ? value : unquoted(value);
   if (indented && previous != nullptr && previous->text.empty()) {
     previous->nested[key] = std::move(place.text);
     return previous;

@@ -207,7 +207,7 @@ trust::Eks cluster_of(const Evidence& evidence) {
 
 Block access_entry(const Evidence& evidence) {
   return {"to give it an access entry",
-          trust::create_access_entry(cluster_of(evidence), principal_argument(evidence))};
+          trust::create_access_entry(cluster_of(evidence), principal_argument(evidence)), true};
 }
 
 Verdict another_partition(const Evidence& evidence) {
@@ -295,7 +295,8 @@ Verdict changing_user_name(const Evidence& evidence) {
     advice.blocks.push_back(
         {"to grant it with an access entry",
          trust::associate_access_policy(cluster_of(evidence), principal_argument(evidence), policy,
-                                        evidence.cluster->namespaces)});
+                                        evidence.cluster->namespaces),
+         true});
   }
   advice.blocks.push_back(grant_block(evidence, session->role));
   return advice;
@@ -317,7 +318,7 @@ Verdict unlisted_audience(const Evidence& evidence) {
       !parse_role_arn(role)) {
     return {};
   }
-  return Advice{.blocks = {{"to list the audience", trust::add_client_id(wanted, role)}}};
+  return Advice{.blocks = {{"to list the audience", trust::add_client_id(wanted, role), true}}};
 }
 
 Verdict stored_eks_token(const Evidence& evidence) {

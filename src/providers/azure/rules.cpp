@@ -42,10 +42,11 @@ Verdict unannotated_account(const Evidence& evidence) {
           "annotate the service account {}/{} with azure.workload.identity/client-id, and "
           "restart the pod",
           parts[2], parts[3]),
-      .blocks = {
-          {"to annotate it", fmt::format("kubectl annotate serviceaccount -n {} {} --overwrite "
-                                         "azure.workload.identity/client-id=CLIENT_ID",
-                                         shell_quote(parts[2]), shell_quote(parts[3]))}}};
+      .blocks = {{"to annotate it",
+                  fmt::format("kubectl annotate serviceaccount -n {} {} --overwrite "
+                              "azure.workload.identity/client-id=CLIENT_ID",
+                              shell_quote(parts[2]), shell_quote(parts[3])),
+                  true}}};
 }
 
 Verdict issuer_hidden_from_entra(const Evidence& evidence) {

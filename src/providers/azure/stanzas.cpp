@@ -101,8 +101,9 @@ bool has_oidc_flag(const ExecStanza& stanza) {
 
 // Our binary may be installed under any name, but other plugins have a get-token too.
 bool is_other_get_token(const ExecStanza& stanza) {
-  const std::string_view program = base_name(stanza.command);
-  return !(contains(program, "kubelogin") || contains(program, "argocd-k8s-auth")) ||
+  const std::string program = program_name(stanza.command);
+  return !(contains(program, "kubelogin") || contains(program, "argocd-k8s-auth") ||
+           is_our_name(program)) ||
          has_oidc_flag(stanza);
 }
 
@@ -112,7 +113,7 @@ bool runs_kubelogin(const ExecStanza& stanza) {
   if (contains(to_lower(stanza.command), "kubelogin")) {
     return !has_oidc_flag(stanza);
   }
-  return base_name(stanza.command) == "argocd-k8s-auth" &&
+  return is_our_name(program_name(stanza.command)) &&
          std::ranges::count(stanza.arguments, "get-token") > 0;
 }
 

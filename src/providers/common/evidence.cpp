@@ -108,7 +108,8 @@ Verdict chosen_by_tool(std::string_view choice, std::span<const std::string> oth
 Block grant_block(const Evidence& evidence, const std::string& group) {
   const Denial& denial = evidence.denial;
   Block block{fmt::format("to grant it{}, as an administrator of {}",
-                          group.empty() ? "" : " to the group " + group, evidence.host)};
+                          group.empty() ? "" : " to the group " + group, evidence.host),
+              "", true};
   if (denial.lacks_namespace) {
     for (const std::string& space : denial.grants.front().namespaces) {
       block.text += fmt::format("{} create namespace {}\n", denial.kubectl, shell_quote(space));

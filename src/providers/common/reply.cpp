@@ -134,7 +134,7 @@ Diagnostic describe_failure(const Service& service, const Response& response,
   }
   if (const auto wait = response.retry_after(); wait && fault.code == Exit::kProviderDown) {
     fault.retry_after_seconds =
-        std::min(std::chrono::ceil<Seconds>(*wait), kLongestRetryAfter).count();
+        static_cast<int>(std::min(std::chrono::ceil<Seconds>(*wait), kLongestRetryAfter).count());
     fault.notes.push_back("it asks for a pause of " + format_duration(*wait) + " (Retry-After)");
   }
   return fault;

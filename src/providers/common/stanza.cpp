@@ -34,7 +34,7 @@ Settings StanzaLogin::as_settings() const {
 }
 
 bool runs_program(const ExecStanza& stanza, std::string_view name) {
-  return replace_all(base_name(stanza.command), ".exe", "") == name;
+  return replace_all(program_name(stanza.command), ".exe", "") == name;
 }
 
 Layer read_all_flags(const ExecStanza& stanza, SettingTable table) {

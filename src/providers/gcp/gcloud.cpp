@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 #include "k8s_auth/data/json.h"
@@ -70,12 +69,11 @@ std::string read_configuration(const std::string& folder, SettingsReader& settin
 // run.
 std::string installation_of(const Program& gcloud, const FileAccess& files) {
   const auto path = find_program(gcloud);
-  if (!path || !contains(bytes_or_empty(files, *path), "/lib/gcloud.py")) {
+  if (!path || !contains(bytes_or_empty(files, *path), in_folder("", "lib/gcloud.py"))) {
     return {};
   }
-  std::error_code failed;
-  const std::string launcher = std::filesystem::canonical(*path, failed);
-  return failed ? "" : parent_folder(parent_folder(launcher));
+  const std::string launcher = real_path(*path);
+  return launcher.empty() ? "" : parent_folder(parent_folder(launcher));
 }
 
 // Each login writes this file, and a revoke removes it. credentials.db would not do for a key, as
@@ -110,7 +108,7 @@ std::string GcloudChoice::identity() const {
 
 std::string gcloud_folder(SettingsReader& settings) {
   const Value named = settings.observe(kSdkFolder);
-  return absolute_path(named ? named.text : config_folder_in(settings.home()) + "/gcloud");
+  return absolute_path(named ? named.text : gcloud_home(settings.home(), settings.variables()));
 }
 
 // `flags` is what `gcloud`'s arguments choose.

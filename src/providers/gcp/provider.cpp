@@ -100,9 +100,9 @@ Caller default_credentials(SettingsReader& settings, TimePoint now, const Google
   std::vector<std::string> looked_for{
       named.origin.empty() ? "GOOGLE_APPLICATION_CREDENTIALS is not set"
                            : "the credentials file's path is empty in " + named.origin};
-  const Value path{
-      .text = config_folder_in(settings.home()) + "/gcloud/application_default_credentials.json",
-      .origin = "default"};
+  const Value path{.text = in_folder(gcloud_home(settings.home(), settings.variables()),
+                                     "application_default_credentials.json"),
+                   .origin = "default"};
   if (const auto bytes = read_gcloud_file(path.text, settings.files())) {
     Caller caller = parse_credentials_file(*bytes, path, settings, now);
     caller.login.keeper = {.place = path.text,

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "k8s_auth/identity/settings.h"
+#include "k8s_auth/os/paths.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
@@ -154,7 +155,8 @@ void set_fields(Fields& fields, const Fields& more) {
 }
 
 Value with_home(const Settings& settings, Value path) {
-  if (path.text == "~" || path.text.starts_with("~/")) {
+  if (path.text == "~" || path.text.starts_with("~/") ||
+      path.text.starts_with(in_folder("~", ""))) {
     path.text.replace(0, 1, settings.home());
   }
   return path;

@@ -7,6 +7,7 @@
 
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/data/json.h"
+#include "k8s_auth/os/paths.h"
 #include "k8s_auth/settings/reader.h"
 #include "k8s_auth/util/text.h"
 #include "providers/vault/server.h"
@@ -85,7 +86,7 @@ Source secret_source(const Setting& variable, const Setting& file, const Value& 
 }
 
 std::string stored_token_path(const Settings& settings) {
-  return settings.home() + "/.vault-token";
+  return in_folder(vault_home(settings.home(), settings.variables()), ".vault-token");
 }
 
 bool names_token(const Settings& settings) {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/http/route.h"
+#include "k8s_auth/os/files.h"
 #include "k8s_auth/os/paths.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
@@ -21,7 +21,7 @@ std::vector<std::string> paths_under(const Value& top, SettingsReader& settings)
   std::vector<std::string> paths{top.text};
   for (std::size_t next = 0; next < paths.size(); ++next) {
     const std::string path = paths[next];
-    if (std::error_code ignored; next > 0 && std::filesystem::is_symlink(path, ignored)) {
+    if (next > 0 && is_link(path)) {
       continue;
     }
     for (const std::string& name : settings.files().list_folder(path)) {

@@ -62,6 +62,13 @@ def test_env_is_safe_to_eval(login, plugin, awkward_token, args, name):
     assert plugin.run("sh", "-c", f'eval "$0"; printenv {name}', script).stdout == AWKWARD + "\n"
 
 
+def test_powershell_is_safe_to_invoke(login, plugin, peer, awkward_token):
+    script = login("--output", "powershell", "--env-name", "MINE").succeeded().stdout
+    shown = plugin.run(peer("pwsh"), "-NoProfile", "-CommandWithArgs",
+                       "Invoke-Expression $env:SCRIPT; printenv MINE", env={"SCRIPT": script})
+    assert shown.stdout == AWKWARD + "\n"
+
+
 def test_env_name_must_be_a_name(login, entra):
     login("--output", "env", "--env-name", "A;id").failed(22, "--env-name")
     assert not entra.requests
@@ -139,6 +146,13 @@ class TestOutputFile:
         assert shown.stdout.splitlines() == ["1", AWKWARD, AWKWARD]
         assert path.read_text().startswith("# mine\nA=1\n") and path.read_text().count("\n") == 4
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+    def test_powershell_keeps_a_profile_and_replaces_its_own_line(self, login, path):
+        path.write_bytes(b"$env:A = 'mine'\r\n")
+        for _ in range(2):
+            login("-o", "powershell", "--output-file", path).succeeded()
+        assert path.read_bytes().decode() == \
+            f"$env:A = 'mine'\r\n$env:KUBE_TOKEN='{login().token}'\r\n"
 
     def test_github_s_file_gains_a_line_in_its_own_syntax_and_a_mask(self, login, path):
         earlier = "A=1\nB<<END\ntwo\nlines\nEND\n"

@@ -45,13 +45,18 @@ while zpty -r shell output; do :; done
 cat $TMPDIR/found
 """
 FISH = "argocd-k8s-auth completion fish | source; complete -C $argv[1] | cut -f1"
+POWERSHELL = """
+argocd-k8s-auth completion powershell | Out-String | Invoke-Expression
+(TabExpansion2 $args[0] $args[0].Length).CompletionMatches.CompletionText -replace '^\\./'
+"""
 
 
-@pytest.fixture(params=["bash", "zsh", "fish"])
+@pytest.fixture(params=["bash", "zsh", "fish", "pwsh"])
 def complete(request, plugin, peer):
     """`complete("azure --out")` is the set of what the shell offers."""
     script = {"bash": ["-c", BASH, "bash"], "zsh": ["-fc", ZSH, "zsh"],
-              "fish": ["--no-config", "-c", FISH]}[request.param]
+              "fish": ["--no-config", "-c", FISH],
+              "pwsh": ["-NoProfile", "-CommandWithArgs", POWERSHELL]}[request.param]
 
     def offered(line):
         result = plugin.run(peer(request.param), *script, f"{PROGRAM} {line}").succeeded()
@@ -97,9 +102,9 @@ def test_files_only_where_one_is_wanted(complete, plugin):
     assert complete("azure --client-id pro") == set()
 
 
-@pytest.mark.parametrize("words", [[], ["powershell"], ["bash", "zsh"]])
+@pytest.mark.parametrize("words", [[], ["tcsh"], ["bash", "zsh"]])
 def test_an_unknown_shell_is_wrong_usage(plugin, words):
-    plugin("completion", *words).failed(1, "bash, zsh or fish")
+    plugin("completion", *words).failed(1, "bash, zsh, fish or powershell")
 
 
 def test_the_man_page_is_sound_and_has_every_command_flag_and_code(plugin, peer):

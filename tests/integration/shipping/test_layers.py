@@ -12,7 +12,7 @@ PROJECT = f"""
 cmake_minimum_required(VERSION 3.22)
 project(layers CXX)
 include("{REPOSITORY}/cmake/Layer.cmake")
-add_layer(os)
+add_layer(os LEAVES_OUT "windows/|posix/macos")
 add_layer(left USES os)
 add_layer(right USES os)
 add_layer(middle USES left HIDES right)
@@ -23,9 +23,11 @@ SOUND = {
     "include/k8s_auth/os/os.h": "#include <cstddef>\n",
     "include/k8s_auth/right/right.h": "",
     "include/k8s_auth/top/top.h": "",
-    "src/os/linux.cpp": "#include <fcntl.h>\n#include <sys/prctl.h>\nint flags = O_PATH;\n",
-    "src/os/macos.cpp": "#ifdef __APPLE__\n#include <mach-o/dyld.h>\n#endif\n",
-    "src/os/posix.cpp": '#include <unistd.h>\nauto shell = "/bin/sh";\nint mode = 0600;\n',
+    "src/os/posix/linux.cpp": "#include <fcntl.h>\n#include <sys/prctl.h>\nint flags = O_PATH;\n",
+    "src/os/posix/macos.cpp": "#include <mach-o/dyld.h>\n",
+    "src/os/windows/files.cpp": "#include <windows.h>\n",
+    "src/os/shared.cpp": "#include <filesystem>\n",
+    "src/os/posix/files.cpp": '#include <unistd.h>\nauto shell = "/bin/sh";\nint mode = 0600;\n',
     "src/left/left.cpp": '#include "left/own.h"\n',
     "src/left/own.h": "",
     "src/left/lookalikes.h": """// A comment may speak of errno, of "HOME" and of the mode 0600.
@@ -72,15 +74,18 @@ def assert_refused(project, name, line, complaint):
     ("src/top/top.cpp", '#include "../right/right.cpp"', "is not known"),
     ("src/top/top.cpp", '#include "left/own.h"', "is not known"),
     ("include/k8s_auth/top/top.h", '#include "top/own.h"', "other layers read this file"),
-    ("src/top/top.cpp", "#include <unistd.h>", "unistd.h belongs in a source file of src/os"),
-    ("include/k8s_auth/os/os.h", "#include <sys/stat.h>", "belongs in a source file"),
-    ("src/os/posix.cpp", "#include <sys/prctl.h>", "belongs in src/os/linux.cpp"),
-    ("src/os/posix.cpp", 'auto self = "/proc/self";', "belongs in src/os/linux.cpp"),
-    ("src/os/posix.cpp", "// SOCK_CLOEXEC", "belongs in src/os/linux.cpp"),
-    ("src/os/macos.cpp", 'auto self = "/proc/self";', "belongs in src/os/linux.cpp"),
+    ("src/top/top.cpp", "#include <unistd.h>", "unistd.h belongs in src/os/posix"),
+    ("include/k8s_auth/os/os.h", "#include <sys/stat.h>", "belongs in src/os/posix"),
+    ("src/os/posix/files.cpp", "#include <sys/prctl.h>", "belongs in that system's source"),
+    ("src/os/posix/files.cpp", 'auto self = "/proc/self";', "belongs in src/os/posix/linux.cpp"),
+    ("src/os/posix/files.cpp", "// SOCK_CLOEXEC", "belongs in src/os/posix/linux.cpp"),
+    ("src/os/posix/macos.cpp", 'auto self = "/proc/self";', "belongs in src/os/posix/linux.cpp"),
+    ("src/os/shared.cpp", "#include <unistd.h>", "belongs in src/os/posix"),
+    ("src/os/windows/files.cpp", "#include <unistd.h>", "belongs in src/os/posix"),
+    ("src/top/top.cpp", "#include <windows.h>", "belongs in that system's source"),
 ], ids=["upwards", "sideways", "hidden", "relative", "private", "private-in-a-public-header",
         "posix-above-os", "posix-in-a-header", "linux-header", "linux-path", "linux-flag",
-        "linux-path-on-macos"])
+        "linux-path-on-macos", "posix-in-shared-os", "posix-on-windows", "windows-above-os"])
 def test_a_line_that_would_compile_is_refused(project, name, line, complaint):
     assert_refused(project, name, line, complaint)
 
@@ -98,7 +103,10 @@ def test_a_line_that_would_compile_is_refused(project, name, line, complaint):
     ("auto written = write(path, text, 0600);", "FileKind"),
     ("auto runnable = fs::perms::owner_exec;", "FileKind"),
     ("auto seconds = timegm(&parts);", "a function of os/system.h"),
+    ("#ifdef _WIN32\n#endif", "a function of os/"),
+    ("#include <filesystem>", "a function of os/"),
 ], ids=["errno", "descriptor", "path-list", "leading-slash", "first-character", "home", "shell",
-        "system-path", "after-a-url", "mode", "permissions", "posix-function"])
+        "system-path", "after-a-url", "mode", "permissions", "posix-function", "ifdef",
+        "filesystem"])
 def test_assuming_posix_outside_os_is_refused(project, line, remedy):
     assert_refused(project, "src/left/own.h", line, f"assumes POSIX. Use {remedy}")

@@ -7,6 +7,7 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/oauth/refresh.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"
@@ -28,7 +29,7 @@ struct LoginPlan {
   Seconds least_life;
 
   [[nodiscard]] std::string remedy() const {
-    return fmt::format("run `aws login --profile {}`", shell_quote(profile));
+    return fmt::format("run `{}`", for_users_shell("aws login --profile " + shell_quote(profile)));
   }
 
   [[noreturn]] void refuse(Exit code, std::string_view state) const {

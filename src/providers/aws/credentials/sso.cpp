@@ -6,6 +6,7 @@
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/oauth/refresh.h"
 #include "k8s_auth/os/files.h"
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
@@ -30,7 +31,8 @@ struct SsoPlan {
 };
 
 std::string sign_in_remedy(const SsoPlan& plan) {
-  return fmt::format("run `aws sso login --profile {}`", shell_quote(plan.profile));
+  return fmt::format("run `{}`",
+                     for_users_shell("aws sso login --profile " + shell_quote(plan.profile)));
 }
 
 [[noreturn]] void need_sign_in(const SsoPlan& plan, std::string_view state) {

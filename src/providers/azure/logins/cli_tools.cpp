@@ -1,9 +1,8 @@
-#include <fmt/format.h>
-
-#include <filesystem>
+#include <fmt/core.h>
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/os/files.h"
+#include "k8s_auth/os/secrets.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/providers/common/reply.h"
 #include "k8s_auth/util/text.h"
@@ -14,8 +13,6 @@
 
 namespace k8s_auth::azure {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Tool {
   std::string_view name;
@@ -41,10 +38,7 @@ bool is_az_itself(const std::string& path) {
 
 // azd is one compiled file of tens of MiB. A version manager's shim links to another name.
 bool is_azd_itself(const std::string& path) {
-  std::error_code failed;
-  const fs::path file = fs::canonical(path, failed);
-  return base_name(file.string()).starts_with("azd") &&
-         fs::file_size(file, failed) > 10 * kMebibyte && !failed;
+  return program_name(real_path(path)).starts_with("azd") && status_of(path).size > 10 * kMebibyte;
 }
 
 // An older az prints only a local time with no zone.
@@ -80,14 +74,7 @@ constexpr Tool kAzd{.name = "azd",
                     .is_itself = is_azd_itself};
 
 std::string variable_of(const Program& program, std::string_view name) {
-  const std::string prefix = std::string{name} + "=";
-  std::string value;
-  for (const std::string& variable : program.environment) {
-    if (variable.starts_with(prefix)) {
-      value = variable.substr(prefix.size());
-    }
-  }
-  return value;
+  return program.variable(name).value_or("");
 }
 
 // Where the program itself will look for its state.
@@ -95,9 +82,9 @@ std::string state_file(const Tool& tool, const Program& program, std::string_vie
   std::string folder = variable_of(program, tool.folder->name());
   if (folder.empty()) {
     const std::string home = variable_of(program, kHomeVariable);
-    folder = fmt::format("{}/{}", home.empty() ? account_home() : home, tool.usual_folder);
+    folder = in_folder(home.empty() ? account_home() : home, tool.usual_folder);
   }
-  return fmt::format("{}/{}", folder, name);
+  return in_folder(folder, name);
 }
 
 // What says who is signed in, and since when: a new login of the same user writes the same bytes.
@@ -110,13 +97,12 @@ std::optional<CacheKey> tool_state(const Tool& tool, const Program& program,
   }
   const auto path =
       find_program({.arguments = {std::string{tool.name}}, .environment = program.environment});
-  std::error_code failed;
-  const auto written_at = fs::last_write_time(account_path, failed).time_since_epoch().count();
-  if (failed || !path || !tool.is_itself(*path)) {
+  const auto [seconds, nanoseconds] = status_of(account_path).written_at;
+  if (!path || !tool.is_itself(*path)) {
     return std::nullopt;
   }
   return CacheKey{
-      *path, account_path, *account, fmt::to_string(written_at),
+      *path, account_path, *account, fmt::format("{} {}", seconds, nanoseconds),
       files.read_bytes_if_present(state_file(tool, program, tool.options_file)).value_or("")};
 }
 
@@ -174,7 +160,7 @@ Login tool_login(const Inputs& inputs, const Tool& tool, const Sourced& resource
   Program program{.name = std::string{tool.name},
                   .arguments = std::move(arguments),
                   .environment = settings.helper_environment(),
-                  .folder = std::string{kTopFolder}};
+                  .folder = top_folder()};
   if (inputs.dialect == Dialect::kKubelogin || inputs.io.deadline.binding()) {
     program.limit = inputs.io.deadline.length();
   }
@@ -191,9 +177,12 @@ Login tool_login(const Inputs& inputs, const Tool& tool, const Sourced& resource
   if (key && &keeper == &kAz) {
     // az keeps each token that it prints in this file, until a logout. Finding ours there proves
     // that the folder in the key is the one that az used, whomever a left-over profile names.
-    login.confirm = [path = state_file(kAz, program, "msal_token_cache.json")](const Token& token,
-                                                                               Io& /*io*/) {
-      return contains(read_bytes_if_present(path, 16 * kMebibyte).value_or(""),
+    login.confirm = [path = state_file(kAz, program, "msal_token_cache")](const Token& token,
+                                                                          Io& /*io*/) {
+      const auto read = [&path](const char* ending) {
+        return read_bytes_if_present(path + ending, 16 * kMebibyte).value_or("");
+      };
+      return contains(read(".json") + decrypt_for_account(read(".bin")).value_or(""),
                       token.bearer().reveal());
     };
   }

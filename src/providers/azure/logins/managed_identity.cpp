@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/os/files.h"
@@ -28,7 +26,7 @@ std::string challenged_path(const Response& response) {
   }
   std::string path = challenge.substr(kPrefix.size());
   // A path that holds more than the folder and a name could lead elsewhere.
-  if (path != fmt::format("{}/{}", arc_key_folder(), base_name(path)) || !path.ends_with(".key")) {
+  if (path != in_folder(arc_key_folder(), base_name(path)) || !path.ends_with(".key")) {
     fail_nonsense(kArcAgent, "names a file that is not a .key in " + arc_key_folder());
   }
   return path;
@@ -110,9 +108,8 @@ const HostService& detect_source(const Settings& settings) {
   if (settings.peek(kMsiEndpoint)) {
     return settings.peek(kMsiSecret) ? kMachineLearning : kCloudShell;
   }
-  std::error_code ignored;
-  const bool is_arc = (has_endpoint && settings.peek(kArcMarker)) ||
-                      std::filesystem::exists(arc_agent_program(), ignored);
+  const bool is_arc =
+      (has_endpoint && settings.peek(kArcMarker)) || status_of(arc_agent_program()).is_regular();
   return is_arc ? kArc : kImds;
 }
 

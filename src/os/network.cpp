@@ -1,13 +1,7 @@
 #include "k8s_auth/os/network.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
-#include <fcntl.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <future>
@@ -15,7 +9,7 @@
 
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
-#include "os/posix/native.h"
+#include "os/primitives.h"
 
 namespace k8s_auth {
 namespace {
@@ -25,9 +19,10 @@ std::optional<std::vector<std::string>> ask_resolver(const std::string& host) {
   addrinfo* first = nullptr;
   errno = 0;
   const int outcome = getaddrinfo(host.c_str(), nullptr, &hints, &first);
-  if (outcome != 0) {
-    throw_if_shortage(outcome == EAI_MEMORY ? ENOMEM : errno);
+  if (outcome == EAI_MEMORY) {
+    throw std::bad_alloc{};
   }
+  outcome_of(outcome == 0).throw_if_shortage();
   if (outcome == EAI_AGAIN) {
     return std::nullopt;
   }
@@ -35,8 +30,8 @@ std::optional<std::vector<std::string>> ask_resolver(const std::string& host) {
   std::vector<std::string> addresses;
   for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
     std::array<char, NI_MAXHOST> text{};
-    getnameinfo(entry->ai_addr, entry->ai_addrlen, text.data(), text.size(), nullptr, 0,
-                NI_NUMERICHOST);
+    getnameinfo(entry->ai_addr, static_cast<socklen_t>(entry->ai_addrlen), text.data(), NI_MAXHOST,
+                nullptr, 0, NI_NUMERICHOST);
     addresses.emplace_back(text.data());
   }
   return addresses;
@@ -44,25 +39,23 @@ std::optional<std::vector<std::string>> ask_resolver(const std::string& host) {
 
 // `address` receives the port that was taken.
 template <typename Address>
-Outcome add_listener(int family, Address& address, std::vector<Descriptor>& listeners) {
-  Descriptor listener{open_socket(family, SOCK_STREAM, 0)};
+Outcome add_listener(int family, Address& address, std::vector<Handle>& listeners) {
+  Handle listener = adopt_socket(open_socket(family, SOCK_STREAM, 0));
+  const auto socket = native_socket(listener);
   auto* generic = static_cast<sockaddr*>(static_cast<void*>(&address));
   socklen_t size = sizeof address;
-  const int on = 1;
-  if (!listener || fcntl(listener.get(), F_SETFL, O_NONBLOCK) != 0 ||
-      setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-      bind(listener.get(), generic, size) != 0 || listen(listener.get(), SOMAXCONN) != 0 ||
-      getsockname(listener.get(), generic, &size) != 0) {
-    return Outcome{errno};
+  if (!listener || !prepare_listener(listener) || bind(socket, generic, size) != 0 ||
+      listen(socket, SOMAXCONN) != 0 || getsockname(socket, generic, &size) != 0) {
+    return last_failure();
   }
   listeners.push_back(std::move(listener));
   return Outcome{};
 }
 
 curl_socket_t make_socket(void* opened, curlsocktype /*purpose*/, curl_sockaddr* address) {
-  const int made = open_socket(address->family, address->socktype, address->protocol);
-  if (made < 0) {
-    *static_cast<Outcome*>(opened) = Outcome{errno};
+  const curl_socket_t made = open_socket(address->family, address->socktype, address->protocol);
+  if (made == CURL_SOCKET_BAD) {
+    *static_cast<Outcome*>(opened) = last_failure();
   }
   return made;
 }
@@ -77,7 +70,7 @@ std::string address_bytes(std::string_view text) {
 }
 
 std::optional<std::vector<std::string>> look_up(const std::string& host, Milliseconds limit) {
-  limit_name_services();
+  start_name_services();
   // `getaddrinfo` takes no deadline, so it runs on a thread that can be left behind.
   std::packaged_task task{[host] { return ask_resolver(host); }};
   auto answer = task.get_future();
@@ -91,24 +84,17 @@ void open_sockets_for(void* transfer, Outcome& opened) {
 }
 
 Outcome listen_on_loopback(std::uint16_t& port, std::vector<Handle>& listeners) {
-  sockaddr_in ipv4{
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  start_name_services();
+  sockaddr_in ipv4{.sin_family = AF_INET, .sin_port = htons(port)};
+  ipv4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   const Outcome listening = add_listener(AF_INET, ipv4, listeners);
   if (listening) {
     port = ntohs(ipv4.sin_port);
-    sockaddr_in6 ipv6{
-        .sin6_family = AF_INET6, .sin6_port = ipv4.sin_port, .sin6_addr = in6addr_loopback};
+    sockaddr_in6 ipv6{.sin6_family = AF_INET6, .sin6_port = ipv4.sin_port};
+    ipv6.sin6_addr = in6addr_loopback;
     add_listener(AF_INET6, ipv6, listeners);
   }
   return listening;
 }
-
-void wait_for_sockets(const std::vector<const Handle*>& sockets, Milliseconds limit) {
-  std::vector<int> descriptors(sockets.size());
-  std::ranges::transform(sockets, descriptors.begin(), &Handle::get);
-  wait_for_input(descriptors, limit);
-}
-
-void send_all(const Handle& socket, std::string_view bytes) { write_all(socket.get(), bytes); }
 
 }  // namespace k8s_auth
