@@ -57,6 +57,12 @@ target_link_libraries(argocd-k8s-auth PRIVATE k8s_auth_cli)
 target_sources(argocd-k8s-auth PRIVATE ${program_resources})
 if(K8S_AUTH_STATIC)
   target_link_options(argocd-k8s-auth PRIVATE LINKER:-Map=argocd-k8s-auth.map)
+  # The linker keeps a template's code where it first meets it. With a login's layers first, a login
+  # loads none of the pages of doctor or cluster.
+  foreach(layer util diag data os log crypto settings cache common identity azure login kube http
+                oauth aws gcp oidc jwt vault argocd cli)
+    target_sources(argocd-k8s-auth PRIVATE $<TARGET_OBJECTS:k8s_auth_${layer}>)
+  endforeach()
   # The rest is compiled for size. These read and report on a whole fleet.
   foreach(layer util diag data os log doctor)
     target_compile_options(k8s_auth_${layer} PRIVATE -O2)

@@ -12,7 +12,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 120
     strategy:
       matrix:
         include:
@@ -36,6 +36,9 @@ jobs:
           init-shell: none
           generate-run-shell: false
       - name: Lint, test and package
+        env:
+          K8S_AUTH_DOWNLOAD_URL: >-
+            ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
         run: .ci/run ${{ matrix.stages }}
       - uses: actions/upload-artifact@v4
         if: matrix.debian == 13
@@ -43,6 +46,47 @@ jobs:
           name: release
           path: build/release
           if-no-files-found: error
+      - uses: actions/upload-artifact@v4
+        if: matrix.debian == 12
+        with:
+          name: windows-tests
+          path: build/windows/*.exe
+          if-no-files-found: error
+
+  windows:
+    needs: test
+    runs-on: windows-2022
+    timeout-minutes: 30
+    steps:
+      - name: Keep the line ends of the files that the unit tests read
+        run: git config --global core.autocrlf false
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          name: windows-tests
+          path: build/windows
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+          path: build/release
+      - name: Run the unit tests
+        run: build/windows/unit-tests.exe
+      - name: Use the release from Windows PowerShell, with a login that needs no network
+        shell: powershell
+        env:
+          AWS_ACCESS_KEY_ID: AKIAEXAMPLE
+          AWS_SECRET_ACCESS_KEY: example
+          AWS_REGION: eu-west-1
+        run: |
+          Expand-Archive (Get-Item build/release/*-windows-amd64.zip) unpacked
+          $env:PATH = "$PWD\unpacked;$env:PATH"
+          argocd-k8s-auth aws --cluster-name prod --output powershell | Invoke-Expression
+          if ($env:KUBE_TOKEN -notlike 'k8s-aws-v1.*') { throw 'no token' }
+          argocd-k8s-auth completion powershell | Out-String | Invoke-Expression
+          $offered = (TabExpansion2 'argocd-k8s-auth doc' 19).CompletionMatches.CompletionText
+          if ($offered -ne 'doctor') { throw "completed to $offered" }
 
   macos:
     runs-on: macos-15
@@ -68,7 +112,7 @@ jobs:
 
   publish:
     if: github.ref_type == 'tag'
-    needs: test
+    needs: [test, windows]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

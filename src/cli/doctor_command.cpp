@@ -14,6 +14,7 @@
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/os/files.h"
+#include "k8s_auth/os/paths.h"
 #include "k8s_auth/settings/placeholder.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/unicode.h"
@@ -38,6 +39,7 @@ std::unique_ptr<Consent> consent_for(const DoctorOrder& order, SettingsReader& s
   if (order.depth == Depth::kConnect || !has_files) {
     return nullptr;
   }
+  shun_unnamed_file_servers();
   const bool can_ask = is_terminal(kStdin) && is_terminal(kStderr);
   return std::make_unique<Consent>(settings, can_ask ? ask_at_terminal : Consent::Ask{});
 }

@@ -100,11 +100,7 @@ Json ask_cluster_who(const Cluster& context, const Secret& token, Invocation& in
                                                           : Deadline{real_clock(), kWaitForCluster};
   const KubeApi api{
       {context, [&token] { return token; }, deadline}, read_route(invocation.settings), deadline};
-  Response response = api.ask_review("authentication.k8s.io/v1", "SelfSubjectReview", nullptr);
-  if (response.status == 404) {
-    response = api.ask_review("authentication.k8s.io/v1beta1", "SelfSubjectReview", nullptr);
-  }
-  const Json reply = api_reply(response, "who we are");
+  const Json reply = api_reply(api.ask_who_we_are(), "who we are");
   const Json& user = member(member(reply, "status"), "userInfo");
   std::vector<std::string> groups;
   for (const Json& group : array_at(user, "groups")) {

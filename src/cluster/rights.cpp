@@ -234,8 +234,8 @@ std::string identify(Job& job, const NewLogin& login, const Diagnostic& untruste
 }  // namespace
 
 rbac::User who_is(const KubeApi& api) {
-  const Json status = api.review("authentication.k8s.io/v1", "SelfSubjectReview", nullptr);
-  const Json& info = member(status, "userInfo");
+  const Json reply = api_reply(api.ask_who_we_are(), "for a SelfSubjectReview");
+  const Json& info = member(member(reply, "status"), "userInfo");
   rbac::User user{.name = text_at(info, "username")};
   for (const Json& group : array_at(info, "groups")) {
     user.groups.push_back(group.is_string() ? group.get<std::string>() : "");

@@ -179,6 +179,13 @@ Response KubeApi::ask_review(std::string_view group_version, std::string_view ki
   return ask(fmt::format("/apis/{}/{}s", group_version, to_lower(kind)), body);
 }
 
+Response KubeApi::ask_who_we_are() const {
+  const Response response = ask_review("authentication.k8s.io/v1", "SelfSubjectReview", nullptr);
+  return response.status == 404
+             ? ask_review("authentication.k8s.io/v1beta1", "SelfSubjectReview", nullptr)
+             : response;
+}
+
 Json KubeApi::review(std::string_view group_version, std::string_view kind, Json spec) const {
   return member(
       api_reply(ask_review(group_version, kind, std::move(spec)), fmt::format("for a {}", kind)),

@@ -71,6 +71,9 @@ class KubeApi {
                                     Json spec) const;
   [[nodiscard]] Json review(std::string_view group_version, std::string_view kind, Json spec) const;
 
+  // A SelfSubjectReview, which is beta in Kubernetes 1.27. An older server answers with a 404.
+  [[nodiscard]] Response ask_who_we_are() const;
+
  private:
   [[nodiscard]] Response write(std::string method, std::string_view path, const Json& body) const;
 

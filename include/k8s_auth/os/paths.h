@@ -31,6 +31,10 @@ std::string absolute_path(const std::string& path);
 // For comparing: with / between its parts, none of which is `.` or `..`.
 std::string plain_path(std::string_view path);
 
+// Windows signs in as the user to any server that a path names. From now on, a path leads only to
+// a server that our arguments, variables or drives name.
+void shun_unnamed_file_servers();
+
 // The value of a variable such as PATH or KUBECONFIG. Empty entries are kept.
 std::vector<std::string_view> split_path_list(std::string_view list);
 

@@ -196,13 +196,9 @@ void Visit::reach(Step& step) const {
   step.summary = fmt::format("reached {} {}, {}", version, describe_proxy(call), trust);
 }
 
-// SelfSubjectReview is beta in Kubernetes 1.27 and absent before. An older server either reviews
-// our own token, or names us in refusing to.
+// A server before Kubernetes 1.27 either reviews our own token, or names us in refusing to.
 Response Visit::ask_who() const {
-  Response response = api_.ask_review("authentication.k8s.io/v1", "SelfSubjectReview", nullptr);
-  if (response.status == 404) {
-    response = api_.ask_review("authentication.k8s.io/v1beta1", "SelfSubjectReview", nullptr);
-  }
+  Response response = api_.ask_who_we_are();
   if (response.status == 404) {
     const Secret own = token();
     response = api_.ask_review("authentication.k8s.io/v1", "TokenReview",

@@ -48,6 +48,9 @@ std::string absolute_path(const std::string& path) {
   return failed ? path : absolute;
 }
 
+// Here a path leads only to a server that is mounted.
+void shun_unnamed_file_servers() {}
+
 std::vector<std::string_view> split_path_list(std::string_view list) { return split(list, ':'); }
 
 std::string account_home() {

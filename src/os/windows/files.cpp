@@ -52,6 +52,10 @@ bool is_link_itself(const Handle& file) {
 Handle create_file(const std::string& path, DWORD access, DWORD disposition, DWORD flags,
                    DWORD sharing) {
   const std::wstring name = native_path(path);
+  if (name.empty() && !path.empty()) {
+    SetLastError(is_absolute(path) ? kErrorShunnedServer : ERROR_PATH_NOT_FOUND);
+    return {};
+  }
   // Whoever serves a named pipe could otherwise act as this user.
   const DWORD anonymously = SECURITY_SQOS_PRESENT | SECURITY_ANONYMOUS;
   Handle file{CreateFileW(name.c_str(), access, sharing,

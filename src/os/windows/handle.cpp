@@ -100,6 +100,9 @@ std::string Outcome::reason() const {
   if (is(std::errc::is_a_directory)) {
     return "it is a folder";
   }
+  if (code_ == kErrorShunnedServer) {
+    return "Windows would sign in as you to its server, which only --connect allows";
+  }
   std::array<wchar_t, 512> text{};
   FormatMessageW(
       FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS | FORMAT_MESSAGE_MAX_WIDTH_MASK,

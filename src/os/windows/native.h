@@ -26,6 +26,7 @@ struct Handle::Native {
 };
 
 inline constexpr DWORD kErrorIsFolder = 336;  // ERROR_DIRECTORY_NOT_SUPPORTED, which MinGW lacks
+inline constexpr DWORD kErrorShunnedServer = APPLICATION_ERROR_MASK | 1;
 
 SOCKET native_socket(const Handle& socket);
 Handle adopt_socket(SOCKET socket);
@@ -51,7 +52,7 @@ std::wstring text_from(const Call& call) {
   return text;
 }
 
-// In the form that has no limit of 260 characters.
+// In the form that has no limit of 260 characters. Empty if it is on a shunned server.
 std::wstring native_path(const std::string& path);
 std::string path_of(HANDLE file);
 std::string system_folder();

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <mutex>
 
+#include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"
 #include "os/primitives.h"
 
@@ -31,6 +33,41 @@ std::wstring full_path(const std::string& path) {
   });
 }
 
+struct FileServers {
+  std::mutex turn;
+  bool are_limited = false;
+  std::string named;  // text that holds their paths, as `comparable` gives it
+};
+
+FileServers& file_servers() {
+  static FileServers servers;
+  return servers;
+}
+
+std::string comparable(std::string_view text) {
+  return replace_all(replace_all(to_lower(text), "/", "\\"), R"(\\?\unc\)", R"(\\)");
+}
+
+// A device may lead to a server too, so each one but NUL counts as a server.
+bool is_on_shunned_server(std::wstring_view full) {
+  if (!full.starts_with(LR"(\\)")) {
+    return false;
+  }
+  const std::string path = comparable(narrow(full));
+  const bool is_device = path.starts_with(R"(\\?\)") || path.starts_with(R"(\\.\)");
+  const std::size_t end = path.find('\\', is_device ? 4 : 2);
+  const std::scoped_lock turn{file_servers().turn};
+  return file_servers().are_limited && path != R"(\\.\nul)" &&
+         !contains(file_servers().named, end == std::string::npos ? path : path.substr(0, end + 1));
+}
+
+void note_file_servers_in(std::string_view text) {
+  const std::scoped_lock turn{file_servers().turn};
+  if (const std::string plain = comparable(text); !contains(file_servers().named, plain)) {
+    file_servers().named += plain + "\\\n";
+  }
+}
+
 }  // namespace
 
 constexpr std::string_view kHomeVariable = "USERPROFILE";
@@ -41,6 +78,9 @@ constexpr std::string_view kProgramEnding = ".exe";
 std::wstring native_path(const std::string& path) {
   constexpr std::size_t kLongestPlain = 240;  // a folder needs room for a name within the 260
   std::wstring full = path.empty() ? L"" : full_path(path);
+  if (is_on_shunned_server(full)) {
+    return L"";
+  }
   if (full.size() < kLongestPlain || full.starts_with(LR"(\\?\)") || full.starts_with(LR"(\\.\)")) {
     return full;
   }
@@ -53,8 +93,22 @@ std::string path_of(HANDLE file) {
   }));
   constexpr std::string_view kOfShare = R"(\\?\UNC\)";
   constexpr std::string_view kOfDrive = R"(\\?\)";
-  return path.starts_with(kOfShare) ? R"(\\)" + path.substr(kOfShare.size())
-                                    : path.substr(path.starts_with(kOfDrive) ? kOfDrive.size() : 0);
+  if (!path.starts_with(kOfShare)) {
+    return path.substr(path.starts_with(kOfDrive) ? kOfDrive.size() : 0);
+  }
+  std::string on_server = R"(\\)" + path.substr(kOfShare.size());
+  note_file_servers_in(on_server.substr(0, on_server.find('\\', 2)));  // a drive may have led there
+  return on_server;
+}
+
+void shun_unnamed_file_servers() {
+  note_file_servers_in(narrow(GetCommandLineW()) + "\n" + absolute_path(".") + "\n" +
+                       running_binary());
+  for (const std::string_view variable : process_environment()) {
+    note_file_servers_in(variable);
+  }
+  const std::scoped_lock turn{file_servers().turn};
+  file_servers().are_limited = true;
 }
 
 bool is_absolute(std::string_view path) {

@@ -123,6 +123,20 @@ def test_doctor_checks_a_folder_of_secrets(plugin):
     assert result.code == 22 and windows_path(file) in result.stdout
 
 
+@pytest.mark.parametrize("path", [r"\\files\team\token", "//FILES/team/token",
+                                  r"\\?\UNC\files\team\token"])
+def test_a_strangers_file_does_not_lead_doctor_to_a_file_server(path, plugin, wine, workload):
+    share = wine.prefix / "dosdevices/unc/files/team"  # where Wine finds it
+    share.mkdir(parents=True, exist_ok=True)
+    (share / "token").write_text(workload.rotate())
+    config = manifests.exec_config({**workload.env, "AZURE_FEDERATED_TOKEN_FILE": path})
+    file = manifests.write(plugin.home / "prod.yaml", manifests.cluster_secret(config))
+    refused = plugin("doctor", "--offline", file)
+    assert refused.code == 23 and "Windows would sign in" in " ".join(refused.stdout.split())
+    plugin("doctor", "--offline", file, env={"HOMESHARE": r"\\files\homes"}).succeeded()
+    assert plugin("--cluster-secret", file).token
+
+
 def test_install_makes_a_program_that_runs(plugin):
     plugin("install", plugin.tmp).succeeded()
     copy = plugin.run(plugin.tmp / "argocd-k8s-auth.exe", "version").succeeded()
