@@ -47,7 +47,7 @@ update_lists() {
   fi
 }
 
-# They stay locked until this shell ends.
+# They stay locked for as long as descriptor 9 is open.
 open_package_lists() {
   mkdir -p "$apt_state/lists/partial" "$apt_state/cache/archives/partial"
   exec 9>"$apt_state/lock"
@@ -114,6 +114,8 @@ print_sysroot() {
   key=$(cat - "$0" "${BASH_SOURCE[0]}" <<<"$inputs $("$target-gcc" --version)" | sha256sum)
   sysroot=$dev_cache/sysroot-$1-${key:0:12}
   libdir=$sysroot/usr/lib/$target
+  exec 9>"$dev_cache/sysroot-$1.lock" # in place of the lists' lock, which another build may need
+  flock 9
   if [[ ! -e $sysroot/complete ]]; then
     rm -rf "$sysroot"
     mkdir -p "$sysroot/work"

@@ -87,12 +87,15 @@ tidy_units() {
 
 clang_tidy() {
   local options=(-S . -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=ON
-    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) units sysroot
+    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) units sysroot headers
   units=$(tidy_units)
   quietly cmake "${options[@]}" -B build/lint -DCMAKE_CXX_COMPILER=clang++ -DK8S_AUTH_FUZZ=ON \
     -DCMAKE_CXX_FLAGS="-DK8S_AUTH_STATIC -ferror-limit=0"
   if [[ $units == *lint-windows* ]]; then
     sysroot=$(cmake/windows-sysroot.sh) || return
+    # clang does not find the headers of Debian's MinGW by itself.
+    headers=$("$(triplet windows)-g++-posix" -print-file-name=include/c++)
+    options+=("-DCMAKE_CXX_FLAGS=-isystem $headers -isystem $headers/$(triplet windows)")
     quietly cmake "${options[@]}" -B build/lint-windows --fresh -DK8S_AUTH_STATIC=ON \
       --toolchain "$root/cmake/StaticToolchain.cmake" -DK8S_AUTH_SYSROOT="$sysroot" \
       -DK8S_AUTH_TRIPLET="$(triplet windows)" -DK8S_AUTH_WERROR=OFF

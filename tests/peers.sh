@@ -69,6 +69,7 @@ install_kubectl_for_windows() (
   arch=amd64 target=windows sysroot=$scratch
   source cmake/distribution.sh
   open_package_lists
+  exec 9>&-
   mkdir -p "$scratch/go/src/k8s.io"
   cd "$scratch/go/src/k8s.io"
   unpack_source_package kubernetes

@@ -30,8 +30,8 @@ needs_peers() { wanted peers || wanted guard || wanted coverage || wanted packag
 needs_mingw() { wanted windows || wanted tidy || wanted packages; }
 
 scratch=$(mktemp -d)
-background=
-trap '[[ -z $background ]] || kill -- "-$background" 2>/dev/null; rm -rf "$scratch"' EXIT
+declare -A background=()
+trap 'kill -- "${background[@]/#/-}" 2>/dev/null || true; rm -rf "$scratch"' EXIT
 export K8S_AUTH_PEERS=$peers
 # A fresh checkout compiles only the layers that have changed. Precompiled headers need the leeway.
 export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$dev_cache/ccache CCACHE_MAXSIZE=2G
@@ -123,7 +123,7 @@ stage_coverage() {
 build_for_windows() { cmake/build-windows.sh -DBUILD_TESTING=ON; }
 
 stage_windows() {
-  step "Windows: build" build_for_windows || return
+  grep -q "ok  *Windows: build" "$scratch/summary" || return
   K8S_AUTH_BINARY=build/windows/argocd-k8s-auth.exe step "Windows: tests under Wine" \
     tests/pytest.sh -q --durations 5 tests/integration/windows
 }
@@ -133,38 +133,51 @@ stage_macos() { step "macOS: compile and link" cmake/build-macos.sh; }
 stage_debian13() { step "Debian 13: the README's commands" tests/debian13.sh; }
 
 stage_packages() {
-  K8S_AUTH_REFRESH='' step "packages: build" .ci/release &&
-    K8S_AUTH_RELEASE=$root/build/release step "packages: tests" \
-      integration_tests tests/integration/shipping/packages
+  K8S_AUTH_RELEASE=$root/build/release step "packages: tests" \
+    integration_tests tests/integration/shipping/packages
 }
 
 # Work that needs nothing from the rest, and fills the time that the rest leaves idle.
 spare_time() {
   renice -n 19 -p "$BASHPID" >/dev/null
   ! wanted packages || step "static: cross build" cmake/build-static.sh "$(foreign)" || true
-  ! wanted windows || step "Windows: cross build" build_for_windows || true
+  ! wanted windows || step "Windows: build" build_for_windows || true
   ! wanted tidy || step "clang-tidy" tests/lint.sh --tidy || true
 }
 
+# Usage: start FUNCTION. It gets a process group of its own, for the trap to end.
+start() {
+  set -m
+  "$1" >"$scratch/$1.log" 2>&1 </dev/null &
+  background[$1]=$!
+  set +m
+}
+
+finish() {
+  [[ -v background[$1] ]] || return 0
+  wait "${background[$1]}" || grep -q FAILED "$scratch/summary"
+  unset "background[$1]"
+  cat "$scratch/$1.log"
+}
+
 step "Debian packages" install_debian_packages
-set -m # a process group of its own, for the trap to end
-spare_time >"$scratch/background.log" 2>&1 </dev/null &
-background=$!
-set +m
+start spare_time
 ! needs_peers || step "peers" tests/peers.sh linux
 ! wanted windows || step "peers for Windows" tests/peers.sh windows
 
-for stage in lint peers static guard sanitized coverage macos debian13; do
+# The guard and Wine's tests mostly wait, so each runs beside a stage that mostly works.
+! wanted guard || start stage_guard
+for stage in lint peers static sanitized coverage macos debian13; do
   ! wanted "$stage" || "stage_$stage" || true
 done
-wait "$background"
-background=
-cat "$scratch/background.log"
-for stage in windows packages; do
-  ! wanted "$stage" || "stage_$stage" || true
-done
+finish stage_guard
+finish spare_time
+! wanted packages || K8S_AUTH_REFRESH='' step "packages: build" .ci/release || true
+! wanted windows || start stage_windows
+! wanted packages || stage_packages || true
+finish stage_windows
 
-say "summary; the cross build and clang-tidy ran beside the rest"
+say "summary; some steps ran beside others"
 cat "$scratch/summary"
 printf '%6d s  in all\n' "$SECONDS"
 ! grep -q FAILED "$scratch/summary"

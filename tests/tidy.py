@@ -19,7 +19,8 @@ def output_of(*command: str) -> str:
 
 def compile_command(tree: str, unit: str) -> list[str]:
     commands = json.loads(Path(tree, "compile_commands.json").read_text())
-    (command,) = [each["command"] for each in commands if Path(each["file"]).samefile(unit)]
+    (command,) = [each["command"] for each in commands
+                  if Path(each["file"]).resolve() == Path(unit).resolve()]
     return shlex.split(command)
 
 

@@ -263,18 +263,18 @@ std::string powershell_entry(const Completable& command) {
                      flags, values);
 }
 
-// FILE and DIR stand for paths. Without the empty string, PowerShell would always offer files.
+// FILE and DIR stand for paths. If nothing fits, the word stays, or PowerShell would offer files.
 std::string powershell_completion(const Completables& all) {
   std::string entries = powershell_entry(bare_program(all));
   for (const Completable& command : all) entries += powershell_entry(command);
-  return fmt::format(R"(# PowerShell completion for {0}
+  return fmt::format(R"ps(# PowerShell completion for {0}
 Register-ArgumentCompleter -Native -CommandName '{0}', '{0}.exe' -ScriptBlock {{
   param($current, $line, $cursor)
   $commands = @{{
 {1}  }}
   $typed = @($line.CommandElements | Where-Object {{ $_.Extent.EndOffset -lt $cursor }} |
     ForEach-Object {{ $_.Extent.Text }})
-  $name = [string]($typed | Where-Object {{ $commands.Contains($_) }} | Select-Object -First 1)
+  $name = "$($typed | Where-Object {{ $commands.Contains($_) }} | Select-Object -First 1)"
   $command = $commands[$name]
   $flag, $start = $typed[-1], ''
   if ($current -match '^(--[^=]+)=') {{ $flag, $start = $Matches[1], $Matches[0] }}
@@ -291,9 +291,9 @@ Register-ArgumentCompleter -Native -CommandName '{0}', '{0}.exe' -ScriptBlock {{
       [System.Management.Automation.CompletionResult]::new("$start$word", $word, 'Text', $tip)
     }}
   }}
-  if ($found) {{ $found }} else {{ '' }}
+  if ($found) {{ $found }} else {{ "$current " }}
 }}
-)",
+)ps",
                      kProgramName, entries);
 }
 

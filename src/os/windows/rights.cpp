@@ -71,7 +71,7 @@ bool keeps_rights(const Handle& file) {
 }  // namespace
 
 std::string user_id() {
-  static const std::string kSid = [] {
+  static const std::string sid = [] {
     HANDLE opened = nullptr;
     OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &opened);
     const Handle token{opened};
@@ -85,7 +85,7 @@ std::string user_id() {
     }
     return text_of_sid(answer.user.User.Sid);
   }();
-  return kSid;
+  return sid;
 }
 
 // The owner is named, or a program that runs as an administrator would give the file to all of

@@ -26,7 +26,7 @@ std::vector<std::string> process_arguments(int count, char** /*arguments*/) {
 }
 
 std::vector<std::string_view> process_environment() {
-  static const std::vector<std::string> kEntries = [] {
+  static const std::vector<std::string> known = [] {
     const std::unique_ptr<wchar_t, decltype(&FreeEnvironmentStringsW)> block{
         GetEnvironmentStringsW(), FreeEnvironmentStringsW};
     std::vector<std::string> entries;
@@ -39,7 +39,7 @@ std::vector<std::string_view> process_environment() {
     }
     return entries;
   }();
-  return {kEntries.begin(), kEntries.end()};
+  return {known.begin(), known.end()};
 }
 
 std::string variable_name(std::string_view name) { return to_upper(name); }
@@ -67,7 +67,7 @@ std::string random_bytes(std::size_t count) {
 TimePoint from_local_time(TimePoint as_if_utc) {
   const std::time_t seconds = to_epoch(as_if_utc);
   std::tm parts{};
-  gmtime_s(&parts, &seconds);
+  static_cast<void>(gmtime_s(&parts, &seconds));
   parts.tm_isdst = -1;
   return from_epoch(std::mktime(&parts));
 }

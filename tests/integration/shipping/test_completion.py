@@ -47,7 +47,8 @@ cat $TMPDIR/found
 FISH = "argocd-k8s-auth completion fish | source; complete -C $argv[1] | cut -f1"
 POWERSHELL = """
 argocd-k8s-auth completion powershell | Out-String | Invoke-Expression
-(TabExpansion2 $args[0] $args[0].Length).CompletionMatches.CompletionText -replace '^\\./'
+(TabExpansion2 $args[0] $args[0].Length).CompletionMatches.CompletionText |
+    Where-Object { -not $_.EndsWith(' ') } | ForEach-Object { $_ -replace '^\\./' }
 """
 
 

@@ -1,12 +1,17 @@
 """A person's sign-in, through Windows' browser and with its encryption."""
 
+import contextlib
 import json
+import os
+import pty
+import termios
 
 import pytest
 
 from integration.azure.helpers import flags_for
 from integration.oidc.logins import LOGINS as OIDC
 from standins.entra_people import AKS_CLIENT_ID, Browser, PeopleEntra
+from standins.oidc import Client, OidcProvider
 from support import manifests
 from support.logins import Stage
 from support.wine import windows_path
@@ -68,3 +73,25 @@ def test_credential_manager_is_the_keyring(plugin, wine, ca, tmp_path, serve):
     name = (plugin.cache / "keyring").read_text()
     wine.call("wine", "reg", "query",
               rf"HKCU\Software\Wine\Credential Manager\Generic: argocd-k8s-auth:{name}")
+
+
+def test_a_password_is_typed_at_the_console_with_no_echo(plugin, ca, serve):
+    provider = serve(OidcProvider(ca.leaf()))
+    provider.passwords["alice"] = "пароль-été"
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    os.set_blocking(ours, False)
+    shown = bytearray()
+
+    def has_shown(text):
+        with contextlib.suppress(BlockingIOError):
+            shown.extend(os.read(ours, 65536))
+        return text in shown.decode(errors="replace").lower()
+
+    run = plugin.start(*provider.register(Client()), "--username", "alice", stderr=theirs,
+                       wrapper=["sh", "-c", f'exec "$@" <{os.ttyname(theirs)}', "sh"])
+    plugin.wait_until(lambda: has_shown("password"))
+    os.write(ours, "пароль-été\r".encode())
+    assert run.wait().token and not has_shown("пароль")
+    for end in (ours, theirs):
+        os.close(end)

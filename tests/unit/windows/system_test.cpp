@@ -55,7 +55,7 @@ class OnWindows : public World {
 
 TEST_F(OnWindows, AProgramGetsEachArgumentAsItIs) {
   RandomText random{7};
-  Words words{"", "\\", "a\\\\\"b\\", "a b\\", "%PATH%", "\"", "Юля 山田"};
+  Words words{"", "\\", R"(a\\"b\)", "a b\\", "%PATH%", "\"", "Юля 山田"};
   while (words.size() < 200) {
     words.push_back(random.text());
   }

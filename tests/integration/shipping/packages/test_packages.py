@@ -42,7 +42,11 @@ def assert_installed(plugin, peer, entra, workload):
 
 
 def test_a_fresh_clone_builds_and_installs(plugin, tmp_path, assert_installed):
-    clone, prefix = tmp_path / "clone", tmp_path / "prefix"
+    # Always in one place, so that ccache knows the files.
+    clone, prefix = REPOSITORY / "build/fresh-clone", tmp_path / "prefix"
+    shutil.rmtree(clone, ignore_errors=True)
+    ccache = {name: value for name, value in os.environ.items()
+              if name.startswith(("CCACHE_", "CMAKE_CXX_COMPILER_LAUNCHER"))}
     for command in (
         ["git", "-c", "safe.directory=*", "clone", REPOSITORY, clone],
         # Unoptimised and in unity files, only to save minutes.
@@ -51,7 +55,7 @@ def test_a_fresh_clone_builds_and_installs(plugin, tmp_path, assert_installed):
         ["cmake", "--build", clone / "build", "--parallel", os.cpu_count()],
         ["cmake", "--install", clone / "build", "--prefix", prefix],
     ):
-        plugin.run(*command, timeout=1800).succeeded()
+        plugin.run(*command, env=ccache, timeout=1800).succeeded()
     shutil.rmtree(clone)
     assert_installed(prefix, HOST, f"share/man/man1/{PROGRAM}.1")
 
