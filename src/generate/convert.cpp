@@ -8,6 +8,7 @@
 
 #include "k8s_auth/crypto/jwt.h"
 #include "k8s_auth/generate/edited_kubeconfig.h"
+#include "k8s_auth/generate/settings.h"
 #include "k8s_auth/kube/kubeconfig.h"
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/settings/common.h"
@@ -106,6 +107,28 @@ bool convert_oidc_provider(Json& user, const std::string& place, const std::stri
   return true;
 }
 
+// `kubectl k8s-auth` is this program already, so only the arguments after those words may change.
+void convert_user(const UserConverter& convert, Json& user, const std::string& place,
+                  const Settings& settings) {
+  const Json before = member(user, "exec");
+  const ExecStanza stanza = stanza_of(before);
+  if (stanza.command != kKubectlPluginName || text_at(before, "command") == stanza.command) {
+    convert(user, place);
+    return;
+  }
+  Json direct = user;
+  direct["exec"]["command"] = stanza.command;
+  direct["exec"]["args"].erase(0);
+  if (!convert(direct, place)) {
+    return;
+  }
+  if (Json& exec = direct["exec"]; !settings.peek(kExecCommand)) {
+    exec["command"] = before["command"];
+    exec["args"].insert(exec["args"].begin(), before["args"][0]);
+  }
+  user = std::move(direct);
+}
+
 }  // namespace
 
 bool convert_other_plugin(Json& user, const std::string& place, const std::string& command,
@@ -154,7 +177,7 @@ void convert_kubeconfig(const UserConverter& convert, SettingsReader& settings) 
       const std::string place = fmt::format("user {} ({})", name, file.path());
       if (named.insert(name).second && only_user.value_or(name) == name &&
           member(entry, "user").is_object()) {
-        convert(entry["user"], place);
+        convert_user(convert, entry["user"], place, settings);
       }
     }
     if (has_typed_secret(settings)) {

@@ -57,7 +57,9 @@ Handle create_file(const std::string& path, DWORD access, DWORD disposition, DWO
     return {};
   }
   // Whoever serves a named pipe could otherwise act as this user.
-  const DWORD anonymously = SECURITY_SQOS_PRESENT | SECURITY_ANONYMOUS;
+  const bool may_be_pipe =
+      name.starts_with(LR"(\\)") && contains(to_lower(narrow(name)), "\\pipe\\");
+  const DWORD anonymously = may_be_pipe ? SECURITY_SQOS_PRESENT | SECURITY_ANONYMOUS : 0;
   Handle file{CreateFileW(name.c_str(), access, sharing,
                           disposition == OPEN_EXISTING ? nullptr : private_attributes(),
                           disposition, flags | anonymously, nullptr)};

@@ -33,6 +33,16 @@ def test_an_azure_user_keeps_its_login_unless_another_is_asked_for(convert):
     assert (stanza["command"], stanza["args"][2]) == ("/opt/plugin", "azurecli")
 
 
+def test_a_user_that_runs_us_through_kubectl_goes_on_doing_so(convert):
+    user = runs("kubectl", "k8s-auth", "get-token", "--login", "msi", "--server-id", "aks")
+    assert convert(user, "--all")[1] == user
+    stanza = convert(user, "-l", "azurecli")[1]["exec"]
+    assert (stanza["command"], stanza["args"][:4]) == (
+        "kubectl", ["k8s-auth", "get-token", "--login", "azurecli"])
+    stanza = convert(user, "--all", "--exec-command", "/opt/plugin")[1]["exec"]
+    assert (stanza["command"], stanza["args"][0]) == ("/opt/plugin", "get-token")
+
+
 def test_what_cannot_be_translated_stays_with_a_warning(convert):
     user = runs("aws", "eks", "get-token", "--cluster-name", "prod", "--a-flag-that-we-lack")
     result, kept = convert(user, "--all")
