@@ -2,8 +2,11 @@
 # Usage: tests/dead-program.sh [pytest argument...]
 # Runs the integration tests against two programs that do nothing: one exits with 0, and one kills
 # itself. It fails if a test passes with either, since that test does not check the product.
+# With no argument, it leaves out the files of tests that have passed before and are unchanged.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+source "$(dirname "$0")/../cmake/common.sh"
+cd "$root"
+(($#)) || set -- -p tests.support.unchanged
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -15,7 +18,8 @@ check() {
   mkdir "$scratch/$1"
   local program=$scratch/$1/argocd-k8s-auth
   printf '#include <csignal>\nint main() { %s; }\n' "$2" | c++ -x c++ -static -o "$program" - &&
-    K8S_AUTH_BINARY=$program tests/pytest.sh -q -p tests.support.dead_program --tb=short \
+    K8S_AUTH_BINARY=$program K8S_AUTH_PASSED=$dev_cache/guard/$1 \
+      tests/pytest.sh -q -p tests.support.dead_program --tb=short \
       --assert=plain -m "not peer_only and not real_argocd" "${@:3}"
 }
 
