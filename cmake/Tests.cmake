@@ -34,3 +34,9 @@ if(K8S_AUTH_FUZZ)
     add_dependencies(fuzzers fuzz-${name})
   endforeach()
 endif()
+
+# The benchmark builds this by itself. Here it gets a command for clang-tidy to read.
+if(BUILD_TESTING)
+  add_executable(benchmark-launcher EXCLUDE_FROM_ALL tests/benchmark/launcher.cpp)
+  set_target_properties(benchmark-launcher PROPERTIES UNITY_BUILD OFF)
+endif()
