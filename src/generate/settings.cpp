@@ -89,7 +89,7 @@ SettingList generate_settings() {
 
 // Argo CD's own plugin has our name too.
 std::string own_command(const Settings& settings) {
-  const std::string path = real_path(running_binary());
+  std::string path = real_path(running_binary());
   // A name outlasts an upgrade, which a package manager may put in another folder.
   for (const std::string_view name : {kExecCommand.fallback, kKubectlPluginName}) {
     if (path.empty() ||

@@ -134,8 +134,8 @@ class Translator {
 // PowerShell takes the typographic single quotes for plain ones.
 std::string powershell_quote(std::string_view text) {
   std::string doubled{text};
-  for (const std::string quote : {"'", "‘", "’", "‚", "‛"}) {
-    doubled = replace_all(doubled, quote, quote + quote);
+  for (const std::string_view quote : {"'", "‘", "’", "‚", "‛"}) {
+    doubled = replace_all(doubled, quote, fmt::format("{0}{0}", quote));
   }
   return "'" + doubled + "'";
 }

@@ -19,6 +19,7 @@ ZIP = RELEASE / f"{PROGRAM}-{VERSION}-windows-amd64.zip"
 BREW = """
 require "json"
 class Formula
+  def self.test = nil
   def self.method_missing(name, *words) = block_given? ? yield : puts([name, *words].to_json)
 end
 load ARGV[0]
