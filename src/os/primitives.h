@@ -31,6 +31,10 @@ std::optional<std::size_t> size_if_regular(Handle::Native file);
 // 0 at the end. A pipe or a terminal needs a `deadline`, and fails as timed out when that comes.
 std::optional<std::size_t> read_some(Handle::Native file, std::span<char> room,
                                      const Deadline* deadline);
+
+// What a socket or a pipe holds now: 0 at its end, and nothing while it is only silent.
+std::optional<std::size_t> take_waiting(const Handle& source, std::span<char> room);
+
 bool write_bytes(Handle::Native file, std::string_view bytes);
 bool wait_for_disk(Handle::Native file);
 bool remove_file(const std::string& path);
@@ -54,6 +58,14 @@ curl_socket_t open_socket(int family, int type, int protocol);
 
 // So that it does not block, and takes its port alone, also just after an earlier run.
 bool prepare_listener(const Handle& socket);
+
+// Throws a shortage unless this many more can be opened now.
+void require_handles(std::size_t count);
+
+struct Pipe {
+  Handle reader;
+  Handle writer;
+};
 
 // A started helper. It is ended however its caller leaves.
 class Child {

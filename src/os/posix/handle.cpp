@@ -5,16 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <new>
 #include <system_error>
 #include <vector>
 
 #include "k8s_auth/os/console.h"
 #include "k8s_auth/os/network.h"
-#include "k8s_auth/os/resources.h"
-#include "k8s_auth/util/limits.h"
 #include "k8s_auth/util/text.h"
 #include "os/primitives.h"
 
@@ -25,15 +21,6 @@ std::string Outcome::reason() const { return to_lower(std::generic_category().me
 bool Outcome::is(std::errc kind) const { return code_ == static_cast<int>(kind); }
 
 Outcome last_failure() { return Outcome{errno}; }
-
-void Outcome::throw_if_shortage() const {
-  if (code_ == ENOMEM || code_ == ENOBUFS) {
-    throw std::bad_alloc{};
-  }
-  if (code_ == EMFILE || code_ == ENFILE) {
-    throw std::system_error{std::make_error_code(std::errc::too_many_files_open)};
-  }
-}
 
 Handle::Handle(Native native) : value_(native) {}
 
@@ -79,19 +66,12 @@ bool write_bytes(Handle::Native file, std::string_view bytes) {
   return true;
 }
 
-void read_waiting(Handle& source, std::string& bytes) {
-  std::array<char, 16384> chunk{};
-  const std::size_t before = bytes.size();
-  while (source && bytes.size() <= kSizeLimit) {
-    const ssize_t count = read(source.get(), chunk.data(), chunk.size());
-    if (count > 0) {
-      bytes.append(chunk.data(), static_cast<std::size_t>(count));
-    } else if (bytes.size() > before || (count < 0 && (errno == EAGAIN || errno == EINTR))) {
-      return;  // a peer that has finished sending may still wait for its answer
-    } else {
-      source = Handle{};
-    }
+std::optional<std::size_t> take_waiting(const Handle& source, std::span<char> room) {
+  const ssize_t count = read(source.get(), room.data(), room.size());
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
+    return std::nullopt;
   }
+  return std::max<ssize_t>(count, 0);
 }
 
 bool prepare_listener(const Handle& socket) {
@@ -108,16 +88,14 @@ void wait_for_sockets(const std::vector<const Handle*>& sockets, Milliseconds li
 
 void send_all(const Handle& socket, std::string_view bytes) { write_bytes(socket.get(), bytes); }
 
-void require_room(std::size_t descriptors, std::size_t bytes) {
+void require_handles(std::size_t count) {
   std::vector<Descriptor> held;
-  held.reserve(descriptors);
-  while (held.size() < descriptors) {
+  held.reserve(count);
+  while (held.size() < count) {
     if (!held.emplace_back(fcntl(kStderr, F_DUPFD_CLOEXEC, 0))) {
       throw_if_shortage(errno);
     }
   }
-  void* volatile block = ::operator new(bytes);  // volatile, or the compiler drops both calls
-  ::operator delete(block);
 }
 
 }  // namespace k8s_auth

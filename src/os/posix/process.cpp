@@ -107,11 +107,6 @@ class Spawned : public Child {
   pid_t target_;
 };
 
-struct Pipe {
-  Descriptor reader;
-  Descriptor writer;
-};
-
 Pipe make_pipe() {
   std::array<int, 2> ends{-1, -1};
   if (!open_pipe(ends)) {

@@ -121,15 +121,6 @@ Outcome last_failure() {
   return Outcome{static_cast<long>(code == 0 ? ERROR_GEN_FAILURE : code)};
 }
 
-void Outcome::throw_if_shortage() const {
-  if (is(std::errc::not_enough_memory)) {
-    throw std::bad_alloc{};
-  }
-  if (is(std::errc::too_many_files_open)) {
-    throw std::system_error{std::make_error_code(std::errc::too_many_files_open)};
-  }
-}
-
 // Some calls fail with a null handle, and others with -1.
 Handle::Handle(Native native)
     : value_(native.value == nullptr ? kNone : std::bit_cast<std::intptr_t>(native.value)) {}
@@ -181,10 +172,7 @@ bool write_bytes(Handle::Native file, std::string_view bytes) {
 }
 
 // A process may have 16 million handles, so only memory can run out.
-void require_room(std::size_t /*descriptors*/, std::size_t bytes) {
-  void* volatile block = ::operator new(bytes);  // volatile, or the compiler drops both calls
-  ::operator delete(block);
-}
+void require_handles(std::size_t /*count*/) {}
 
 // A thread's stack takes memory only as it is used, and all threads share one heap.
 void make_threads_small() {}

@@ -36,11 +36,6 @@ BOOL WINAPI await_holders(DWORD /*event*/) {
   return FALSE;
 }
 
-struct Pipe {
-  Handle reader;
-  Handle writer;
-};
-
 Pipe make_pipe(const Program& program) {
   constexpr DWORD kRoom = 65536;
   HANDLE reader = nullptr;

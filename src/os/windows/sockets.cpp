@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <mutex>
 
 #include "k8s_auth/os/network.h"
@@ -7,22 +6,24 @@
 #include "os/primitives.h"
 
 namespace k8s_auth {
-namespace {
 
-// 0 at the end, and -1 when nothing is waiting.
-int receive_waiting(const Handle& source, std::span<char> room) {
+std::optional<std::size_t> take_waiting(const Handle& source, std::span<char> room) {
   if (is_socket(source)) {
     const int count = recv(native_socket(source), room.data(), static_cast<int>(room.size()), 0);
-    return count >= 0 || WSAGetLastError() == WSAEWOULDBLOCK ? count : 0;
+    if (count < 0 && WSAGetLastError() == WSAEWOULDBLOCK) {
+      return std::nullopt;
+    }
+    return std::max(count, 0);
   }
   DWORD waiting = 0;
   if (PeekNamedPipe(source.get(), nullptr, 0, nullptr, &waiting, nullptr) == 0) {
     return 0;
   }
-  return waiting == 0 ? -1 : static_cast<int>(read_some(source.get(), room, nullptr).value_or(0));
+  if (waiting == 0) {
+    return std::nullopt;
+  }
+  return read_some(source.get(), room, nullptr).value_or(0);
 }
-
-}  // namespace
 
 void start_name_services() {
   static std::once_flag started;
@@ -57,21 +58,6 @@ void wait_for_sockets(const std::vector<const Handle*>& sockets, Milliseconds li
 // It takes after its listener, and so does not block.
 Handle accept_connection(const Handle& listener) {
   return adopt_socket(accept(native_socket(listener), nullptr, nullptr));
-}
-
-void read_waiting(Handle& source, std::string& bytes) {
-  std::array<char, 16384> chunk{};
-  const std::size_t before = bytes.size();
-  while (source && bytes.size() <= kSizeLimit) {
-    const int count = receive_waiting(source, chunk);
-    if (count > 0) {
-      bytes.append(chunk.data(), static_cast<std::size_t>(count));
-    } else if (bytes.size() > before || count < 0) {
-      return;  // a peer that has finished sending may still wait for its answer
-    } else {
-      source = Handle{};
-    }
-  }
 }
 
 // Winsock takes all that it is given, or nothing.
