@@ -15,10 +15,7 @@ namespace {
 constexpr std::string_view kKubeCacheVariable = "KUBECACHEDIR";
 
 std::optional<CacheFolder> open_cache(CachePlaces places, CacheFolder::Missing missing) {
-  if (places.chosen == "~" || places.chosen.starts_with("~/") ||
-      places.chosen.starts_with(in_folder("~", ""))) {
-    places.chosen.replace(0, 1, places.home);  // as `oidc` does
-  }
+  places.chosen = with_home(places.chosen, places.home);  // as `oidc` does
   std::vector<std::string> problems;
   auto folder = CacheFolder::open(places, missing, problems);
   for (const std::string& problem : problems) {

@@ -183,6 +183,13 @@ bool overwrite_json(const std::string& path, std::string text) {
   return overwrite_json(open_file(path, Use::kOverwrite), std::move(text));
 }
 
+std::string with_home(std::string path, const std::string& home) {
+  if (path == "~" || path.starts_with("~/") || path.starts_with(in_folder("~", ""))) {
+    path.replace(0, 1, home);
+  }
+  return path;
+}
+
 bool is_folder(const std::string& path) {
   return status_of(path).type == FileStatus::Type::kFolder;
 }

@@ -28,6 +28,9 @@ std::string in_folder(std::string_view folder, std::string_view rest);
 // Puts the working directory before a relative path. Links are kept, and empty stays empty.
 std::string absolute_path(const std::string& path);
 
+// Puts `home` in the place of a leading ~, as a shell would have.
+std::string with_home(std::string path, const std::string& home);
+
 // For comparing: with / between its parts, none of which is `.` or `..`.
 std::string plain_path(std::string_view path);
 

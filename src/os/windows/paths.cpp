@@ -176,7 +176,7 @@ std::string account_home() { return known_folder(CSIDL_PROFILE); }
 
 std::string cache_folder_in(const std::string& home) { return in_folder(home, "AppData/Local"); }
 
-// kubectl takes the first of three homes that has a kubeconfig, and else one that it can write to.
+// kubectl takes the first of three homes that has a kubeconfig. With none, we only name the place.
 std::string kubectl_home(const std::string& home, const Variables& variables) {
   const std::string as_on_unix = variables("HOME");
   const std::string drive = variables("HOMEDRIVE");
@@ -184,11 +184,6 @@ std::string kubectl_home(const std::string& home, const Variables& variables) {
   const std::string on_drive = drive.empty() || path.empty() ? "" : drive + path;
   for (const std::string& each : {as_on_unix, on_drive, home}) {
     if (!each.empty() && path_exists(in_folder(each, ".kube/config"))) {
-      return each;
-    }
-  }
-  for (const std::string& each : {as_on_unix, home, on_drive}) {
-    if (is_folder(each)) {
       return each;
     }
   }

@@ -39,9 +39,9 @@ TlsOptions read_tls(SettingsReader& settings) {
                    .help = "trust the certificate with --oidc-certificate-authority instead"});
   }
   settings.get(kRootFiles);
-  for (const Value& path : settings.all(kRootFiles)) {
-    if (const auto pem =
-            settings.read_file(kRootFiles, with_home(settings, path), "the provider's CA file")) {
+  for (Value path : settings.all(kRootFiles)) {
+    path.text = with_home(path.text, settings.home());  // no shell has seen a kubeconfig's paths
+    if (const auto pem = settings.read_file(kRootFiles, path, "the provider's CA file")) {
       add_roots(settings, kRootFiles, path, *pem, tls);
     }
   }

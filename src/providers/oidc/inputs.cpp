@@ -33,7 +33,7 @@ Settings with_cache_folder(Settings settings) {
   }
   folder.flag = kCacheDir.flag_alias;
   return implying(settings.redeclaring(kCacheDir, folder), folder.flag,
-                  with_home(settings, given).text, "the expansion of " + given.origin);
+                  with_home(given.text, settings.home()), "the expansion of " + given.origin);
 }
 
 Fields last_of_each(const Fields& fields) {
@@ -152,14 +152,6 @@ Fields read_pairs(SettingsReader& settings, const Setting& setting) {
 void set_fields(Fields& fields, const Fields& more) {
   fields.insert(fields.end(), more.begin(), more.end());
   fields = last_of_each(fields);
-}
-
-Value with_home(const Settings& settings, Value path) {
-  if (path.text == "~" || path.text.starts_with("~/") ||
-      path.text.starts_with(in_folder("~", ""))) {
-    path.text.replace(0, 1, settings.home());
-  }
-  return path;
 }
 
 void refuse(SettingsReader& settings, const Setting& setting, std::string_view reason,

@@ -33,9 +33,6 @@ Fields read_pairs(SettingsReader& settings, const Setting& setting);
 // Adds `more`, each in the place of any field of its name.
 void set_fields(Fields& fields, const Fields& more);
 
-// No shell has seen a kubeconfig's paths, so a leading ~ is still there.
-Value with_home(const Settings& settings, Value path);
-
 // Notes 22 for a flag, or one value of it, that we cannot honour.
 void refuse(SettingsReader& settings, const Setting& setting, std::string_view reason,
             std::string_view help, std::string_view only_value = "");
