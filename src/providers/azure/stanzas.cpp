@@ -101,10 +101,7 @@ bool has_oidc_flag(const ExecStanza& stanza) {
 
 // Our binary may be installed under any name, but other plugins have a get-token too.
 bool is_other_get_token(const ExecStanza& stanza) {
-  const std::string program = program_name(stanza.command);
-  return !(contains(program, "kubelogin") || contains(program, "argocd-k8s-auth") ||
-           is_our_name(program)) ||
-         has_oidc_flag(stanza);
+  return !runs_us_or(stanza, "kubelogin") || has_oidc_flag(stanza);
 }
 
 }  // namespace

@@ -37,6 +37,11 @@ bool runs_program(const ExecStanza& stanza, std::string_view name) {
   return replace_all(program_name(stanza.command), ".exe", "") == name;
 }
 
+bool runs_us_or(const ExecStanza& stanza, std::string_view peer) {
+  const std::string program = program_name(stanza.command);
+  return contains(program, peer) || contains(program, "argocd-k8s-auth") || is_our_name(program);
+}
+
 Layer read_all_flags(const ExecStanza& stanza, SettingTable table) {
   try {
     return {.assignments = parse_arguments(stanza.arguments, table).flags};

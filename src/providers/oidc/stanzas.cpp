@@ -19,12 +19,9 @@ bool runs_oidc_login(const ExecStanza& stanza) {
       return argument.substr(0, argument.find('=')) == word;
     });
   };
-  const std::string program = program_name(stanza.command);
   return has("get-token") && (runs_program(stanza, "kubectl-oidc_login") ||
                               (runs_program(stanza, "kubectl") && has("oidc-login")) ||
-                              ((contains(program, "kubelogin") ||
-                                contains(program, "argocd-k8s-auth") || is_our_name(program)) &&
-                               has("--oidc-issuer-url")));
+                              (runs_us_or(stanza, "kubelogin") && has("--oidc-issuer-url")));
 }
 
 // Its flags are ours, so only the words before them go.

@@ -57,6 +57,9 @@ struct ForeignFlag {
 
 bool runs_program(const ExecStanza& stanza, std::string_view name);
 
+// This binary, or `peer` which it stands in for, also under a longer name such as `peer-1.2`.
+bool runs_us_or(const ExecStanza& stanza, std::string_view peer);
+
 // Both throw 22 for an argument that they do not know.
 Layer read_all_flags(const ExecStanza& stanza, SettingTable table);
 Layer translate_flags(const ExecStanza& stanza, std::span<const ForeignFlag> dictionary);
