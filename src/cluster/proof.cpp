@@ -15,17 +15,12 @@ void require_access_of_argocd(Job& job, const NewLogin& login) {
   require_program(hub.workloads(), login.cluster.exec.value().command);
   for (const std::string& account :
        login.account.empty() ? std::vector<std::string>{} : accounts_of(hub.workloads())) {
-    const Json action{{"verb", "create"},
-                      {"resource", "serviceaccounts"},
-                      {"subresource", "token"},
-                      {"namespace", login.account_space},
-                      {"name", login.account}};
-    const Json spec{{"user", fmt::format("{}{}:{}", rbac::kAccountPrefix, hub.space(), account)},
-                    {"groups", Json::array({"system:serviceaccounts",
-                                            "system:serviceaccounts:" + hub.space()})},
-                    {"resourceAttributes", action}};
+    const rbac::User user{fmt::format("{}{}:{}", rbac::kAccountPrefix, hub.space(), account),
+                          {"system:serviceaccounts", "system:serviceaccounts:" + hub.space()}};
+    const rbac::Action action{"create", {"", "serviceaccounts/token"}, login.account};
     const Response response =
-        job.hub.ask_review("authorization.k8s.io/v1", "SubjectAccessReview", spec);
+        job.hub.ask_review(rbac::kReviewApi, "SubjectAccessReview",
+                           rbac::access_question(action, login.account_space, user));
     if (response.status != 403 &&
         !is_true_at(member(api_reply(response, "what Argo CD may do"), "status"), "allowed")) {
       fail({.code = Exit::kInvalid,

@@ -9,12 +9,12 @@
 
 #include "cluster/objects.h"
 #include "k8s_auth/kube/grant.h"
+#include "k8s_auth/kube/issuer.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth::cluster {
 namespace {
 
-constexpr std::string_view kAuthorization = "authorization.k8s.io/v1";
 constexpr std::size_t kDifferencesShown = 5;
 
 // Kubernetes lets every service account read some public keys. Argo CD needs none of them, and a
@@ -25,8 +25,8 @@ bool is_role_of_all_accounts(const rbac::Role& role) {
 }
 
 bool is_right_of_all_accounts(const rbac::Action& action) {
-  return action.url.starts_with("/.well-known/openid-configuration") ||
-         action.url.starts_with("/openid/v1/jwks") || action.resource.name == "clustertrustbundles";
+  return action.url.starts_with(kDiscoveryPath) || action.url.starts_with("/openid/v1/jwks") ||
+         action.resource.name == "clustertrustbundles";
 }
 
 // False if we may not list them.
@@ -71,28 +71,13 @@ std::string in_words(const std::string& space) {
 }
 
 bool may(const KubeApi& api, const rbac::Action& action, const std::string& space) {
-  const auto parts = split(action.resource.name, '/');
-  Json spec;
-  if (action.url.empty()) {
-    spec["resourceAttributes"] = {
-        {"verb", action.verb},       {"group", action.resource.group},
-        {"resource", parts.front()}, {"subresource", parts.size() > 1 ? parts[1] : ""},
-        {"name", action.name},       {"namespace", space}};
-  } else {
-    spec["nonResourceAttributes"] = {{"verb", action.verb}, {"path", action.url}};
-  }
-  return is_true_at(api.review(kAuthorization, "SelfSubjectAccessReview", spec), "allowed");
+  const Json question = rbac::access_question(action, space);
+  return is_true_at(api.review(rbac::kReviewApi, "SelfSubjectAccessReview", question), "allowed");
 }
 
-// A review of rules must name a namespace. One that does not exist shows the cluster-wide rules.
 std::vector<rbac::Rule> rules_in(const KubeApi& api, const std::string& space) {
-  const Json status =
-      api.review(kAuthorization, "SelfSubjectRulesReview",
-                 Json::object({{"namespace", space.empty() ? "no.such.namespace" : space}}));
-  std::vector<rbac::Rule> rules = rbac::parse_rules(array_at(status, "resourceRules"));
-  std::ranges::move(rbac::parse_rules(array_at(status, "nonResourceRules")),
-                    std::back_inserter(rules));
-  return rules;
+  return rbac::reviewed_rules(
+      api.review(rbac::kReviewApi, "SelfSubjectRulesReview", rbac::rules_question(space)));
 }
 
 struct Differences {

@@ -65,7 +65,7 @@ bool has_its_clusters_audience(const Claims& claims) {
 }
 
 std::string discovery_url(std::string_view issuer) {
-  return fmt::format("{}/.well-known/openid-configuration", trim_end(issuer, "/"));
+  return fmt::format("{}{}", trim_end(issuer, "/"), kDiscoveryPath);
 }
 
 IssuerView view_issuer(const std::string& issuer, const AskIssuer& get) {

@@ -58,6 +58,16 @@ std::vector<Action> actions_of(const Rule& rule) {
   return actions;
 }
 
+std::vector<Rule> parse_rules(const Json& rules) {
+  std::vector<Rule> parsed;
+  for (const Json& rule : rules) {
+    parsed.push_back({strings_at(rule, "verbs"), strings_at(rule, "apiGroups"),
+                      strings_at(rule, "resources"), strings_at(rule, "resourceNames"),
+                      strings_at(rule, "nonResourceURLs")});
+  }
+  return parsed;
+}
+
 }  // namespace
 
 std::string Resource::text() const {
@@ -86,16 +96,6 @@ bool Rule::allows(const Action& action) const {
          (names.empty() || std::ranges::count(names, action.name) > 0);
 }
 
-std::vector<Rule> parse_rules(const Json& rules) {
-  std::vector<Rule> parsed;
-  for (const Json& rule : rules) {
-    parsed.push_back({strings_at(rule, "verbs"), strings_at(rule, "apiGroups"),
-                      strings_at(rule, "resources"), strings_at(rule, "resourceNames"),
-                      strings_at(rule, "nonResourceURLs")});
-  }
-  return parsed;
-}
-
 bool allows(std::span<const Rule> rules, const Action& action) {
   return std::ranges::any_of(rules, [&](const Rule& rule) { return rule.allows(action); });
 }
@@ -115,6 +115,37 @@ std::string Subject::full_name() const {
 
 bool Subject::matches(const User& user) const {
   return kind == "Group" ? std::ranges::count(user.groups, name) > 0 : full_name() == user.name;
+}
+
+Json access_question(const Action& action, const std::string& space) {
+  Json spec;
+  if (action.url.empty()) {
+    const auto parts = split(action.resource.name, '/');
+    spec["resourceAttributes"] = {
+        {"verb", action.verb},       {"group", action.resource.group},
+        {"resource", parts.front()}, {"subresource", parts.size() > 1 ? parts[1] : ""},
+        {"name", action.name},       {"namespace", space}};
+  } else {
+    spec["nonResourceAttributes"] = {{"verb", action.verb}, {"path", action.url}};
+  }
+  return spec;
+}
+
+Json access_question(const Action& action, const std::string& space, const User& user) {
+  Json spec = access_question(action, space);
+  spec.update({{"user", user.name}, {"groups", user.groups}});
+  return spec;
+}
+
+// The review must name a namespace. One that cannot exist shows the cluster-wide rules.
+Json rules_question(const std::string& space) {
+  return Json::object({{"namespace", space.empty() ? "no.such.namespace" : space}});
+}
+
+std::vector<Rule> reviewed_rules(const Json& status) {
+  std::vector<Rule> rules = parse_rules(array_at(status, "resourceRules"));
+  std::ranges::move(parse_rules(array_at(status, "nonResourceRules")), std::back_inserter(rules));
+  return rules;
 }
 
 Subject subject_for(std::string_view user_name) {

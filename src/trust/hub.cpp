@@ -4,6 +4,7 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/kube/api.h"
+#include "k8s_auth/kube/issuer.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
 #include "trust/cel.h"
@@ -12,7 +13,6 @@
 namespace k8s_auth::trust {
 namespace {
 
-constexpr std::string_view kDiscoveryPath = "/.well-known/openid-configuration";
 constexpr std::string_view kKeysPath = "/openid/v1/jwks";
 
 Request below(Request root, std::string_view path) {

@@ -5,6 +5,7 @@
 
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/kube/grant.h"
+#include "k8s_auth/kube/issuer.h"
 #include "k8s_auth/trust/hub.h"
 #include "k8s_auth/trust/receivers.h"
 #include "k8s_auth/util/text.h"
@@ -52,7 +53,6 @@ std::string enable_method(const Vault& vault, const Json& config, std::string_vi
 }
 
 void add_jwt_method(Recipe& recipe, const Issuer& issuer, const Vault& vault) {
-  constexpr std::string_view kDocument = "/.well-known/openid-configuration";
   if (is_default_issuer(issuer.url) && issuer.discovery_url.empty()) {
     fail({.code = Exit::kMissing,
           .message = "Vault needs the hub's own address, to fetch the keys of " + issuer.url,
@@ -63,7 +63,8 @@ void add_jwt_method(Recipe& recipe, const Issuer& issuer, const Vault& vault) {
   const bool is_elsewhere = !issuer.discovery_url.empty();
   Json config{{"bound_issuer", issuer.url}};
   config[is_elsewhere ? "jwks_url" : "oidc_discovery_url"] =
-      is_elsewhere ? replace_all(issuer.discovery_url, kDocument, "/openid/v1/jwks") : issuer.url;
+      is_elsewhere ? replace_all(issuer.discovery_url, kDiscoveryPath, "/openid/v1/jwks")
+                   : issuer.url;
   if (!issuer.ca_pem.empty()) {
     config[is_elsewhere ? "jwks_ca_pem" : "oidc_discovery_ca_pem"] = issuer.ca_pem;
   }

@@ -11,6 +11,8 @@
 // An issuer of tokens, as an API server or a cloud reads it: discovery, and then the keys.
 namespace k8s_auth {
 
+inline constexpr std::string_view kDiscoveryPath = "/.well-known/openid-configuration";
+
 // NOLINTNEXTLINE(bugprone-exception-escape): an empty `Json` never takes the path that throws
 struct IssuerView {
   enum class Flaw {

@@ -15,6 +15,7 @@
 namespace k8s_auth::rbac {
 
 inline constexpr std::string_view kGroup = "rbac.authorization.k8s.io";
+inline constexpr std::string_view kReviewApi = "authorization.k8s.io/v1";
 inline constexpr std::string_view kAccountPrefix = "system:serviceaccount:";
 
 struct Resource {
@@ -47,9 +48,6 @@ struct Rule {
   [[nodiscard]] bool allows(const Action& action) const;
 };
 
-// A role's `rules`, or either list of a SelfSubjectRulesReview.
-std::vector<Rule> parse_rules(const Json& rules);
-
 bool allows(std::span<const Rule> rules, const Action& action);
 
 // What `wanted` allows and `held` does not.
@@ -60,6 +58,14 @@ struct User {
   std::string name;
   std::vector<std::string> groups;
 };
+
+// The `spec` of a SelfSubjectAccessReview, a SubjectAccessReview and a SelfSubjectRulesReview.
+Json access_question(const Action& action, const std::string& space);
+Json access_question(const Action& action, const std::string& space, const User& user);
+Json rules_question(const std::string& space);
+
+// Both lists in the `status` of a SelfSubjectRulesReview.
+std::vector<Rule> reviewed_rules(const Json& status);
 
 struct Subject {
   std::string kind;  // "User", "Group" or "ServiceAccount"

@@ -118,10 +118,9 @@ bool BindingSearch::may_allow(const rbac::Binding& binding, Question& question) 
 
 // Null if the context may not ask.
 Json BindingSearch::review(const rbac::User& user, const Question& question) const {
-  Json spec = access_question(question.denied.front(), question.space);
-  spec.update({{"user", user.name}, {"groups", user.groups}});
   const Response response =
-      admin_.ask_review("authorization.k8s.io/v1", "SubjectAccessReview", std::move(spec));
+      admin_.ask_review(rbac::kReviewApi, "SubjectAccessReview",
+                        rbac::access_question(question.denied.front(), question.space, user));
   return response.ok() ? member(parse_object_or_null(response.body), "status") : Json{};
 }
 

@@ -10,8 +10,6 @@
 namespace k8s_auth::doctor {
 namespace {
 
-constexpr std::string_view kAuthorizationApi = "authorization.k8s.io/v1";
-
 // Enough for one namespace. Beyond it, one list of rules for each namespace answers what it can.
 constexpr std::size_t kMostSingleReviews = 64;
 
@@ -22,19 +20,11 @@ std::string discovery_path(const std::string& group, const std::string& version)
 
 }  // namespace
 
-Json access_question(const rbac::Action& action, const std::string& space) {
-  const Json attributes{{"verb", action.verb},
-                        {"group", action.resource.group},
-                        {"resource", action.resource.name},
-                        {"namespace", space}};
-  return Json::object({{"resourceAttributes", attributes}});
-}
-
 const Reviewer::Answer& Reviewer::ask(const rbac::Action& action, const std::string& space) {
   const std::tuple key{action.verb, action.resource.text(), space};
   if (!answers_.contains(key)) {
-    const Json reply = api_reply(api_.ask_review(kAuthorizationApi, "SelfSubjectAccessReview",
-                                                 access_question(action, space)),
+    const Json reply = api_reply(api_.ask_review(rbac::kReviewApi, "SelfSubjectAccessReview",
+                                                 rbac::access_question(action, space)),
                                  "what we may do");
     const Json& status = member(reply, "status");
     const std::string reason = text_at(status, "reason") + " " + text_at(status, "evaluationError");
@@ -46,14 +36,11 @@ const Reviewer::Answer& Reviewer::ask(const rbac::Action& action, const std::str
 const Reviewer::OwnRules& Reviewer::own_rules(const std::string& space) {
   const auto [found, is_new] = rules_.try_emplace(space);
   if (is_new) {
-    // The review needs a namespace, and none can be called "-".
     const Response response =
-        api_.ask_review(kAuthorizationApi, "SelfSubjectRulesReview",
-                        Json::object({{"namespace", space.empty() ? "-" : space}}));
+        api_.ask_review(rbac::kReviewApi, "SelfSubjectRulesReview", rbac::rules_question(space));
     const Json reply = response.ok() ? parse_object_or_null(response.body) : Json{};
     const Json& status = member(reply, "status");
-    found->second = {rbac::parse_rules(array_at(status, "resourceRules")),
-                     member(status, "incomplete") == Json(false)};
+    found->second = {rbac::reviewed_rules(status), member(status, "incomplete") == Json(false)};
   }
   return found->second;
 }

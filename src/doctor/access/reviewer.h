@@ -11,9 +11,6 @@
 
 namespace k8s_auth::doctor {
 
-// The `spec` of an access review.
-Json access_question(const rbac::Action& action, const std::string& space);
-
 // Asks a cluster what its credential may do and which kinds there are. It asks nothing twice.
 class Reviewer {
  public:
