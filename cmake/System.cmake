@@ -17,5 +17,8 @@ if(APPLE)
             DEFINES _DARWIN_UNLIMITED_SELECT)
 else()
   add_layer(os USES diag LEAVES_OUT "windows/|posix/macos" LIBRARIES Threads::Threads)
+  if(K8S_AUTH_STATIC AND K8S_AUTH_TRIPLET MATCHES "^x86_64")
+    target_link_options(k8s_auth_os INTERFACE LINKER:--entry=populate_and_start) # in linux.cpp
+  endif()
 endif()
 target_include_directories(k8s_auth_os PRIVATE src/os/posix)

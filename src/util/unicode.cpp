@@ -26,8 +26,9 @@ std::string escape_of(std::uint32_t value) {
 // The writers of JSON and its like have escaped the controls below a space already, and their
 // strings have no escape for a byte.
 std::string with_escapes(std::string_view text, bool in_strings) {
-  std::string escaped;
-  for (const char* at = text.begin(); at != text.end();) {
+  const char* at = std::ranges::find_if(text, [](char byte) { return byte < ' ' || byte > '~'; });
+  std::string escaped{text.begin(), at};
+  while (at != text.end()) {
     for (const char* invalid = utf8::find_invalid(at, text.end()); at != invalid;) {
       const char* start = at;
       const std::uint32_t value = utf8::unchecked::next(at);
@@ -104,10 +105,7 @@ std::size_t count_characters(std::string_view text) {
   return static_cast<std::size_t>(utf8::distance(text.begin(), text.end()));
 }
 
-std::string escape_controls(std::string_view text) {
-  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
-  return std::ranges::all_of(text, is_plain) ? std::string{text} : with_escapes(text, false);
-}
+std::string escape_controls(std::string_view text) { return with_escapes(text, false); }
 
 std::string without_runner_commands(std::string_view text) {
   std::string result;

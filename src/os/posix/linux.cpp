@@ -30,6 +30,28 @@
 #include "k8s_auth/util/text.h"
 #include "os/primitives.h"
 
+#if defined(K8S_AUTH_STATIC) && defined(__x86_64__)
+// Where the release binary starts. Relocating itself would take a fault on each of some 150 pages,
+// so it first asks for them all at once. A kernel before 5.14 refuses, which does no harm. This
+// comes before libc is set up, and so cannot be C++.
+asm(R"(
+  .pushsection .text
+  .globl populate_and_start
+populate_and_start:
+  mov %rdx, %r8
+  lea __init_array_start(%rip), %rdi
+  and $-4096, %rdi
+  lea _edata(%rip), %rsi
+  sub %rdi, %rsi
+  mov $23, %edx  # MADV_POPULATE_WRITE
+  mov $28, %eax  # madvise
+  syscall
+  mov %r8, %rdx
+  jmp _start
+  .popsection
+)");
+#endif
+
 namespace k8s_auth {
 
 Seconds time_since_boot() {
