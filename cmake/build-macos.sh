@@ -4,6 +4,8 @@
 # It proves that the source builds there. The result is not optimised, and is not for shipping.
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
+arch=$(host_architecture)
+source "$root/cmake/distribution.sh"
 
 # This zig has libc++ 18, like Xcode 16, so it refuses what only a newer library has.
 tool_packages=(zig=0.13 cli11 nlohmann_json utfcpp)
@@ -35,20 +37,6 @@ wrap_zig() {
   chmod +x "$kit/$1"
 }
 
-# Through package lists of our own, so the machine's apt gains no deb-src line.
-unpack_debian_source() {
-  local apt=(apt-get -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts=-
-    -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" -o APT::Sandbox::User="$(id -un)")
-  # shellcheck disable=SC2016  # apt fills these in
-  apt-get indextargets --format '$(REPO_URI) $(RELEASE)' 'Label: Debian' 'Identifier: Packages' |
-    sed 's#.*#deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] & main#' |
-    sort -u >sources.list
-  [[ -s sources.list ]] || die "apt has no lists from Debian; on Debian, run apt-get update"
-  mkdir -p lists/partial
-  quietly "${apt[@]}" update
-  quietly "${apt[@]}" source "$1"
-}
-
 build_library() {
   configure "$1" "$kit/work/build-${1##*/}"
   quietly nice cmake --build "$kit/work/build-${1##*/}" --parallel "$jobs" --target install
@@ -75,9 +63,10 @@ make_kit() {
   printf '#!/bin/sh\necho %s\n' "$oldest_macos" >"$kit/bin/sw_vers"
   chmod +x "$kit/bin/sw_vers"
 
-  say "building pugixml and GoogleTest for macOS"
-  unpack_debian_source pugixml
-  build_library pugixml-*
+  open_package_lists
+  sysroot=$kit/work target=macOS unpack_source_package pugixml
+  exec 9>&-
+  build_library pugixml
   build_library /usr/src/googletest
   cd "$kit"
   rm -rf work
