@@ -8,8 +8,6 @@ from standins.google import SignIn
 from standins.server import Reply
 from support import docs, manifests, programs
 
-pytestmark = pytest.mark.peer
-
 
 class Gcloud:
     def __init__(self, program, plugin, cloud, ca_file):
@@ -53,11 +51,8 @@ class Gcloud:
 
 
 @pytest.fixture
-def gcloud(plugin, cloud, ca_file, lacking):
-    program = programs.PEERS / "gcloud/bin/gcloud"
-    if not program.exists():
-        lacking(f"gcloud is not in {programs.PEERS}/gcloud")
-    return Gcloud(program, plugin, cloud, ca_file)
+def gcloud(plugin, cloud, ca_file, peer):
+    return Gcloud(peer(programs.PEERS / "gcloud/bin/gcloud"), plugin, cloud, ca_file)
 
 
 def test_the_token_follows_each_login_switch_and_revoke(gcloud, cloud):
