@@ -74,7 +74,8 @@ endif()
 
 if(K8S_AUTH_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1 -O1
+                      -fno-omit-frame-pointer)
   # Older runtimes crash when a recent kernel places a PIE in the range that they reserve.
   add_link_options(-fsanitize=address,undefined -no-pie)
   # The commonest checks trap, and ASan shows the place. Their messages would be most of the data
