@@ -6,7 +6,7 @@ import socket
 from contextlib import suppress
 
 from standins.pki import Certificate
-from standins.server import StandIn
+from standins.server import StandIn, tls_context
 
 _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _DATA, _HEADERS, _SETTINGS = 0, 1, 4
@@ -21,6 +21,7 @@ def _frame(kind: int, flags: int, stream: bytes, payload: bytes) -> bytes:
 class Http2Server(StandIn):
     def __init__(self, certificate: Certificate, body: str) -> None:
         super().__init__(certificate)
+        self.tls = tls_context(certificate)
         self.tls.set_alpn_protocols(["h2"])
         self._body = body.encode()
 

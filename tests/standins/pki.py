@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 import threading
 from dataclasses import dataclass
@@ -78,6 +79,8 @@ class Certificate:
 
     def leaf(self, *names: str, key: Key | None = None, valid: Validity = CURRENT) -> Certificate:
         """A server or client certificate for host names and addresses, by default loopback's."""
+        if (names, key, valid) == ((), None, CURRENT):
+            return self._usual_leaf
         names = names or LOOPBACK
         return _sign(self, names[0], key, valid, [
             x509.BasicConstraints(ca=False, path_length=None),
@@ -85,6 +88,11 @@ class Certificate:
             x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH,
                                    ExtendedKeyUsageOID.CLIENT_AUTH]),
         ])
+
+    @functools.cached_property
+    def _usual_leaf(self) -> Certificate:
+        """Thousands of stand-ins share it, and so share one TLS context."""
+        return self.leaf(*LOOPBACK)
 
 
 def root(name: str = "Stand-in Root", *, key: Key | None = None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import socket
 import ssl
@@ -70,6 +71,27 @@ class Reply:
 # Answers in place of `handle`; see standins.faults. None ends the connection without a reply.
 Fault = Callable[["StandIn", Request], Optional[Reply]]
 _Self = TypeVar("_Self", bound="StandIn")
+_serving = threading.local()  # each connection has a thread
+
+
+def tls_context(leaf: Certificate, client_ca: Certificate | None = None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    with tempfile.TemporaryDirectory() as folder:
+        context.load_cert_chain(leaf.write_with_key(Path(folder, "server.pem")))
+    if client_ca:
+        context.verify_mode = ssl.CERT_REQUIRED
+        context.load_verify_locations(cadata=client_ca.pem.decode())
+    return context
+
+
+@functools.lru_cache
+def _shared_tls_context(leaf: Certificate, client_ca: Certificate | None) -> ssl.SSLContext:
+    def note_name(_socket: object, name: str | None, _context: object) -> None:
+        _serving.server_names.append(name)
+
+    context = tls_context(leaf, client_ca)
+    context.sni_callback = note_name
+    return context
 
 
 class StandIn:
@@ -85,7 +107,8 @@ class StandIn:
         self.connections = 0
         self.latency = 0.0  # seconds before each reply
         self.stopped = threading.Event()
-        self.tls: Any = self._tls_context(certificate, client_ca) if certificate else None
+        # Other stand-ins use it too: replace it, and never change it.
+        self.tls: Any = _shared_tls_context(certificate, client_ca) if certificate else None
         self._listener = socket.create_server((host, port), backlog=1024)
         self.host = host
         self.port: int = self._listener.getsockname()[1]
@@ -134,16 +157,6 @@ class StandIn:
             self._listener.shutdown(socket.SHUT_RDWR)  # wakes accept()
             self._listener.close()
 
-    def _tls_context(self, leaf: Certificate, client_ca: Certificate | None) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        with tempfile.TemporaryDirectory() as folder:
-            context.load_cert_chain(leaf.write_with_key(Path(folder, "server.pem")))
-        context.sni_callback = lambda _socket, name, _context: self.server_names.append(name)
-        if client_ca:
-            context.verify_mode = ssl.CERT_REQUIRED
-            context.load_verify_locations(cadata=client_ca.pem.decode())
-        return context
-
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
             while True:
@@ -152,6 +165,7 @@ class StandIn:
                 threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
+        _serving.server_names = self.server_names
         # Clients that hang up, or that refuse the certificate, are part of the tests.
         with contextlib.suppress(OSError, HTTPException), connection:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

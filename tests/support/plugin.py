@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 import tempfile
@@ -87,8 +88,19 @@ class Running:
             self.process = subprocess.Popen([str(word) for word in command],
                                             start_new_session=True, **streams)
 
+    def ends_within(self, seconds: float) -> bool:
+        """Popen.wait would poll, and so sleep on for as long again as a short run takes."""
+        if self.process.poll() is None:
+            watch, end = select.poll(), os.pidfd_open(self.process.pid)
+            watch.register(end)
+            watch.poll(seconds * 1000)
+            os.close(end)
+        return self.process.poll() is not None
+
     def wait(self, timeout: float = 90) -> Result:
-        code = self.process.wait(timeout)
+        if not self.ends_within(timeout):
+            raise subprocess.TimeoutExpired(self.process.args, timeout)
+        code = self.process.wait()
         seconds = time.monotonic() - self._started
         stdout, stderr = (os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0)
                           .decode(errors="backslashreplace") for file in self._output)

@@ -2,7 +2,6 @@
 
 import contextlib
 import socket
-import ssl
 
 import pytest
 import yaml
@@ -12,6 +11,7 @@ from standins import jwt, pki
 from standins.entra import AKS_SERVER_ID
 from standins.oidc import Client, OidcProvider
 from standins.proxy import Proxy
+from standins.server import tls_context
 from support import manifests
 from support.daemons import daemon, reserved_port
 
@@ -61,8 +61,7 @@ def test_an_https_proxy_is_treated_as_the_server_is(cluster, kubectl, clinic, se
     proxy = Proxy({cluster.host: cluster},
                   certificate=pki.root("Stranger").leaf("elsewhere") if stranger else ca.leaf())
     if mutual:
-        proxy.tls.load_verify_locations(cadata=ca.pem.decode())
-        proxy.tls.verify_mode = ssl.CERT_REQUIRED
+        proxy.tls = tls_context(ca.leaf(), client_ca=ca)
     cluster.grant("proxied")
     pair = str(ca.leaf("proxied").write_with_key(clinic.folder / "pair.pem"))
     config = manifests.kubeconfig({"client-certificate": pair, "client-key": pair}, "prod",

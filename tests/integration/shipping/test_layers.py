@@ -6,7 +6,7 @@ import pytest
 
 from support.programs import REPOSITORY
 
-pytestmark = pytest.mark.peer_only
+pytestmark = [pytest.mark.peer_only, pytest.mark.xdist_group("layers")]  # one worker builds it
 
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.22)
