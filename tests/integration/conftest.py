@@ -23,6 +23,8 @@ from support.plugin import Plugin
 
 collect_ignore = [] if programs.IS_FOR_WINDOWS else ["windows"]
 
+HAS_FAILED = pytest.StashKey()
+
 
 def group_with_cluster(item):
     """A group's tests share a worker, and so its servers. In one group, the waits would add up."""
@@ -47,10 +49,20 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("static")]
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    if (yield).get_result().failed:
+        item.stash[HAS_FAILED] = True
+
+
 @pytest.fixture
-def tmp_path(tmp_path_factory):
-    """pytest's own lists all earlier tests' folders to number the new one, which adds up."""
-    return Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp()))
+def tmp_path(request, tmp_path_factory):
+    """Kept only if the test fails. pytest's own lists all earlier tests' folders to number the new
+    one, and leaves a later run to remove them from the disk."""
+    folder = Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp()))
+    yield folder
+    if HAS_FAILED not in request.node.stash:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

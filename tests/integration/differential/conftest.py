@@ -1,7 +1,6 @@
 """Runs a table's trials side by side, since a failing stock plugin goes on trying for a minute."""
 
 import contextlib
-import subprocess
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -39,8 +38,7 @@ def outcome_of(request, peer, argocd_program, ca, ca_file, dead_port, tmp_path_f
                 trial.case.arrange(world)
                 args = ["get-token", *world.args[1:]] if trial.side == KUBELOGIN else world.args
                 running = plugin.start(*args, env=world.env)
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    running.process.wait(BUSY_SECONDS)
+                running.ends_within(BUSY_SECONDS)
             result = running.wait(180)
             token = result.json["status"].get("token") if result.code == 0 else None
             return token and world.identify(token) or FAILS, result
@@ -56,7 +54,7 @@ def outcome_of(request, peer, argocd_program, ca, ca_file, dead_port, tmp_path_f
                 started[trial] = pool.submit(run, trial, program_of(trial.side))
 
         def outcome(trial):
-            program_of(trial.side)  # skips or fails the tests of a missing peer
-            return started[trial].result()
+            program = program_of(trial.side)  # skips or fails the tests of a missing peer
+            return started.pop(trial).result() if trial in started else run(trial, program)
 
         yield outcome
