@@ -28,7 +28,7 @@ HAS_FAILED = pytest.StashKey()
 
 def group_with_cluster(item):
     """A group's tests share a worker, and so its servers. In one group, the waits would add up."""
-    if item.path.parent.name == "cluster":
+    if item.path.parent.name in ("cluster", "access"):
         return "fleet"
     return "second-cluster" if "second_cluster" in item.fixturenames else "cluster"
 

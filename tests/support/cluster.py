@@ -16,10 +16,11 @@ from standins.entra import AKS_SERVER_ID, EXCHANGE_AUDIENCE, Entra
 from standins.token_webhook import TokenWebhook
 from standins.workload import Workload
 from support import manifests
-from support.daemons import daemon, reserved_port
+from support.daemons import THRIFTY_GO, daemon, reserved_port
 from support.manifests import Manifest
 
 _RBAC = "rbac.authorization.k8s.io"
+_LONGEST_IDLE = 30  # seconds; the server hangs up after 90
 
 
 class Cluster:
@@ -46,6 +47,7 @@ class Cluster:
         self.admin_kubeconfig = manifests.write(folder / "admin.yaml",
                                                 self.kubeconfig({"token": self.admin_token}))
         self._tls = ssl.create_default_context(cafile=self.ca_file)
+        self._idle: list[tuple[HTTPSConnection, float]] = []
 
     def kubeconfig(self, user: Manifest, name: str = "prod") -> Manifest:
         return manifests.kubeconfig(user, name, self.url, self.ca.pem)
@@ -58,14 +60,25 @@ class Cluster:
     def request(self, method: str, path: str, body: Manifest | None = None,
                 token: str | None = None) -> tuple[int, Any]:
         """The status and reply of one call, made as the administrator unless `token` is given."""
-        connection = HTTPSConnection(self.host, self.port, context=self._tls, timeout=60)
-        with contextlib.closing(connection):
+        with self.connection() as connection:
             connection.request(method, path, None if body is None else json.dumps(body), {
                 "Authorization": f"Bearer {token or self.admin_token}",
                 "Content-Type": "application/json"})
             reply = connection.getresponse()
             is_json = reply.headers.get_content_type() == "application/json"
             return reply.status, json.load(reply) if is_json else reply.read().decode()
+
+    @contextlib.contextmanager
+    def connection(self) -> Iterator[HTTPSConnection]:
+        """A handshake costs more than a call, so a connection that worked is used again."""
+        try:
+            connection, used_at = self._idle.pop()
+            if time.monotonic() - used_at > _LONGEST_IDLE:
+                connection.close()  # the next request opens it anew
+        except IndexError:
+            connection = HTTPSConnection(self.host, self.port, context=self._tls, timeout=60)
+        yield connection
+        self._idle.append((connection, time.monotonic()))
 
     def create(self, path: str, body: Manifest, exist_ok: bool = False) -> Any:
         status, reply = self.request("POST", path, body)
@@ -139,8 +152,8 @@ def running(folder: Path, ca: pki.Certificate, etcd: Path, apiserver: Path,
         stack.enter_context(daemon([
             etcd, "--data-dir=etcd", f"--listen-client-urls={store}",
             f"--advertise-client-urls={store}", f"--listen-peer-urls=http://127.0.0.1:{peer_port}",
-            "--heartbeat-interval=20", "--election-timeout=100",
-        ], folder / "etcd.log"))
+            "--unsafe-no-fsync",
+        ], folder / "etcd.log", env=THRIFTY_GO))
         # The OIDC authenticator starts apart from the rest, so /readyz does not cover it.
         probe = jwt.sign({"iss": cluster.entra.issuer, "aud": AKS_SERVER_ID, "sub": "probe",
                           "exp": int(time.time()) + 3600}, cluster.entra.key)
@@ -149,7 +162,7 @@ def running(folder: Path, ca: pki.Certificate, etcd: Path, apiserver: Path,
         stack.enter_context(daemon(
             [apiserver, *cluster.flags], cluster.log,
             ready=lambda: cluster.request("GET", "/readyz")[0] == 200 and (
-                trust or cluster.whoami(probe)), env=env))
+                trust or cluster.whoami(probe)), env={**THRIFTY_GO, **(env or {})}))
         yield cluster
 
 

@@ -9,6 +9,9 @@ import time
 from pathlib import Path
 from typing import Callable, Iterator, Mapping, Sequence
 
+# A peer in Go then spends a tenth less time, by collecting its garbage less often.
+THRIFTY_GO = {"GOGC": "400"}
+
 
 @contextlib.contextmanager
 def reserved_port() -> Iterator[int]:

@@ -16,7 +16,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
-from support.daemons import wait_until
+from support.daemons import THRIFTY_GO, wait_until
 
 Environment = Mapping[str, object]  # values go through str(); None removes the variable
 
@@ -90,12 +90,13 @@ class Running:
 
     def ends_within(self, seconds: float) -> bool:
         """Popen.wait would poll, and so sleep on for as long again as a short run takes."""
-        if self.process.poll() is None:
-            watch, end = select.poll(), os.pidfd_open(self.process.pid)
-            watch.register(end)
-            watch.poll(seconds * 1000)
-            os.close(end)
-        return self.process.poll() is not None
+        if self.process.poll() is not None:
+            return True
+        watch, end = select.poll(), os.pidfd_open(self.process.pid)
+        watch.register(end)
+        has_ended = bool(watch.poll(seconds * 1000))
+        os.close(end)
+        return has_ended
 
     def wait(self, timeout: float = 90) -> Result:
         if not self.ends_within(timeout):
@@ -134,6 +135,7 @@ class Plugin:
         dead_end = f"127.0.0.1:{dead_port}"
         self.env: dict[str, object] = {
             **{name: os.environ.get(name) for name in _PASSED_THROUGH},
+            **THRIFTY_GO,
             "PATH": f"{self.bin}:/usr/bin:/bin",
             "HOME": self.home,
             "TMPDIR": self.tmp,

@@ -1,11 +1,8 @@
 """A hub and a managed cluster, both real, and an operator who runs the `cluster` commands."""
 
 import base64
-import contextlib
 import json
 import secrets
-import ssl
-from http.client import HTTPSConnection
 
 from standins.server import Reply, StandIn
 from support import manifests
@@ -22,7 +19,6 @@ class Front(StandIn):
     def __init__(self, cluster):
         super().__init__(cluster.ca.leaf())
         self.cluster, self.before_write = cluster, lambda request: False
-        self._trust = ssl.create_default_context(cafile=cluster.ca_file)
 
     @staticmethod
     def is_write(request):
@@ -31,8 +27,7 @@ class Front(StandIn):
     def handle(self, request):
         if self.is_write(request) and self.before_write(request):
             raise ConnectionResetError
-        onward = HTTPSConnection(self.cluster.host, self.cluster.port, context=self._trust)
-        with contextlib.closing(onward):
+        with self.cluster.connection() as onward:
             onward.request(request.method, request.target, request.body, dict(request.headers))
             reply = onward.getresponse()
             return Reply(reply.status, reply.read(), {"Content-Type": "application/json"})

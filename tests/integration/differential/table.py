@@ -77,7 +77,8 @@ def tests(world, cases):
     EVERY_CASE.extend(cases)
     trials = [Trial(world, case, side) for case in cases for side in case.outcomes]
 
-    @pytest.mark.xdist_group(world.__module__)  # one worker runs them all at once
+    # A worker runs a table's trials at once, and then waits. One worker is enough to do that.
+    @pytest.mark.xdist_group("differential")
     @pytest.mark.parametrize("trial", [
         pytest.param(trial, id=str(trial), marks=mark_of(trial.side))
         for trial in trials])
