@@ -21,9 +21,9 @@ cd "$root"
 stages=${*:-lint static}
 stages=${stages/usual/peers guard sanitized tidy windows packages}
 stages=${stages/peers/lint static peers}
+known='lint|static|peers|guard|sanitized|tidy|windows|packages|coverage|macos|debian13'
 for stage in $stages; do
-  [[ $stage =~ ^(lint|static|peers|guard|sanitized|tidy|windows|packages|coverage|macos|debian13)$ ]] ||
-    die "there is no stage '$stage'; the top of $0 lists them"
+  [[ $stage =~ ^($known)$ ]] || die "there is no stage '$stage'; the top of $0 lists them"
 done
 wanted() { [[ " $stages " == *" $1 "* ]]; }
 needs_peers() { wanted peers || wanted guard || wanted coverage || wanted packages; }
@@ -33,6 +33,7 @@ scratch=$(mktemp -d)
 declare -A background=()
 trap 'kill -- "${background[@]/#/-}" 2>/dev/null || true; rm -rf "$scratch"' EXIT
 export K8S_AUTH_PEERS=$peers
+export ASAN_OPTIONS=handle_sigill=1 # reports the checks that trap
 # A fresh checkout compiles only the layers that have changed. Precompiled headers need the leeway.
 export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$dev_cache/ccache CCACHE_MAXSIZE=2G
 export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
@@ -103,11 +104,10 @@ stage_static() {
     test_build static "build/static-$(host_architecture)" -m "$chosen"
 }
 
-# One build serves the sanitized tests and the fuzzers.
+has_passed() { grep -q "ok  *$1\$" "$scratch/summary"; }
+
 stage_sanitized() {
-  local -x ASAN_OPTIONS=handle_sigill=1 # reports the checks that trap
-  step "sanitized: build" build_preset sanitized || return
-  step "sanitized: fuzzers" run_fuzzers || true
+  has_passed "sanitized: build" || return
   test_build sanitized build/sanitized \
     -m "not peer and not peer_only and not our_side and not real_time"
 }
@@ -120,29 +120,30 @@ stage_coverage() {
     --html-details build/coverage/coverage.html build/coverage
 }
 
-build_for_windows() { cmake/build-windows.sh -DBUILD_TESTING=ON; }
-
-stage_windows() {
-  grep -q "ok  *Windows: build" "$scratch/summary" || return
-  K8S_AUTH_BINARY=build/windows/argocd-k8s-auth.exe step "Windows: tests under Wine" \
-    tests/pytest.sh -q --durations 5 tests/integration/windows
-}
-
 stage_macos() { step "macOS: compile and link" cmake/build-macos.sh; }
 
 stage_debian13() { step "Debian 13: the README's commands" tests/debian13.sh; }
 
-stage_packages() {
-  K8S_AUTH_RELEASE=$root/build/release step "packages: tests" \
-    integration_tests tests/integration/shipping/packages
-}
-
-# Work that needs nothing from the rest, and fills the time that the rest leaves idle.
+# Work that needs nothing from the rest, and fills the time that the static stage leaves idle.
 spare_time() {
   renice -n 19 -p "$BASHPID" >/dev/null
+  if wanted sanitized && step "sanitized: build" build_preset sanitized; then
+    step "sanitized: fuzzers" run_fuzzers || true
+  fi
   ! wanted packages || step "static: cross build" cmake/build-static.sh "$(foreign)" || true
-  ! wanted windows || step "Windows: build" build_for_windows || true
+  ! wanted windows || step "Windows: build" cmake/build-windows.sh -DBUILD_TESTING=ON || true
   ! wanted tidy || step "clang-tidy" tests/lint.sh --tidy || true
+}
+
+other_platforms() {
+  if wanted packages && K8S_AUTH_REFRESH='' step "packages: build" .ci/release; then
+    K8S_AUTH_RELEASE=$root/build/release step "packages: tests" \
+      tests/pytest.sh -q --durations 5 tests/integration/shipping/packages || true
+  fi
+  if has_passed "Windows: build"; then
+    K8S_AUTH_BINARY=build/windows/argocd-k8s-auth.exe step "Windows: tests under Wine" \
+      tests/pytest.sh -q --durations 5 tests/integration/windows
+  fi
 }
 
 # Usage: start FUNCTION. It gets a process group of its own, for the trap to end.
@@ -165,17 +166,16 @@ start spare_time
 ! needs_peers || step "peers" tests/peers.sh linux
 ! wanted windows || step "peers for Windows" tests/peers.sh windows
 
+run_stages() { for stage; do ! wanted "$stage" || "stage_$stage" || true; done; }
+
 # The guard and Wine's tests mostly wait, so each runs beside a stage that mostly works.
 ! wanted guard || start stage_guard
-for stage in lint peers static sanitized coverage macos debian13; do
-  ! wanted "$stage" || "stage_$stage" || true
-done
-finish stage_guard
+run_stages lint peers static
 finish spare_time
-! wanted packages || K8S_AUTH_REFRESH='' step "packages: build" .ci/release || true
-! wanted windows || start stage_windows
-! wanted packages || stage_packages || true
-finish stage_windows
+start other_platforms
+run_stages sanitized coverage macos debian13
+finish other_platforms
+finish stage_guard
 
 say "summary; some steps ran beside others"
 cat "$scratch/summary"
