@@ -14,4 +14,6 @@ if [ ! -x "$binary" ]; then
 fi
 # Without bytecode on disk, each worker spends seconds on compiling the tests again.
 unset PYTHONDONTWRITEBYTECODE
+export K8S_AUTH_TEST_KEYS="$PWD/build/test-keys"
+mkdir -p "$K8S_AUTH_TEST_KEYS"
 exec tests/support/loopback-only.sh /usr/bin/python3 -m pytest -c tests/pytest.ini --rootdir=. "$@"

@@ -90,8 +90,6 @@ run_fuzzers() {
   done
 }
 
-stage_lint() { step "linters" tests/lint.sh --quick; }
-
 stage_peers() { step "workflows" tests/lint.sh --workflows; }
 
 stage_guard() { step "no test passes with a dead program" tests/dead-program.sh; }
@@ -127,6 +125,7 @@ stage_debian13() { step "Debian 13: the README's commands" tests/debian13.sh; }
 # Work that needs nothing from the rest, and fills the time that the static stage leaves idle.
 spare_time() {
   renice -n 19 -p "$BASHPID" >/dev/null
+  ! wanted lint || step "linters" tests/lint.sh --quick || true
   if wanted sanitized && step "sanitized: build" build_preset sanitized; then
     step "sanitized: fuzzers" run_fuzzers || true
   fi
@@ -170,7 +169,7 @@ run_stages() { for stage; do ! wanted "$stage" || "stage_$stage" || true; done; 
 
 # The guard and Wine's tests mostly wait, so each runs beside a stage that mostly works.
 ! wanted guard || start stage_guard
-run_stages lint peers static
+run_stages peers static
 finish spare_time
 start other_platforms
 run_stages sanitized coverage macos debian13

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import ipaddress
+import os
 import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
-from typing import Sequence, Union
+from typing import Sequence, Union, cast
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -33,11 +34,25 @@ _AUTHORITY = (x509.BasicConstraints(ca=True, path_length=None),
 
 
 def rsa_key(label: str) -> rsa.RSAPrivateKey:
-    """One key for each label, kept for the process, as generating it is slow."""
+    """One key for each label, as generating it is slow. Processes share the keys that are in the
+    folder $K8S_AUTH_TEST_KEYS."""
     with _rsa_keys_lock:
         if label not in _rsa_keys:
-            _rsa_keys[label] = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+            folder = os.environ.get("K8S_AUTH_TEST_KEYS")
+            _rsa_keys[label] = _kept_rsa_key(Path(folder, label)) if folder else _new_rsa_key()
         return _rsa_keys[label]
+
+
+def _new_rsa_key() -> rsa.RSAPrivateKey:
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def _kept_rsa_key(file: Path) -> rsa.RSAPrivateKey:
+    if not file.exists():
+        draft = file.with_name(f"{file.name}.{os.getpid()}")
+        draft.write_bytes(key_pem(_new_rsa_key()))
+        draft.replace(file)
+    return cast(rsa.RSAPrivateKey, serialization.load_pem_private_key(file.read_bytes(), None))
 
 
 def key_pem(key: Key) -> bytes:
