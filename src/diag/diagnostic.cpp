@@ -108,11 +108,11 @@ std::optional<Diagnostic> current_shortage() {
                         .help = "raise its limit on open files (`ulimit -n`)"};
     }
     if (error.code() == std::errc::resource_unavailable_try_again) {
-      return Diagnostic{
-          .message = "this process cannot start another thread or program",
-          .help =
-              "raise its limits on processes and memory (`ulimit -u` and `-v`, or the "
-              "container's)"};
+      // libcurl says the same when its resolver's thread gets no descriptors.
+      return Diagnostic{.message = "this process cannot start another thread or program",
+                        .help =
+                            "raise its limits on open files, processes and memory "
+                            "(`ulimit -n`, `-u` and `-v`, or the container's)"};
     }
     return std::nullopt;
   } catch (...) {

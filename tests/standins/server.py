@@ -91,7 +91,7 @@ def _shared_tls_context(leaf: Certificate, client_ca: Certificate | None) -> ssl
 
     context = tls_context(leaf, client_ca)
     context.sni_callback = note_name
-    context.num_tickets = 0  # they cost, and the TLS table and the real servers send them
+    setattr(context, "num_tickets", 0)  # they cost; the TLS table and the real servers send them
     return context
 
 

@@ -67,7 +67,7 @@ def test_no_number_of_descriptors_blames_a_cluster(fleet):
                                          ("clone,clone3:error=EAGAIN", 20)])
 def test_a_shortage_is_named_as_our_own(fleet, strace, fault, code):
     result = fleet(4, *strace, "-f", "-o", "/dev/null", "-e", f"inject={fault}")
-    assert_blames_no_cluster(result, code, "`--jobs 2`")
+    assert_blames_no_cluster(result, code, "`--jobs 2`", "ulimit -n" if code == 20 else "ulimit -v")
 
 
 def test_a_shortage_is_not_taken_for_a_missing_token_file(fleet, clinic, strace):
