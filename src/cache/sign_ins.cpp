@@ -1,7 +1,5 @@
 #include "k8s_auth/cache/sign_ins.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "cache/layout.h"

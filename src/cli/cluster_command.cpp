@@ -13,7 +13,6 @@
 #include "k8s_auth/login/providers.h"
 #include "k8s_auth/login/sources.h"
 #include "k8s_auth/os/files.h"
-#include "k8s_auth/os/system.h"
 #include "k8s_auth/trust/settings.h"
 #include "k8s_auth/util/text.h"
 

@@ -1,7 +1,6 @@
 // Shell completions, written from the tables of commands and settings.
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 
 #include "k8s_auth/cli/command.h"

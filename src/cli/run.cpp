@@ -10,7 +10,6 @@
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/log/render.h"
 #include "k8s_auth/login/providers.h"
-#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/settings/flags.h"
 #include "k8s_auth/util/text.h"

@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "cluster/objects.h"
 #include "k8s_auth/data/yaml_editor.h"
 #include "k8s_auth/doctor/stored.h"
-#include "k8s_auth/kube/cluster_secret.h"
 #include "k8s_auth/util/text.h"
 #include "k8s_auth/util/url.h"
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "doctor/access/reviewer.h"
 #include "doctor/access/role_gap.h"
 #include "k8s_auth/util/encoding.h"
 #include "k8s_auth/util/text.h"

@@ -9,7 +9,6 @@
 #include "k8s_auth/kube/own_context.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/login/providers.h"
-#include "k8s_auth/os/files.h"
 #include "k8s_auth/os/process.h"
 #include "k8s_auth/os/system.h"
 #include "k8s_auth/util/text.h"

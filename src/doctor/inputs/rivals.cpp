@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "k8s_auth/doctor/inputs/inputs.h"
-#include "k8s_auth/os/files.h"
 #include "k8s_auth/os/paths.h"
 #include "k8s_auth/util/text.h"
 

@@ -1,7 +1,5 @@
 #include "doctor/policy/choices.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <string_view>

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "doctor/refusal/inquiry.h"
 #include "k8s_auth/crypto/jwt.h"

@@ -1,7 +1,6 @@
 #include "k8s_auth/providers/azure/provider.h"
 
 #include "k8s_auth/identity/settings.h"
-#include "k8s_auth/identity/sources.h"
 #include "providers/azure/dialects.h"
 #include "providers/azure/entra.h"
 #include "providers/azure/logins/methods.h"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "k8s_auth/os/files.h"
 #include "k8s_auth/settings/flags.h"
 #include "k8s_auth/util/text.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "k8s_auth/identity/settings.h"
-#include "k8s_auth/os/files.h"
 #include "k8s_auth/providers/oidc/provider.h"
 #include "k8s_auth/settings/common.h"
 #include "k8s_auth/util/text.h"
