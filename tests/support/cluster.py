@@ -16,11 +16,10 @@ from standins.entra import AKS_SERVER_ID, EXCHANGE_AUDIENCE, Entra
 from standins.token_webhook import TokenWebhook
 from standins.workload import Workload
 from support import manifests
-from support.daemons import THRIFTY_GO, daemon, reserved_port
+from support.daemons import THRIFTY_GO, daemon, has_input, reserved_port
 from support.manifests import Manifest
 
 _RBAC = "rbac.authorization.k8s.io"
-_LONGEST_IDLE = 30  # seconds; the server hangs up after 90
 
 
 class Cluster:
@@ -47,7 +46,7 @@ class Cluster:
         self.admin_kubeconfig = manifests.write(folder / "admin.yaml",
                                                 self.kubeconfig({"token": self.admin_token}))
         self._tls = ssl.create_default_context(cafile=self.ca_file)
-        self._idle: list[tuple[HTTPSConnection, float]] = []
+        self._idle: dict[int, list[HTTPSConnection]] = {}
 
     def kubeconfig(self, user: Manifest, name: str = "prod") -> Manifest:
         return manifests.kubeconfig(user, name, self.url, self.ca.pem)
@@ -71,14 +70,15 @@ class Cluster:
     @contextlib.contextmanager
     def connection(self) -> Iterator[HTTPSConnection]:
         """A handshake costs more than a call, so a connection that worked is used again."""
+        idle = self._idle.setdefault(self.port, [])  # a copy of this object may have another port
         try:
-            connection, used_at = self._idle.pop()
-            if time.monotonic() - used_at > _LONGEST_IDLE:
-                connection.close()  # the next request opens it anew
+            connection = idle.pop()
         except IndexError:
             connection = HTTPSConnection(self.host, self.port, context=self._tls, timeout=60)
+        if connection.sock and has_input(connection.sock.fileno()):
+            connection.close()  # the server has hung up; the next request opens it anew
         yield connection
-        self._idle.append((connection, time.monotonic()))
+        idle.append(connection)
 
     def create(self, path: str, body: Manifest, exist_ok: bool = False) -> Any:
         status, reply = self.request("POST", path, body)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import select
 import socket
 import subprocess
 import time
@@ -49,6 +50,12 @@ def wait_until(condition: Callable[[], object], timeout: float = 90,
         assert time.monotonic() < deadline, f"the condition never held: {explain()}"
         time.sleep(pause)
         pause = min(pause * 2, 0.05)
+
+
+def has_input(descriptor: int, seconds: float = 0) -> bool:
+    watch = select.poll()
+    watch.register(descriptor, select.POLLIN)
+    return bool(watch.poll(seconds * 1000))
 
 
 def _answers(ready: Callable[[], object]) -> bool:

@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import re
-import select
 import signal
 import subprocess
 import tempfile
@@ -16,7 +15,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
-from support.daemons import THRIFTY_GO, wait_until
+from support.daemons import THRIFTY_GO, has_input, wait_until
 
 Environment = Mapping[str, object]  # values go through str(); None removes the variable
 
@@ -92,9 +91,8 @@ class Running:
         """Popen.wait would poll, and so sleep on for as long again as a short run takes."""
         if self.process.poll() is not None:
             return True
-        watch, end = select.poll(), os.pidfd_open(self.process.pid)
-        watch.register(end)
-        has_ended = bool(watch.poll(seconds * 1000))
+        end = os.pidfd_open(self.process.pid)
+        has_ended = has_input(end, seconds)
         os.close(end)
         return has_ended
 
