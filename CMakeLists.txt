@@ -59,8 +59,8 @@ if(K8S_AUTH_STATIC)
   target_link_options(argocd-k8s-auth PRIVATE LINKER:-Map=argocd-k8s-auth.map)
   # The linker keeps a template's code where it first meets it. With a login's layers first, a login
   # loads none of the pages of doctor or cluster.
-  foreach(layer util diag data os log crypto settings cache common identity azure login kube http
-                oauth aws gcp oidc jwt vault argocd cli)
+  foreach(layer util diag data os log crypto settings cache common identity azure login cli kube
+                http oauth aws gcp oidc jwt vault argocd)
     target_sources(argocd-k8s-auth PRIVATE $<TARGET_OBJECTS:k8s_auth_${layer}>)
   endforeach()
   # The rest is compiled for size. These read and report on a whole fleet.
