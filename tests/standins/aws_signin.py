@@ -33,7 +33,7 @@ class SignIn(StandIn):
 
     def log_in(self, home: Path, role: str, life: int = KEY_LIFE) -> Path:
         """Writes what `aws login` does."""
-        key = ec.generate_private_key(ec.SECP256R1())
+        key = _key_of_full_width()
         pem = key.private_bytes(serialization.Encoding.PEM,
                                 serialization.PrivateFormat.TraditionalOpenSSL,
                                 serialization.NoEncryption())
@@ -91,6 +91,15 @@ class SignIn(StandIn):
         token = self.iam.new_secret()
         self.refresh_tokens[token] = (role, key)
         return token
+
+
+def _key_of_full_width() -> ec.EllipticCurvePrivateKey:
+    """Argo CD's plugin cannot refresh with a key that has a leading zero byte in a coordinate."""
+    while True:
+        key = ec.generate_private_key(ec.SECP256R1())
+        point = key.public_key().public_numbers()
+        if min(point.x, point.y) >= 2**248:
+            return key
 
 
 def error_reply(status: int, code: str) -> Reply:

@@ -11,6 +11,7 @@ from standins.proxy import Proxy
 from standins.vault import IDENTITY_PATH, Vault
 from standins.workload import Workload
 from support import manifests
+from support.terminal import read_to_end
 
 STRANGER = "stranger.example.test"
 EKS = "0123.gr7.eu-west-1.eks.amazonaws.com"
@@ -174,10 +175,8 @@ def test_a_person_at_a_terminal_is_asked_once(laptop, answer, code):
     result = laptop.plugin(
         "doctor", laptop.save(secret_for(laptop, STRANGER)),
         wrapper=["sh", "-c", f'exec "$@" <>{os.ttyname(terminal)} 2>&0', "sh"])
-    os.set_blocking(keyboard, False)
-    screen = os.read(keyboard, 65536).decode()
-    for end in (keyboard, terminal):
-        os.close(end)
+    os.close(terminal)
+    screen = read_to_end(keyboard)
 
     assert screen.count(f"AWS_SECRET_ACCESS_KEY to {STRANGER}. Go on? [y/N]") == 1, screen
     assert (result.code, bool(laptop.api.requests)) == (code, code == 0)
