@@ -1,23 +1,17 @@
-#include "k8s_auth/doctor/report/report.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "k8s_auth/doctor/fleet.h"
+#include "doctor/report/parts.h"
+#include "k8s_auth/doctor/report/report.h"
 #include "k8s_auth/log/log.h"
 #include "k8s_auth/util/text.h"
 
 namespace k8s_auth::doctor {
 namespace {
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 // `origin` for a report whose heading already says which Secret or context it is.
 std::string short_origin(std::string_view origin, const Examination& result) {
@@ -117,23 +111,9 @@ void put_settings(const Examination& result, std::size_t indent, Page& page) {
   }
 }
 
-using Row = Page::Row;
-
 constexpr std::size_t kMarkWidth = 6;
 constexpr std::size_t kStepWidth = 12;
 constexpr std::size_t kFactIndent = 8;
-constexpr std::size_t kLabelWidth = 9;
-constexpr std::size_t kCasesShown = 8;
-
-Colour colour_of(Status status) {
-  constexpr std::array kColours{Colour::kGreen, Colour::kYellow, Colour::kRed};
-  return kColours.at(static_cast<std::size_t>(status));
-}
-
-std::string mark_of(Status status) {
-  constexpr std::array kMarks{"pass", "warn", "FAIL"};
-  return kMarks.at(static_cast<std::size_t>(status));
-}
 
 void put_facts(const Step& step, Page& page) {
   std::size_t width = kMarkWidth + kStepWidth - kFactIndent;
@@ -161,25 +141,6 @@ void put_step(std::string_view name, const Step& step, Page& page) {
   if (status == Status::kWarning && !step.summary.empty()) {
     page.line({{.width = kMarkWidth + kStepWidth}}, step.summary, Colour::kDim);
   }
-}
-
-void put_headline(std::string_view prefix, const Diagnostic& diagnostic, Page& page) {
-  const Status status = status_of(diagnostic);
-  const std::string kind = status == Status::kFailure
-                               ? fmt::format("error {}", static_cast<int>(diagnostic.code))
-                               : std::string{"warning"};
-  page.gap();
-  page.line({{.text = fmt::format("{}{}: ", prefix, kind), .colour = colour_of(status)}},
-            diagnostic.message, Colour::kBold);
-}
-
-void put_detail(std::string_view label, std::string text, Page& page) {
-  if (label.size() >= kLabelWidth) {
-    text = fmt::format("{} {}", std::exchange(label, "note"), text);
-  }
-  page.line({{.width = kGutter},
-             {std::string{label}, kLabelWidth, label == "help" ? Colour::kCyan : Colour::kDim}},
-            text);
 }
 
 // For a person, the cluster's refusal is only a warning, but it is what they came for.
@@ -213,95 +174,6 @@ void put_diagnostics(const Examination& result, Page& page) {
   }
 }
 
-// "clusters.yaml:12", out of "Secret aks-prod (clusters.yaml:12)".
-std::string location_of(const Examination& result) {
-  const std::string& source = result.source;
-  const std::size_t open = source.find(" (");
-  if (!source.starts_with("Secret ") || !source.ends_with(')') || open == std::string::npos) {
-    return source;
-  }
-  return source.substr(open + 2, source.size() - open - 3);
-}
-
-void put_fleet_table(std::span<const Examination> results, std::span<const Cause> causes,
-                     Page& page) {
-  std::vector<std::vector<std::string>> numbers(results.size());
-  for (std::size_t index = 0; index < causes.size(); ++index) {
-    for (const std::size_t cluster : causes[index].clusters()) {
-      numbers[cluster].push_back(fmt::format("#{}", index + 1));
-    }
-  }
-  std::vector<Row> rows{{.aside = "SOURCE"}};
-  for (const char* title : {"RESULT", "CAUSE", "CLUSTER", "LOGIN"}) {
-    rows.front().cells.push_back({.text = title, .colour = Colour::kDim});
-  }
-  const bool has_projects =
-      std::ranges::any_of(results, [](const Examination& each) { return !each.project.empty(); });
-  if (has_projects) {
-    rows.front().cells.push_back({.text = "PROJECT", .colour = Colour::kDim});
-  }
-  for (std::size_t index = 0; index < results.size(); ++index) {
-    const Examination& result = results[index];
-    std::string mark = mark_of(result.status());
-    if (result.exit() != Exit::kOk) {
-      mark += fmt::format(" {}", static_cast<int>(result.exit()));
-    }
-    rows.push_back({{{.text = mark, .colour = colour_of(result.status())},
-                     {join(numbers[index], " ")},
-                     {result.name},
-                     {std::string{trim(result.provider + " " + result.method)}}},
-                    location_of(result)});
-    if (has_projects) {
-      rows.back().cells.push_back({result.project});
-    }
-  }
-  page.table(std::move(rows), 0);
-}
-
-// The first case in full, and of the others what sets them apart.
-void put_cause(std::size_t number, const Cause& cause, std::span<const Examination> results,
-               Page& page) {
-  const Diagnostic& first = cause.first();
-  put_headline(fmt::format("#{} ", number), first, page);
-  const std::vector<std::size_t> clusters = cause.clusters();
-  std::vector<std::string> names;
-  for (const std::size_t cluster :
-       std::span{clusters}.first(std::min(clusters.size(), kCasesShown))) {
-    names.push_back(results[cluster].name);
-  }
-  std::string affected = join(names, ", ");
-  if (clusters.size() > names.size()) {
-    affected += fmt::format(" and {} more", clusters.size() - names.size());
-  }
-  put_detail("affects", affected, page);
-
-  std::size_t variants = 0;
-  for (const auto& [cluster, diagnostic] : cause.cases) {
-    if (diagnostic->message != first.message && ++variants < kCasesShown) {
-      put_detail("likewise", fmt::format("{}: {}", results[cluster].name, diagnostic->message),
-                 page);
-    }
-  }
-  for (const Detail& detail : details_of(first)) {
-    const bool needs_owner =
-        clusters.size() > 1 && detail.label != "help" && detail.label != "from";
-    put_detail(detail.label,
-               needs_owner ? fmt::format("{}: {}", names[0], detail.text) : detail.text, page);
-  }
-  const bool blocks_differ = std::ranges::any_of(cause.cases, [&](const Cause::Case& each) {
-    return !std::ranges::equal(each.diagnostic->blocks, first.blocks, {}, &Block::text,
-                               &Block::text);
-  });
-  if (blocks_differ) {
-    put_detail("note", "what to paste differs, and --cluster NAME shows all of one cluster's",
-               page);
-  }
-  for (const Block& block : first.blocks) {
-    page.block({blocks_differ ? fmt::format("for {}, {}", names[0], block.caption) : block.caption,
-                block.text, block.is_command});
-  }
-}
-
 }  // namespace
 
 void report_one(const Examination& result, Page& page) {
@@ -330,33 +202,6 @@ void report_one(const Examination& result, Page& page) {
               result.unchecked.empty() ? "No problem found."
                                        : "No problem found. Some steps were skipped.",
               Colour::kGreen);
-  }
-}
-
-void report_fleet(std::span<const Examination> results, Depth depth, std::size_t passed_over,
-                  Page& page) {
-  const std::vector<Cause> causes = group_by_cause(results);
-  put_fleet_table(results, causes, page);
-  for (std::size_t index = 0; index < causes.size(); ++index) {
-    put_cause(index + 1, causes[index], results, page);
-  }
-  page.gap();
-  std::string summary =
-      fmt::format("{}: {} passed, {} with warnings, {} failed", counted(results.size(), "cluster"),
-                  count_with(results, Status::kPass), count_with(results, Status::kWarning),
-                  count_with(results, Status::kFailure));
-  if (const std::size_t count = count_not_checked(results); count > 0) {
-    summary += fmt::format("; {} of these not checked", count);
-  }
-  page.line({}, summary, Colour::kBold);
-  if (passed_over > 0) {
-    page.line({},
-              fmt::format("Passed over {} with no cluster Secret.", counted(passed_over, "file")),
-              Colour::kDim);
-  }
-  if (depth == Depth::kOffline) {
-    page.line({}, "Checked offline: --connect logs in to each, and --cluster NAME details one.",
-              Colour::kDim);
   }
 }
 
