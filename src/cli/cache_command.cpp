@@ -99,9 +99,7 @@ Exit run_cache(Invocation& invocation) {
   const bool sign_ins_too = settings.is_on(kSignInsToo);
   settings.raise_faults();
   const std::string action = invocation.words.size() == 1 ? invocation.words.front() : "";
-  if (action != "list" && action != "clear") {
-    fail({.code = Exit::kUsage, .message = "cache takes one word: list or clear"});
-  }
+  refuse_usage_if(action != "list" && action != "clear", "cache takes one word: list or clear");
   std::vector<CacheFolder> folders = caches_in_use(settings);
   if (action == "list" && as_json) {
     print_as_json(folders);

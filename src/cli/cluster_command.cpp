@@ -136,20 +136,14 @@ SettingList cluster_settings() {
   return list;
 }
 
-void refuse_cluster_usage(bool wrong, std::string message, std::string help = "") {
-  if (wrong) {
-    fail({.code = Exit::kUsage, .message = std::move(message), .help = std::move(help)});
-  }
-}
-
 Verb read_verb(std::span<const std::string> words) {
   constexpr std::array<std::string_view, 5> kVerbs{"list", "add", "migrate", "rollback", "retire"};
   const std::string word = words.empty() ? "" : words.front();
   const auto* found = std::ranges::find(kVerbs, word);
   const auto meant = likely_meant(word, kVerbs);
-  refuse_cluster_usage(found == kVerbs.end(),
-                       fmt::format("usage: {} cluster {}", kProgramName, kClusterOperands),
-                       meant ? fmt::format("did you mean {}?", *meant) : "");
+  refuse_usage_if(found == kVerbs.end(),
+                  fmt::format("usage: {} cluster {}", kProgramName, kClusterOperands),
+                  meant ? fmt::format("did you mean {}?", *meant) : "");
   return static_cast<Verb>(found - kVerbs.begin());
 }
 
@@ -167,11 +161,11 @@ std::string typed_again(const Settings& settings, SettingTable wanted) {
 }
 
 void read_addition(SettingsReader& settings, cluster::Order& order) {
-  refuse_cluster_usage(order.names.size() != 1, "cluster add takes one context of your kubeconfig",
-                       "`kubectl config get-contexts` lists them");
-  refuse_cluster_usage(!order.selector.empty() || settings.peek(kAdminContext),
-                       "cluster add acts with the context that it is given, and takes neither "
-                       "--selector nor --admin-context");
+  refuse_usage_if(order.names.size() != 1, "cluster add takes one context of your kubeconfig",
+                  "`kubectl config get-contexts` lists them");
+  refuse_usage_if(!order.selector.empty() || settings.peek(kAdminContext),
+                  "cluster add acts with the context that it is given, and takes neither "
+                  "--selector nor --admin-context");
   const Value account = settings.get(kRightsOf);
   const Value account_space = settings.get(kRightsOfSpace);
   SettingList repeated = cluster_settings();
@@ -216,31 +210,28 @@ void read_addition(SettingsReader& settings, cluster::Order& order) {
 
 void check_order(const cluster::Order& order, const Settings& settings) {
   const bool is_undoing = order.verb == Verb::kRollback || order.verb == Verb::kRetire;
-  refuse_cluster_usage(is_undoing && order.names.empty() && order.selector.empty(),
-                       "name the clusters, or give --selector",
-                       fmt::format("`{}` shows them", order.advice("list")));
-  refuse_cluster_usage(order.verb == Verb::kList && (order.applies || order.write_file),
-                       "cluster list has no plan to apply or to write");
+  refuse_usage_if(is_undoing && order.names.empty() && order.selector.empty(),
+                  "name the clusters, or give --selector",
+                  fmt::format("`{}` shows them", order.advice("list")));
+  refuse_usage_if(order.verb == Verb::kList && (order.applies || order.write_file),
+                  "cluster list has no plan to apply or to write");
   for (const Setting* each : cluster_settings()) {
-    refuse_cluster_usage(
-        order.verb != Verb::kAdd && each->group == kForAdding && settings.peek(*each),
-        fmt::format("--{} is only for `cluster add`", each->flag));
+    refuse_usage_if(order.verb != Verb::kAdd && each->group == kForAdding && settings.peek(*each),
+                    fmt::format("--{} is only for `cluster add`", each->flag));
   }
   for (const Setting* each : trust::kApiServerSettings) {
-    refuse_cluster_usage(
-        order.names.size() != 1 && settings.peek(*each),
-        fmt::format("--{} tells of one cluster, so name just that one", each->flag));
+    refuse_usage_if(order.names.size() != 1 && settings.peek(*each),
+                    fmt::format("--{} tells of one cluster, so name just that one", each->flag));
   }
   if (order.login.empty()) {
     return;
   }
-  refuse_cluster_usage(is_undoing || order.verb == Verb::kList,
-                       "only migrate and add take a login");
-  refuse_cluster_usage(std::ranges::count(clouds(), order.login.front(), &Provider::command) == 0,
-                       "the login must start with " + list_clouds(" or "));
+  refuse_usage_if(is_undoing || order.verb == Verb::kList, "only migrate and add take a login");
+  refuse_usage_if(std::ranges::count(clouds(), order.login.front(), &Provider::command) == 0,
+                  "the login must start with " + list_clouds(" or "));
   // Whoever may add a cluster to Argo CD could otherwise have that login's token sent to them.
-  refuse_cluster_usage(order.names.empty(), "a login after -- is only for clusters that you name",
-                       "give their names before --");
+  refuse_usage_if(order.names.empty(), "a login after -- is only for clusters that you name",
+                  "give their names before --");
 }
 
 cluster::Order read_cluster_order(Invocation& invocation) {

@@ -32,11 +32,9 @@ void refuse_link(const std::string& target) {
 }
 
 Exit run_install(Invocation& invocation) {
-  if (invocation.words.size() != 1 || invocation.words.front().empty()) {
-    fail({.code = Exit::kUsage,
-          .message = "install takes one folder",
-          .help = fmt::format("for example: {} install /usr/local/sbin", kProgramName)});
-  }
+  refuse_usage_if(invocation.words.size() != 1 || invocation.words.front().empty(),
+                  "install takes one folder",
+                  fmt::format("for example: {} install /usr/local/sbin", kProgramName));
   const std::string& folder = invocation.words.front();
   // Creating it would hide a forgotten mount until the main container fails.
   if (!is_folder(folder)) {
@@ -55,6 +53,14 @@ Exit run_install(Invocation& invocation) {
   write_atomically(target, bytes, FileKind::kProgram);
   print(fmt::format("installed {}\n", target));
   return Exit::kOk;
+}
+
+Command install_command() {
+  return {.name = "install",
+          .operands = "DIR",
+          .summary = "Copy this binary into a folder, so that an init container needs no shell",
+          .examples = "argocd-k8s-auth install /usr/local/sbin\n",
+          .run = run_install};
 }
 
 }  // namespace
@@ -90,6 +96,12 @@ std::vector<Command> commands() {
   return all;
 }
 
+void refuse_usage_if(bool wrong, std::string message, std::string help) {
+  if (wrong) {
+    fail({.code = Exit::kUsage, .message = std::move(message), .help = std::move(help)});
+  }
+}
+
 void read_report_settings(SettingsReader& settings) {
   for (const Setting* setting : kReportSettings) {
     settings.get(*setting);
@@ -106,14 +118,6 @@ SettingList settings_of(const Command& command) {
   }
   append_settings(list, kReportSettings);
   return list;
-}
-
-Command install_command() {
-  return {.name = "install",
-          .operands = "DIR",
-          .summary = "Copy this binary into a folder, so that an init container needs no shell",
-          .examples = "argocd-k8s-auth install /usr/local/sbin\n",
-          .run = run_install};
 }
 
 }  // namespace k8s_auth::cli

@@ -37,14 +37,6 @@ using Completables = std::vector<Completable>;
 constexpr Setting kHelpFlag{
     .flag = "help", .help = "show the help", .kind = Kind::kSwitch, .letter = 'h'};
 
-bool needs_value(const Setting& flag) {
-  return flag.kind != Kind::kSwitch && flag.kind != Kind::kLevel;
-}
-
-bool names_file(const Setting& flag) {
-  return flag.kind == Kind::kPath || flag.kind == Kind::kPaths;
-}
-
 std::string spaced(std::string_view choices) { return replace_all(choices, "|", " "); }
 
 SettingList flags_among(SettingList settings) {
@@ -94,10 +86,10 @@ std::string bash_case(const Completable& command) {
   std::string values;
   for (const Setting* flag : command.flags) {
     flags += fmt::format(" --{}", flag->flag);
-    if (!needs_value(*flag)) continue;
+    if (!flag->takes_value()) continue;
     const std::string letter = flag->letter == 0 ? "" : fmt::format("|-{}", flag->letter);
     values += fmt::format("        --{}{}) flags='' words='{}' paths='{}' ;;\n", flag->flag, letter,
-                          spaced(flag->choices), names_file(*flag) ? "default" : "");
+                          spaced(flag->choices), flag->is_path() ? "default" : "");
   }
   return fmt::format(R"(    '{}')
       flags='{}' words='{}' paths='{}'
@@ -140,10 +132,10 @@ std::string zsh_flags(const SettingList& flags) {
   for (const Setting* flag : flags) {
     std::string tail =
         fmt::format("[{}]", replace_all(replace_all(flag->help, "\\", "\\\\"), "]", "\\]"));
-    const bool has_value = needs_value(*flag);
+    const bool has_value = flag->takes_value();
     if (has_value) {
       const std::string choices = flag->choices.empty() ? " " : "(" + spaced(flag->choices) + ")";
-      tail += fmt::format(":{}:{}", flag->flag, names_file(*flag) ? "_files" : choices);
+      tail += fmt::format(":{}:{}", flag->flag, flag->is_path() ? "_files" : choices);
     }
     text += zsh_specification(fmt::format("{}--{}{}{}", flag->repeats() ? "*" : "", flag->flag,
                                           has_value ? "=" : "", tail));
@@ -197,7 +189,7 @@ std::string fish_flags(std::string_view rule, const SettingList& flags) {
   for (const Setting* flag : flags) {
     text += fmt::format("{} -l {}", rule, flag->flag);
     if (flag->letter != 0) text += fmt::format(" -s {}", flag->letter);
-    if (needs_value(*flag)) text += names_file(*flag) ? " -r -F" : " -x";
+    if (flag->takes_value()) text += flag->is_path() ? " -r -F" : " -x";
     if (!flag->choices.empty()) text += " -a " + fish_quote(spaced(flag->choices));
     text += " -d " + fish_quote(flag->help) + "\n";
   }
@@ -242,9 +234,9 @@ std::string powershell_entry(const Completable& command) {
   std::string values;
   for (const Setting* flag : command.flags) {
     flags += fmt::format("        '--{}' = {}\n", flag->flag, powershell_quote(flag->help));
-    if (!needs_value(*flag)) continue;
+    if (!flag->takes_value()) continue;
     const std::string choices =
-        names_file(*flag) ? "@('FILE')" : powershell_list(spaced(flag->choices));
+        flag->is_path() ? "@('FILE')" : powershell_list(spaced(flag->choices));
     values += fmt::format("        '--{}' = {}\n", flag->flag, choices);
     if (flag->letter != 0) values += fmt::format("        '-{}' = {}\n", flag->letter, choices);
   }
@@ -303,11 +295,9 @@ Exit run_completion(Invocation& invocation) {
       {"zsh", zsh_completion},
       {"fish", fish_completion},
       {"powershell", powershell_completion}};
-  if (!scripts.contains(name)) {
-    fail({.code = Exit::kUsage,
-          .message = "completion takes one shell: bash, zsh, fish or powershell",
-          .help = fmt::format("for example: source <({} completion bash)", kProgramName)});
-  }
+  refuse_usage_if(!scripts.contains(name),
+                  "completion takes one shell: bash, zsh, fish or powershell",
+                  fmt::format("for example: source <({} completion bash)", kProgramName));
   print(scripts.at(name)(completable_commands()));
   return Exit::kOk;
 }

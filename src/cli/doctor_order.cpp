@@ -62,24 +62,18 @@ constexpr Setting kDoctorOutput{.flag = "output",
                                 .choices = "text|json|prometheus",
                                 .letter = 'o'};
 
-void refuse_doctor_usage(bool wrong, std::string message, std::string help) {
-  if (wrong) {
-    fail({.code = Exit::kUsage, .message = std::move(message), .help = std::move(help)});
-  }
-}
-
 std::optional<Depth> read_depth(SettingsReader& settings) {
   const bool lint = settings.is_on(kDoctorLint);
   const bool offline = settings.is_on(kDoctorOffline);
   const bool compare = static_cast<bool>(settings.peek(doctor::kCompare));
   const bool connect = settings.is_on(kDoctorConnect) || compare;
-  refuse_doctor_usage(connect && (lint || offline),
-                      fmt::format("--{} logs in, so it cannot go with --lint or --offline",
-                                  compare ? doctor::kCompare.flag : kDoctorConnect.flag),
-                      "choose one of them");
-  refuse_doctor_usage(offline && settings.is_on(kDoctorInCluster),
-                      "--offline makes no request, and --in-cluster has to list the Secrets",
-                      "leave out --offline: without --connect, the listing is the only request");
+  refuse_usage_if(connect && (lint || offline),
+                  fmt::format("--{} logs in, so it cannot go with --lint or --offline",
+                              compare ? doctor::kCompare.flag : kDoctorConnect.flag),
+                  "choose one of them");
+  refuse_usage_if(offline && settings.is_on(kDoctorInCluster),
+                  "--offline makes no request, and --in-cluster has to list the Secrets",
+                  "leave out --offline: without --connect, the listing is the only request");
   if (lint) {
     return Depth::kLint;
   }
@@ -176,29 +170,29 @@ DoctorOrder read_order(const std::vector<std::string>& words, SettingsReader& se
                            (order.provider == nullptr || !order.provider->reads_kubeconfig_itself);
   order.lists_from_outside = has_context && order.in_cluster;
   order.examines_context = has_context && !order.in_cluster;
-  refuse_doctor_usage(has_context && !order.paths.empty(),
-                      "a kubeconfig and cluster Secrets cannot be examined together",
-                      "give one or the other");
-  refuse_doctor_usage(order.depth == Depth::kLint && !has_context && !order.has_secrets(),
-                      "--lint needs something to read", "give files or a folder");
-  refuse_doctor_usage((!order.wanted.empty() || !order.selector.empty()) && !order.has_secrets(),
-                      fmt::format("--{} chooses among cluster Secrets, and none was given",
-                                  order.wanted.empty() ? kDoctorSelector.flag : kCluster.flag),
-                      "give files, a folder or --in-cluster");
-  refuse_doctor_usage(order.depth == Depth::kOffline && !order.push_url.empty(),
-                      "--offline makes no request, and --push-to is one", "choose one of them");
+  refuse_usage_if(has_context && !order.paths.empty(),
+                  "a kubeconfig and cluster Secrets cannot be examined together",
+                  "give one or the other");
+  refuse_usage_if(order.depth == Depth::kLint && !has_context && !order.has_secrets(),
+                  "--lint needs something to read", "give files or a folder");
+  refuse_usage_if((!order.wanted.empty() || !order.selector.empty()) && !order.has_secrets(),
+                  fmt::format("--{} chooses among cluster Secrets, and none was given",
+                              order.wanted.empty() ? kDoctorSelector.flag : kCluster.flag),
+                  "give files, a folder or --in-cluster");
+  refuse_usage_if(order.depth == Depth::kOffline && !order.push_url.empty(),
+                  "--offline makes no request, and --push-to is one", "choose one of them");
   order.has_admin = AdminContexts::are_named(settings);
-  refuse_doctor_usage(
+  refuse_usage_if(
       order.has_admin && order.depth.value_or(Depth::kConnect) != Depth::kConnect,
       "an administrator's context is for asking the cluster, which --lint and --offline never do",
       "choose one of them");
-  refuse_doctor_usage(order.has_admin && order.lists_from_outside && !order.depth,
-                      "an administrator's context explains refused logins, and from outside the "
-                      "cluster none is tried",
-                      "add --connect, to log in as this machine");
-  refuse_doctor_usage(settings.peek(doctor::kPolicy).is_flag() && !order.has_secrets(),
-                      "--policy is for cluster Secrets, and none was given",
-                      "give files, a folder or --in-cluster");
+  refuse_usage_if(order.has_admin && order.lists_from_outside && !order.depth,
+                  "an administrator's context explains refused logins, and from outside the "
+                  "cluster none is tried",
+                  "add --connect, to log in as this machine");
+  refuse_usage_if(settings.peek(doctor::kPolicy).is_flag() && !order.has_secrets(),
+                  "--policy is for cluster Secrets, and none was given",
+                  "give files, a folder or --in-cluster");
   settings.raise_faults();
   order.policy = order.has_secrets() ? doctor::read_policy(settings) : nullptr;
   return order;

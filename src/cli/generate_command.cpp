@@ -48,11 +48,9 @@ void refuse_unread_flags(const Settings& settings, bool is_trust) {
     });
   }
   for (const Setting* setting : unread) {
-    if (settings.peek(*setting).is_flag()) {
-      fail({.code = Exit::kUsage,
-            .message = fmt::format("--{} is {} for `generate trust`", setting->flag,
-                                   is_trust ? "not" : "only")});
-    }
+    refuse_usage_if(
+        settings.peek(*setting).is_flag(),
+        fmt::format("--{} is {} for `generate trust`", setting->flag, is_trust ? "not" : "only"));
   }
 }
 

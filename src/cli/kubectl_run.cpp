@@ -105,11 +105,8 @@ std::size_t finish_sign_outs(const std::vector<SignIn>& ended, const Revoker& re
 
 Cluster context_with_plugin(Invocation& invocation) {
   SettingsReader& settings = invocation.settings;
-  if (!invocation.words.empty()) {
-    fail({.code = Exit::kUsage,
-          .message = "this command takes only flags",
-          .help = "name a context with --context"});
-  }
+  refuse_usage_if(!invocation.words.empty(), "this command takes only flags",
+                  "name a context with --context");
   apply_timeout(settings, invocation.deadline);
   settings.raise_faults();
   Cluster context = load_context(settings);
@@ -162,12 +159,8 @@ KubectlRun::KubectlRun(const Cluster& context, const Invocation& invocation, Sig
 }
 
 std::optional<Diagnostic> KubectlRun::find_other_plugin() const {
-  const ExecStanza& stanza = context_.exec.value();
-  const bool is_kubectl_plugin = runs_program(stanza, "kubectl") && !stanza.arguments.empty();
-  const auto path = find_program(
-      {.arguments = {is_kubectl_plugin ? "kubectl-" + replace_all(stanza.arguments[0], "-", "_")
-                                       : stanza.command},
-       .environment = own_settings_.helper_environment()});
+  const auto path = find_program({.arguments = {program_of(context_.exec.value())},
+                                  .environment = own_settings_.helper_environment()});
   if (!keeper().realms || !path || is_this_program(*path)) {
     return std::nullopt;
   }

@@ -142,11 +142,8 @@ Exit run_logout(Invocation& invocation) {
     log_out_of_context(invocation);
     return Exit::kOk;
   }
-  if (settings.peek(kContext).is_flag() || !invocation.words.empty()) {
-    fail({.code = Exit::kUsage,
-          .message = "--all takes no context",
-          .help = "give either --all or --context NAME"});
-  }
+  refuse_usage_if(settings.peek(kContext).is_flag() || !invocation.words.empty(),
+                  "--all takes no context", "give either --all or --context NAME");
   apply_timeout(settings, invocation.deadline);
   // A file that was named by mistake would leave sign-ins to end without being revoked.
   if (const Value file = settings.get(kKubeconfig); file && settings.files().lacks(file.text)) {

@@ -74,8 +74,7 @@ Hub::Hub(const Order& order, SettingsReader& settings)
       route_(read_route(settings)),
       deadline_(settings.files().deadline()),
       is_reached_as_pod_(!settings.peek(kKubeconfig) && !settings.peek(kContext) &&
-                         settings.process_variable("KUBECONFIG").empty() &&
-                         !settings.process_variable("KUBERNETES_SERVICE_HOST").empty()),
+                         settings.process_variable("KUBECONFIG").empty() && settings.in_pod()),
       space_(order.space),
       api_(open_hub(is_reached_as_pod_, space_, settings), route_, deadline_) {
   try {

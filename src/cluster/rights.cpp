@@ -24,7 +24,7 @@ bool is_role_of_all_accounts(const rbac::Role& role) {
 }
 
 bool is_right_of_all_accounts(const rbac::Action& action) {
-  return action.url.starts_with(kDiscoveryPath) || action.url.starts_with("/openid/v1/jwks") ||
+  return action.url.starts_with(kDiscoveryPath) || action.url.starts_with(kKeysPath) ||
          action.resource.name == "clustertrustbundles";
 }
 

@@ -52,4 +52,14 @@ std::optional<Claims> jwt_claims(std::string_view token) {
   return claims;
 }
 
+std::string first_claim(std::string_view token, std::initializer_list<std::string_view> names) {
+  const Json claims = jwt_payload(token);
+  for (const std::string_view name : names) {
+    if (std::string text = text_at(claims, name); !text.empty()) {
+      return text;
+    }
+  }
+  return "";
+}
+
 }  // namespace k8s_auth

@@ -73,10 +73,6 @@ bool is_hub_named(const Settings& settings) {
   return settings.peek(identity::kHomeContext) || settings.peek(identity::kHomeKubeconfig);
 }
 
-bool runs_in_pod(const Settings& settings) {
-  return !settings.process_variable("KUBERNETES_SERVICE_HOST").empty();
-}
-
 struct Hub {
   trust::Issuer issuer;
   std::string name_space;  // in which this login would look for an account; empty if none is set
@@ -97,7 +93,7 @@ Trust trust_of_accounts(Attempt& attempt, const NamedSource& source) {
   SettingsReader& settings = attempt.settings();
   const bool needs_hub = is_hub_named(settings) || !settings.peek(trust::kIssuer);
   if (needs_hub && source.name != "service-account" && !is_hub_named(settings) &&
-      !runs_in_pod(settings)) {
+      !settings.in_pod()) {
     fail({.code = Exit::kMissing,
           .message = "nothing here tells who issues the login's tokens",
           .help = "pass the context of Argo CD's cluster as --identity-context, or else --issuer "
@@ -106,7 +102,7 @@ Trust trust_of_accounts(Attempt& attempt, const NamedSource& source) {
   const Hub hub = needs_hub ? read_hub(attempt) : Hub{};
   std::string name_space = settings.get(kNamespace).text;
   if (name_space.empty()) {
-    name_space = source.name == "service-account" || runs_in_pod(settings) ? hub.name_space : "";
+    name_space = source.name == "service-account" || settings.in_pod() ? hub.name_space : "";
   }
   std::string account = source.name == "service-account" ? source.argument : "argocd-server";
   if (!contains(account, "/")) {
@@ -194,7 +190,7 @@ Trust ask_source(Attempt& attempt, const std::string& choice, const std::string&
     return trust;
   }
   trust::add_argocd_partner(trust);
-  if (is_hub_named(settings) || runs_in_pod(settings)) {
+  if (is_hub_named(settings) || settings.in_pod()) {
     const trust::Issuer hub = read_hub(attempt).issuer;
     if (hub.url == trust.issuer.url) {
       trust.issuer = hub;

@@ -36,7 +36,7 @@ trust::Trust trust_of(const Evidence& evidence) {
   if (evidence.for_argocd && !is_requested) {
     trust::add_argocd_partner(trust);
   }
-  if (evidence.io != nullptr && (is_requested || evidence.in_pod())) {
+  if (evidence.io != nullptr && (is_requested || evidence.settings.in_pod())) {
     if (auto hub = issuer_of_hub(evidence, *evidence.io); hub && hub->url == trust.issuer.url) {
       trust.issuer = *std::move(hub);
     }

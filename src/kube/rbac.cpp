@@ -68,6 +68,16 @@ std::vector<Rule> parse_rules(const Json& rules) {
   return parsed;
 }
 
+Role parse_role(const Json& object) {
+  const Json& metadata = member(object, "metadata");
+  Role role{text_at(metadata, "name"), text_at(metadata, "namespace"),
+            parse_rules(array_at(object, "rules")), labels_at(metadata, "labels")};
+  for (const Json& each : array_at(member(object, "aggregationRule"), "clusterRoleSelectors")) {
+    role.selectors.push_back(labels_at(each, "matchLabels"));
+  }
+  return role;
+}
+
 }  // namespace
 
 std::string Resource::text() const {
@@ -162,16 +172,6 @@ std::string Binding::title() const { return title_of("RoleBinding", space, name)
 
 bool Binding::names(const User& user) const {
   return std::ranges::any_of(subjects, [&](const Subject& each) { return each.matches(user); });
-}
-
-Role parse_role(const Json& object) {
-  const Json& metadata = member(object, "metadata");
-  Role role{text_at(metadata, "name"), text_at(metadata, "namespace"),
-            parse_rules(array_at(object, "rules")), labels_at(metadata, "labels")};
-  for (const Json& each : array_at(member(object, "aggregationRule"), "clusterRoleSelectors")) {
-    role.selectors.push_back(labels_at(each, "matchLabels"));
-  }
-  return role;
 }
 
 Binding parse_binding(const Json& object) {

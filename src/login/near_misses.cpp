@@ -133,7 +133,7 @@ Verdict botched_argument(const Evidence& evidence) {
     }
     const Setting* flag =
         item.starts_with("--") ? setting_for_flag(known, item.substr(2)) : nullptr;
-    is_value = flag != nullptr && flag->kind != Kind::kSwitch && flag->kind != Kind::kLevel;
+    is_value = flag != nullptr && flag->takes_value();
   }
   return {};
 }

@@ -16,10 +16,6 @@ namespace {
 
 bool is_flag(std::string_view argument) { return argument.size() > 1 && argument[0] == '-'; }
 
-bool takes_value(const Setting& setting) {
-  return setting.kind != Kind::kSwitch && setting.kind != Kind::kLevel;
-}
-
 // A flag without the value that may be attached to it.
 std::string_view spelling_of(std::string_view flag) {
   return flag.substr(0, flag.starts_with("--") ? flag.find('=') : 2);
@@ -38,7 +34,7 @@ const Setting* setting_of(std::string_view argument, SettingTable settings) {
 // Whether the second of `arguments` is the value of the first, however much it looks like a flag.
 bool takes_next(const Setting* setting, std::span<const std::string> arguments) {
   return setting != nullptr && arguments.size() > 1 && spelling_of(arguments[0]) == arguments[0] &&
-         (takes_value(*setting) || (setting->kind == Kind::kLevel && parse_integer(arguments[1])));
+         (setting->takes_value() || (setting->kind == Kind::kLevel && parse_integer(arguments[1])));
 }
 
 // What CLI11 is given.
@@ -68,7 +64,7 @@ CommandLine map_pflag_spellings(std::span<const std::string> arguments, SettingT
     } else if (attached.starts_with('=')) {
       line.arguments.back() = spelling;
       line.arguments.push_back(attached.substr(1));
-    } else if (!takes_value(*setting) && trim(attached, spelling.substr(1)).empty()) {
+    } else if (!setting->takes_value() && trim(attached, spelling.substr(1)).empty()) {
       line.arguments.back() = spelling;  // also of -vv
       line.arguments.emplace_back("true");
     }

@@ -13,10 +13,6 @@
 namespace k8s_auth {
 namespace {
 
-bool is_path(const Setting& setting) {
-  return setting.kind == Kind::kPath || setting.kind == Kind::kPaths;
-}
-
 std::optional<Placeholder> placeholder_in(const Setting& setting, const std::string& text,
                                           const FileAccess& files) {
   if (setting.is_verbatim()) {
@@ -24,7 +20,7 @@ std::optional<Placeholder> placeholder_in(const Setting& setting, const std::str
   }
   // A URL's password and query may hold anything.
   const auto placeholder = find_placeholder(shown_value(setting, text));
-  return placeholder && is_path(setting) && files.has(text) ? std::nullopt : placeholder;
+  return placeholder && setting.is_path() && files.has(text) ? std::nullopt : placeholder;
 }
 
 std::string unmet_requirement(const Setting& setting, const std::string& text,
@@ -44,11 +40,11 @@ std::string unmet_requirement(const Setting& setting, const std::string& text,
   if (const auto lack = setting.check != nullptr ? setting.check(text) : ""; !lack.empty()) {
     return std::string{lack};
   }
-  if (is_path(setting) && shown_value(setting, text) != text && !(files.has(text))) {
+  if (setting.is_path() && shown_value(setting, text) != text && !(files.has(text))) {
     return "must be the path of a file, not its content";
   }
-  if ((setting.kind == Kind::kId || setting.kind == Kind::kUrl || is_path(setting)) &&
-      (contains(text, {"\0", 1}) || (!is_path(setting) && escape_controls(text) != text))) {
+  if ((setting.kind == Kind::kId || setting.kind == Kind::kUrl || setting.is_path()) &&
+      (contains(text, {"\0", 1}) || (!setting.is_path() && escape_controls(text) != text))) {
     return "must hold no line break or invisible character";
   }
   return "";
@@ -63,6 +59,15 @@ std::string remedy_for(const Setting& setting, const Value& value) {
     return std::string{setting.remedy};
   }
   return value.is_flag() ? "correct the flag's value" : "correct it where it is set";
+}
+
+// The setting as messages name it: the variable or flag that supplied it, or else its first.
+std::string setting_label(const Setting& setting, const Value& value) {
+  if (!value.source.empty()) {
+    return value.source;
+  }
+  return setting.variables[0].empty() ? "--" + std::string{setting.flag}
+                                      : std::string{setting.variables[0]};
 }
 
 }  // namespace
@@ -120,14 +125,6 @@ std::string_view check_variable_name(std::string_view value) {
   return !value.empty() && !is_digit(value[0]) && is_made_of(value, "_")
              ? ""
              : "must be letters, digits and _, and not start with a digit";
-}
-
-std::string setting_label(const Setting& setting, const Value& value) {
-  if (!value.source.empty()) {
-    return value.source;
-  }
-  return setting.variables[0].empty() ? "--" + std::string{setting.flag}
-                                      : std::string{setting.variables[0]};
 }
 
 std::optional<bool> parse_switch(std::string_view text) {

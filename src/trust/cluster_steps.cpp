@@ -86,10 +86,10 @@ void add_files_to_host(Recipe& recipe, const Issuer& issuer) {
       algorithms.push_back(algorithm);
     }
   }
-  const std::string root{trim_end(issuer.url, "/")};
+  const std::string keys_url = std::string{trim_end(issuer.url, "/")}.append(kKeysPath);
   const std::string document =
       to_printed_json({{"issuer", issuer.url},
-                       {"jwks_uri", root + "/openid/v1/jwks"},
+                       {"jwks_uri", keys_url},
                        {"response_types_supported", {"id_token"}},
                        {"subject_types_supported", {"public"}},
                        {"id_token_signing_alg_values_supported", algorithms}},
@@ -103,7 +103,7 @@ void add_files_to_host(Recipe& recipe, const Issuer& issuer) {
                   output("issuer_files", hcl_value({{".well-known/openid-configuration", document},
                                                     {"openid/v1/jwks", key_set}}))});
   recipe.add({.caption = "serve the two files to anyone, and again whenever the hub's keys change",
-              .by_hand = fmt::format("{}\n{}/openid/v1/jwks", discovery_url(issuer.url), root)});
+              .by_hand = discovery_url(issuer.url) + "\n" + keys_url});
 }
 
 void add_rights_of(Recipe& recipe, const Authentication& file, const Rights& rights) {

@@ -13,8 +13,6 @@
 namespace k8s_auth::trust {
 namespace {
 
-constexpr std::string_view kKeysPath = "/openid/v1/jwks";
-
 Request below(Request root, std::string_view path) {
   root.url = std::string{trim_end(root.url, "/")}.append(path);
   // The keys have a media type of their own, and the server answers 406 to any other.

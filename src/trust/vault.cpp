@@ -63,8 +63,7 @@ void add_jwt_method(Recipe& recipe, const Issuer& issuer, const Vault& vault) {
   const bool is_elsewhere = !issuer.discovery_url.empty();
   Json config{{"bound_issuer", issuer.url}};
   config[is_elsewhere ? "jwks_url" : "oidc_discovery_url"] =
-      is_elsewhere ? replace_all(issuer.discovery_url, kDiscoveryPath, "/openid/v1/jwks")
-                   : issuer.url;
+      is_elsewhere ? replace_all(issuer.discovery_url, kDiscoveryPath, kKeysPath) : issuer.url;
   if (!issuer.ca_pem.empty()) {
     config[is_elsewhere ? "jwks_ca_pem" : "oidc_discovery_ca_pem"] = issuer.ca_pem;
   }

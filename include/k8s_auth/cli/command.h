@@ -6,12 +6,11 @@
 #include <vector>
 
 #include "k8s_auth/diag/diagnostic.h"
+#include "k8s_auth/kube/cluster.h"
 #include "k8s_auth/providers/common/provider.h"
 #include "k8s_auth/settings/reader.h"
 
 namespace k8s_auth::cli {
-
-inline constexpr std::string_view kProgramName = "argocd-k8s-auth";
 
 struct Invocation {
   Deadline deadline{real_clock(), Seconds{20}};
@@ -51,10 +50,10 @@ Command generate_command();
 Command convert_kubeconfig_command();
 Command cache_command();
 Command remove_cache_dir_command();
-Command install_command();
 Command completion_command();
 Command manual_command();
 
+void refuse_usage_if(bool wrong, std::string message, std::string help = "");
 void read_report_settings(SettingsReader& settings);  // notes their faults
 Exit run_login(Invocation& invocation);
 std::string_view version();

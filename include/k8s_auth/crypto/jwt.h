@@ -28,4 +28,7 @@ Json jwt_header(std::string_view token);
 Json jwt_payload(std::string_view token);
 std::optional<Claims> jwt_claims(std::string_view token);
 
+// The first of these claims that holds text. Empty when none does.
+std::string first_claim(std::string_view token, std::initializer_list<std::string_view> names);
+
 }  // namespace k8s_auth

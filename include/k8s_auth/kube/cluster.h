@@ -14,11 +14,11 @@ namespace k8s_auth {
 inline constexpr std::string_view kExecApiV1 = "client.authentication.k8s.io/v1";
 inline constexpr std::string_view kExecApiV1Beta1 = "client.authentication.k8s.io/v1beta1";
 
-// What `kubectl k8s-auth` runs.
-inline constexpr std::string_view kKubectlPluginName = "kubectl-k8s_auth";
+inline constexpr std::string_view kProgramName = "argocd-k8s-auth";
+inline constexpr std::string_view kKubectlPluginName = "kubectl-k8s_auth";  // `kubectl k8s-auth`
 
 inline bool is_our_name(std::string_view program) {
-  return program == "argocd-k8s-auth" || program == kKubectlPluginName;
+  return program == kProgramName || program == kKubectlPluginName;
 }
 
 // The plugin that a client would run. `awsAuthConfig` appears as the stanza that Argo CD makes of

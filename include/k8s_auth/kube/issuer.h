@@ -12,6 +12,7 @@
 namespace k8s_auth {
 
 inline constexpr std::string_view kDiscoveryPath = "/.well-known/openid-configuration";
+inline constexpr std::string_view kKeysPath = "/openid/v1/jwks";  // on an API server
 
 // NOLINTNEXTLINE(bugprone-exception-escape): an empty `Json` never takes the path that throws
 struct IssuerView {

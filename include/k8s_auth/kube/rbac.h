@@ -103,8 +103,7 @@ struct Binding {
   }
 };
 
-// These tell the kind by `metadata.namespace`, since the items of a list have no `kind`.
-Role parse_role(const Json& object);
+// Tells the kind by `metadata.namespace`, since the items of a list have no `kind`.
 Binding parse_binding(const Json& object);
 
 // A cluster's roles and bindings, or some of them.

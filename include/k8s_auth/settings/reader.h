@@ -123,9 +123,6 @@ class SettingsReader : public Settings {
   std::vector<Diagnostic> hints_;
 };
 
-// The setting as messages name it: the variable or flag that supplied it, or else its first.
-std::string setting_label(const Setting& setting, const Value& value);
-
 std::optional<bool> parse_switch(std::string_view text);
 
 // Why `value` cannot be used (22), if it cannot.

@@ -50,6 +50,12 @@ struct Setting {
   [[nodiscard]] constexpr bool is_verbatim() const {
     return kind == Kind::kSecret || kind == Kind::kText || kind == Kind::kTexts;
   }
+  [[nodiscard]] constexpr bool is_path() const {
+    return kind == Kind::kPath || kind == Kind::kPaths;
+  }
+  [[nodiscard]] constexpr bool takes_value() const {
+    return kind != Kind::kSwitch && kind != Kind::kLevel;
+  }
   [[nodiscard]] constexpr bool repeats() const {
     return kind == Kind::kPaths || kind == Kind::kTexts;
   }

@@ -67,6 +67,7 @@ class Settings {
 
   // A variable that no Secret, kubeconfig or env file may change. Empty when it is unset.
   [[nodiscard]] std::string process_variable(std::string_view name) const;
+  [[nodiscard]] bool in_pod() const { return !process_variable("KUBERNETES_SERVICE_HOST").empty(); }
 
   // False under `doctor --lint`. What is missing here may then be there in the pod.
   [[nodiscard]] bool has_process_environment() const;

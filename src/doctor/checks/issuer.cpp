@@ -70,7 +70,7 @@ std::shared_ptr<const IssuerView> view_at_cluster(Trial& trial, const std::strin
   const Transport transport = make_transport(trial.plan.cluster_route);
   const IssuerView view = view_issuer(issuer, [&](const std::string& url) {
     Request request = KubeClient{stranger, {}, deadline}.request(
-        "GET", url == discovery_url(issuer) ? discovery_url("") : "/openid/v1/jwks");
+        "GET", std::string{url == discovery_url(issuer) ? kDiscoveryPath : kKeysPath});
     request.headers.clear();  // the keys are not served as application/json
     request.retry.attempts = 1;
     return transport(request, deadline);

@@ -146,7 +146,7 @@ struct PolicyCheck {
   [[nodiscard]] const Provider* certain_login(const ExecStanza& stanza) const {
     const Provider* provider = counterpart_of(stanza);
     const bool is_certain =
-        provider != nullptr && (stanza.command == "argocd-k8s-auth" || lists_command(stanza)) &&
+        provider != nullptr && (stanza.command == kProgramName || lists_command(stanza)) &&
         (needs_translation(*provider, stanza) || stanza.arguments.front() == provider->command);
     return is_certain ? provider : nullptr;
   }

@@ -20,7 +20,6 @@ namespace {
 
 using Found = FoundProgram::Kind;
 
-constexpr std::string_view kOurCommand = "argocd-k8s-auth";
 constexpr std::array<std::string_view, 3> kWorkstationFolders{
     "/Users/", "/opt/homebrew/", "/snap/"};  // any system: these are of a stanza's author
 
@@ -35,13 +34,6 @@ constexpr auto kReplacedTools = std::to_array<std::pair<std::string_view, std::s
     {"gke-gcloud-auth-plugin", "gcp"},
     {"vault", "vault"},
 });
-
-// `kubectl oidc-login` runs kubectl-oidc_login.
-std::string program_of(const ExecStanza& stanza) {
-  const bool is_kubectl_plugin = runs_program(stanza, "kubectl") && !stanza.arguments.empty() &&
-                                 stanza.arguments.front() == "oidc-login";
-  return is_kubectl_plugin ? "kubectl-oidc_login" : stanza.command;
-}
 
 // A whole command line pasted into `command` may hold a secret.
 std::string printable_command(const std::string& command) {
@@ -86,9 +78,9 @@ void check_spelling(const ExecStanza& stanza, bool for_argocd, Step& step) {
   const std::string program = program_name(command);
   if (is_our_name(program) && counterpart_of(stanza) == nullptr) {
     step.diagnostics.push_back(no_login_named(stanza));
-  } else if (!is_our_name(program) && likely_meant(program, std::array{kOurCommand})) {
+  } else if (!is_our_name(program) && likely_meant(program, std::array{kProgramName})) {
     step.warn({.message = "`command` is " + printable_command(command),
-               .help = fmt::format("did you mean {}?", kOurCommand)});
+               .help = fmt::format("did you mean {}?", kProgramName)});
   }
   const auto holds_it = [&](std::string_view folder) { return command.starts_with(folder); };
   if (for_argocd && (std::ranges::any_of(kWorkstationFolders, holds_it) ||
@@ -123,7 +115,7 @@ void advise_switch(const ExecStanza& stanza, std::span<const std::string> argume
   }
   finding.help = "to use this binary, change `command` and `args`, and keep `env`";
   if (!arguments.empty()) {
-    const Json equivalent{{"command", kOurCommand}, {"args", arguments}};
+    const Json equivalent{{"command", kProgramName}, {"args", arguments}};
     finding.blocks.push_back({"the equivalent is", to_json_text(equivalent)});
   }
 }
@@ -136,7 +128,7 @@ Diagnostic describe_found(const std::string& name, const FoundProgram& found, bo
         help = fmt::format(
             "use the `{0}` login, which needs no other program: set `command` to "
             "{1}, and start `args` with \"{0}\"",
-            login, kOurCommand);
+            login, kProgramName);
       }
     }
     return {.severity = in_pod ? Severity::kFault : Severity::kWarning,
@@ -210,7 +202,7 @@ FoundProgram look_up_program(const std::string& name, const Settings& settings) 
 }
 
 Programs look_up_programs(std::span<const Cluster> clusters, const Settings& settings) {
-  Programs programs{.in_pod = !settings.process_variable("KUBERNETES_SERVICE_HOST").empty()};
+  Programs programs{.in_pod = settings.in_pod()};
   for (const Cluster& cluster : clusters) {
     const std::string name = cluster.exec ? program_of(*cluster.exec) : "";
     if (!name.empty() && !programs.by_name.contains(name)) {

@@ -45,9 +45,8 @@ bool is_harmless(const Setting& setting, const std::string& value, const Provide
 
 void add_setting(const Setting& setting, const std::string& value, const std::string& origin,
                  std::vector<Choice>& choices) {
-  const bool is_file = setting.kind == Kind::kPath || setting.kind == Kind::kPaths;
-  if (is_file || setting.kind == Kind::kUrl) {
-    const std::string kind = is_file ? "file:" : "";
+  if (setting.is_path() || setting.kind == Kind::kUrl) {
+    const std::string kind = setting.is_path() ? "file:" : "";
     choices.push_back({kind + value, kind + shown_value(setting, value), origin});
     return;
   }

@@ -148,7 +148,8 @@ Verdict nodes_role(const Evidence& evidence) {
   const bool is_instances =
       contains(evidence.principal, "/i-") ||
       (evidence.has_code({"AccessDenied"}) && contains(evidence.fault.reply, "/i-"));
-  if (!evidence.in_pod() || evidence.fact("chosen as") != "the last resort" || !is_instances) {
+  if (!evidence.settings.in_pod() || evidence.fact("chosen as") != "the last resort" ||
+      !is_instances) {
     return {};
   }
   return Advice{"this pod has no role of its own, so it fell back to its node's",

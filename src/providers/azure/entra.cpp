@@ -162,13 +162,7 @@ Issued redeem(const Client& client, const std::string& url, Fields grant, Io& io
 }
 
 std::string account_of(std::string_view token) {
-  const Json claims = jwt_payload(token);
-  for (const char* claim : {"preferred_username", "upn", "unique_name", "appid", "azp"}) {
-    if (std::string name = text_at(claims, claim); !name.empty()) {
-      return name;
-    }
-  }
-  return "";
+  return first_claim(token, {"preferred_username", "upn", "unique_name", "appid", "azp"});
 }
 
 }  // namespace k8s_auth::azure

@@ -184,7 +184,7 @@ Verdict nodes_identity(const Evidence& evidence) {
   const bool is_nodes =
       owner.ends_with("-agentpool") || contains(owner, "/virtualmachinescalesets/");
   const bool has_own = static_cast<bool>(evidence.settings.peek(kTokenFile));
-  if (evidence.login.method != "msi" || !evidence.in_pod() ||
+  if (evidence.login.method != "msi" || !evidence.settings.in_pod() ||
       !(is_nodes || (has_own && evidence.fault.code == Exit::kUnknownIdentity))) {
     return {};
   }

@@ -41,10 +41,6 @@ bool Evidence::has_code(std::initializer_list<std::string_view> provider_codes) 
   return std::ranges::count(provider_codes, fault.provider_code) > 0;
 }
 
-bool Evidence::in_pod() const {
-  return !settings.process_variable("KUBERNETES_SERVICE_HOST").empty();
-}
-
 std::string Evidence::fact(std::string_view label) const {
   const std::vector<Fact> facts = login.facts();
   const auto found = std::ranges::find(facts, label, &Fact::label);

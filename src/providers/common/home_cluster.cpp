@@ -23,8 +23,7 @@ bool has_kubeconfig(SettingsReader& settings, const Setting& kubeconfig) {
 
 HomeCluster::HomeCluster(SettingsReader& settings, const Setting& kubeconfig,
                          const Setting& context)
-    : is_pods_(!settings.peek(kubeconfig) && !settings.peek(context) &&
-               !settings.process_variable("KUBERNETES_SERVICE_HOST").empty() &&
+    : is_pods_(!settings.peek(kubeconfig) && !settings.peek(context) && settings.in_pod() &&
                !has_kubeconfig(settings, kubeconfig)) {
   try {
     cluster_ = is_pods_ ? pod_cluster(settings) : load_context(settings, kubeconfig, context);

@@ -36,9 +36,15 @@ bool runs_program(const ExecStanza& stanza, std::string_view name) {
   return replace_all(program_name(stanza.command), ".exe", "") == name;
 }
 
+std::string program_of(const ExecStanza& stanza) {
+  const bool is_kubectl_plugin = runs_program(stanza, "kubectl") && !stanza.arguments.empty() &&
+                                 stanza.arguments.front() == "oidc-login";
+  return is_kubectl_plugin ? "kubectl-oidc_login" : stanza.command;
+}
+
 bool runs_us_or(const ExecStanza& stanza, std::string_view peer) {
   const std::string program = program_name(stanza.command);
-  return contains(program, peer) || contains(program, "argocd-k8s-auth") || is_our_name(program);
+  return contains(program, peer) || contains(program, kProgramName) || is_our_name(program);
 }
 
 Layer read_all_flags(const ExecStanza& stanza, SettingTable table) {

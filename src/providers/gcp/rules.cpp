@@ -80,7 +80,7 @@ Verdict unlinked_account(const Evidence& evidence) {
 }
 
 Verdict nodes_account(const Evidence& evidence) {
-  if (evidence.login.method != "metadata" || !evidence.in_pod() ||
+  if (evidence.login.method != "metadata" || !evidence.settings.in_pod() ||
       !evidence.principal.ends_with("-compute@developer.gserviceaccount.com")) {
     return {};
   }

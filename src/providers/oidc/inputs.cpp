@@ -45,6 +45,25 @@ Fields last_of_each(const Fields& fields) {
   return kept;
 }
 
+// Items between commas. One in double quotes may hold a comma, and there "" is one quote.
+std::vector<std::string> parse_list(std::string_view text) {
+  std::vector<std::string> items(1);
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (is_quoted && text.substr(at, 2) == R"("")") {
+      items.back() += text[++at];
+    } else if (text[at] == '"' && (is_quoted || items.back().empty())) {
+      is_quoted = !is_quoted;
+    } else if (text[at] == ',' && !is_quoted) {
+      items.emplace_back();
+    } else {
+      items.back() += text[at];
+    }
+  }
+  std::erase(items, "");
+  return items;
+}
+
 }  // namespace
 
 std::string_view check_issuer(std::string_view value) {
@@ -88,24 +107,6 @@ Settings adapt_settings(SettingsReader& reader) {
   return reader.is_on(kForceRefresh)
              ? implying(settings, kCacheMaxAge.flag, "0s", "the meaning of --force-refresh")
              : settings;
-}
-
-std::vector<std::string> parse_list(std::string_view text) {
-  std::vector<std::string> items(1);
-  bool is_quoted = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (is_quoted && text.substr(at, 2) == R"("")") {
-      items.back() += text[++at];
-    } else if (text[at] == '"' && (is_quoted || items.back().empty())) {
-      is_quoted = !is_quoted;
-    } else if (text[at] == ',' && !is_quoted) {
-      items.emplace_back();
-    } else {
-      items.back() += text[at];
-    }
-  }
-  std::erase(items, "");
-  return items;
 }
 
 std::optional<Fields> parse_pairs(std::string_view text) {

@@ -20,10 +20,7 @@ bool is_for_machines(std::string_view grant);
 // Turns the flags about the cache into our common ones.
 Settings adapt_settings(SettingsReader& reader);
 
-// Items between commas. One in double quotes may hold a comma, and there "" is one quote.
-std::vector<std::string> parse_list(std::string_view text);
-
-// Such a list of KEY=VALUE. Nothing when an item is not that.
+// KEY=VALUE items between commas. Nothing when an item is not that.
 std::optional<Fields> parse_pairs(std::string_view text);
 
 // These join all the values of a flag that is repeated.

@@ -238,7 +238,7 @@ std::string realm_of(const Client& client) {
 // none at all. So a person is expected, except in a pod and where we only stand in for the client.
 bool expects_person(const Settings& settings) {
   return std::ranges::none_of(settings.layers(), &Layer::from_cluster) &&
-         (settings.process_variable("KUBERNETES_SERVICE_HOST").empty() || is_terminal(kStderr));
+         (!settings.in_pod() || is_terminal(kStderr));
 }
 
 Prompt read_prompt(SettingsReader& settings, const std::string& grant, oauth::Person& person) {

@@ -76,13 +76,7 @@ constexpr Seconds kEarlyStartTolerance{300};
 }
 
 std::string account_in(const Secret& token) {
-  const Json claims = jwt_payload(token.reveal());
-  for (const std::string_view claim : {"email", "preferred_username", "sub"}) {
-    if (std::string name = text_at(claims, claim); !name.empty()) {
-      return name;
-    }
-  }
-  return "";
+  return first_claim(token.reveal(), {"email", "preferred_username", "sub"});
 }
 
 // A token's own expiry is what the cluster goes by, and `expires_in` may be missing.

@@ -80,7 +80,6 @@ struct Evidence {
 
   [[nodiscard]] bool has_failed() const { return !fault.message.empty(); }
   [[nodiscard]] bool has_code(std::initializer_list<std::string_view> provider_codes) const;
-  [[nodiscard]] bool in_pod() const;
   [[nodiscard]] std::string fact(std::string_view label) const;  // one of the login's
   [[nodiscard]] Json claims() const;                             // of `token`
   [[nodiscard]] bool is_stored() const;                 // the cluster's client runs no plugin

@@ -57,6 +57,9 @@ struct ForeignFlag {
 
 bool runs_program(const ExecStanza& stanza, std::string_view name);
 
+// The command, except that `kubectl oidc-login` runs kubectl-oidc_login.
+std::string program_of(const ExecStanza& stanza);
+
 // This binary, or `peer` which it stands in for, also under a longer name such as `peer-1.2`.
 bool runs_us_or(const ExecStanza& stanza, std::string_view peer);
 
