@@ -94,6 +94,7 @@ class SocksProxy(StandIn):
 
 
 def _relay(client: socket.socket, upstream: socket.socket) -> None:
+    upstream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a request waits for an ACK
     while True:
         for source in select.select([client, upstream], [], [])[0]:
             data = source.recv(65536)
