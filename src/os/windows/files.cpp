@@ -13,8 +13,9 @@ namespace {
 
 constexpr auto kStatusDeletePending = static_cast<LONG>(0xC0000056U);
 
-// A file that is open cannot be replaced, and one that is being replaced cannot be opened. Readers
-// and virus scanners are soon done, so `call` is repeated while it fails with one of `passing`.
+// A file that is open cannot be replaced, and a file or folder that is being replaced or created
+// cannot be opened. Other runs and virus scanners are soon done, so `call` is repeated while it
+// fails with one of `passing`.
 bool patiently(const std::function<bool()>& call, std::initializer_list<DWORD> passing) {
   constexpr int kTries = 200;
   for (int tried = 1; !call(); ++tried) {
@@ -27,10 +28,15 @@ bool patiently(const std::function<bool()>& call, std::initializer_list<DWORD> p
   return true;
 }
 
-Handle open_patiently(const std::string& path, DWORD access, DWORD disposition) {
+Handle open_patiently(const std::string& path, DWORD access, DWORD disposition, DWORD flags = 0) {
   Handle file;
-  patiently([&] { return static_cast<bool>(file = create_file(path, access, disposition)); },
+  patiently([&] { return static_cast<bool>(file = create_file(path, access, disposition, flags)); },
             {ERROR_SHARING_VIOLATION, ERROR_DELETE_PENDING});
+  return file;
+}
+
+Handle open_content(const std::string& path, DWORD access, DWORD disposition) {
+  Handle file = open_patiently(path, access, disposition);
   if (!file && GetLastError() == ERROR_ACCESS_DENIED) {
     SetLastError(is_folder(path) ? kErrorIsFolder : ERROR_ACCESS_DENIED);
   }
@@ -71,7 +77,7 @@ Handle create_file(const std::string& path, DWORD access, DWORD disposition, DWO
 }
 
 Handle open_place(const std::string& path, DWORD access, bool follows_link) {
-  return create_file(
+  return open_patiently(
       path, access, OPEN_EXISTING,
       FILE_FLAG_BACKUP_SEMANTICS | (follows_link ? 0 : FILE_FLAG_OPEN_REPARSE_POINT));
 }
@@ -79,11 +85,11 @@ Handle open_place(const std::string& path, DWORD access, bool follows_link) {
 Handle open_file(const std::string& path, Use use) {
   switch (use) {
     case Use::kRead:
-      return open_patiently(path, GENERIC_READ, OPEN_EXISTING);
+      return open_content(path, GENERIC_READ, OPEN_EXISTING);
     case Use::kOverwrite:
-      return open_patiently(path, GENERIC_WRITE, OPEN_EXISTING);
+      return open_content(path, GENERIC_WRITE, OPEN_EXISTING);
     case Use::kAppend:
-      return open_patiently(path, FILE_APPEND_DATA | SYNCHRONIZE, OPEN_ALWAYS);
+      return open_content(path, FILE_APPEND_DATA | SYNCHRONIZE, OPEN_ALWAYS);
     case Use::kCreateNew:
       break;
   }
@@ -186,7 +192,8 @@ bool is_program_file(const std::string& path) {
 }
 
 Outcome may_write(const std::string& path) {
-  return outcome_of(open_place(path, FILE_WRITE_DATA) || GetLastError() == ERROR_SHARING_VIOLATION);
+  return outcome_of(create_file(path, FILE_WRITE_DATA, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS) ||
+                    GetLastError() == ERROR_SHARING_VIOLATION);
 }
 
 Outcome may_list(const std::string& folder) {

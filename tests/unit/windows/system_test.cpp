@@ -1,10 +1,13 @@
 // What only Windows' sources in os/ do.
 #include <gmock/gmock.h>
 
+#include <thread>
+
 #include "k8s_auth/cache/sign_ins.h"
 #include "k8s_auth/data/json.h"
 #include "k8s_auth/os/secrets.h"
 #include "k8s_auth/os/user_file.h"
+#include "os/windows/native.h"
 #include "random_text.h"
 #include "world.h"
 
@@ -112,6 +115,19 @@ TEST_F(OnWindows, ALockedFileCanBeReplacedAndStaysLocked) {
   }
   EXPECT_TRUE(lock().try_lock());
   EXPECT_THAT(cache.list(), ElementsAre("file"));
+}
+
+// Another run holds a folder like this while it creates it.
+TEST_F(OnWindows, AFolderThatIsHeldForAMomentIsWaitedFor) {
+  ASSERT_TRUE(cache.subfolder("tokens", CacheFolder::Missing::kCreate));
+  Handle held = create_file(in_folder(cache.path(), "tokens"), GENERIC_READ, OPEN_EXISTING,
+                            FILE_FLAG_BACKUP_SEMANTICS, FILE_SHARE_READ);
+  ASSERT_TRUE(held);
+  const std::jthread holder{[&held] {
+    real_clock().sleep(Milliseconds{100});
+    held = Handle{};
+  }};
+  EXPECT_TRUE(cache.subfolder("tokens", CacheFolder::Missing::kCreate));
 }
 
 TEST_F(OnWindows, ASignInIsEncryptedForTheAccount) {
